@@ -1,0 +1,45 @@
+"""The first release's baselines give the verdicts that they gave then."""
+
+import json
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from models.baseline import Baseline
+from models.measurements import Conditions
+from tests.formats.frozen import VERSION_1, assert_kept, boltwatch, read_json
+from tests.models.structures import as_signals
+
+VERDICTS = read_json("verdicts.json")
+WORDING = {"reason", "notes"}
+
+
+@pytest.mark.parametrize("name", VERDICTS)
+def test_each_method_gives_its_old_verdicts(name):
+    records = [VERSION_1 / "records" / file for file in VERDICTS[name]]
+    lines = boltwatch(
+        *("score", VERSION_1 / "baselines" / f"{name}.model", *records),
+        *("--json", "--assembly", "first", "--temperature-c", 22),
+    )
+    results = [json.loads(line) for line in lines.splitlines()]
+
+    assert [result["verdict"] for result in results] == ["healthy", "changed"]
+    assert_kept(results, list(VERDICTS[name].values()), rel=1e-3, but=WORDING)
+
+
+def test_a_baseline_with_every_diagnosis_gives_its_old_assessment():
+    baseline = Baseline.from_bytes((VERSION_1 / "baselines/every-diagnosis.model").read_bytes())
+    signals = as_signals(np.load(VERSION_1 / "records/every-diagnosis.npy"))
+    found = baseline.assess(signals, Conditions("first", 22.0))
+
+    assert (found.verdict, found.cause, found.score) == ("changed", "joint", approx(9.578, 1e-3))
+    shifts = [mode.shift_ratio for mode in found.modes]
+    assert shifts == approx([-0.008190, -0.002507, -0.004984], 1e-3)
+    torque = found.torque
+    assert (torque.low_nm, torque.estimate_nm, torque.high_nm) == approx(
+        (0.2965, 0.3069, 0.3181), 1e-3
+    )
+    assert (found.pattern.label, found.pattern.probability) == ("bolt 1", approx(0.9837, 1e-3))
+    assert (found.crack.position_mm, found.crack.weak_clamp) == (approx(97.39, 1e-3), True)
+    assert (baseline.segment_s, baseline.source) == (4.0, {"made": "simulated"})
