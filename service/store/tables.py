@@ -17,6 +17,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    text,
 )
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -100,9 +101,17 @@ results = Table(
     Column("checksum", BigInteger),
     Column("trend_point", LargeBinary, nullable=False),
     Column("document", Text, nullable=False),
+    Column("fingerprint", BigInteger),
     Index("results_by_segment", "rig_id", "stream", "sequence", unique=True),
     Index("results_by_time", "rig_id", "time", "id"),
     Index("results_by_arrival", "rig_id", "id"),
+    Index(
+        "results_by_fingerprint",
+        "rig_id",
+        "fingerprint",
+        sqlite_where=text("fingerprint IS NOT NULL"),
+        postgresql_where=text("fingerprint IS NOT NULL"),
+    ),
     sqlite_autoincrement=True,
 )
 
@@ -234,6 +243,7 @@ alarms = Table(
     Column("acknowledged_at", UtcTime),
     Column("acknowledged_by", Text),
     Column("shelved_until", UtcTime),
+    Column("shelved_at", UtcTime),
     Index("alarms_by_openness", "open", "rig_id"),
     sqlite_autoincrement=True,
 )
@@ -269,4 +279,5 @@ tokens = Table(
     Column("sha256", Text, nullable=False, unique=True),
     Column("created_at", UtcTime, nullable=False),
     Column("revoked_at", UtcTime),
+    Column("rigs", JSON(none_as_null=True)),
 )
