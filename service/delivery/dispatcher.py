@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
 
 from sqlalchemy import Connection
 
@@ -33,22 +32,18 @@ class Dispatcher:
             target.name: Sender(target.name, _open_channel(target), database, clock)
             for target in targets
         }
+        self.loops = [_loop(sender) for sender in self.senders.values()]
+        """A step is at most one attempt, and fails only if the store does."""
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """A message still on its way after a short wait at the end is sent again next time."""
-        stopping = threading.Event()
-        loops = [
-            Periodic(f"delivery to {name}", _POLL_S, partial(sender.send_due, stopping))
-            for name, sender in self.senders.items()
-        ]
-        for loop in loops:
+        for loop in self.loops:
             loop.start()
         try:
             yield
         finally:
-            stopping.set()
-            stoppers = [threading.Thread(target=loop.stop, daemon=True) for loop in loops]
+            stoppers = [threading.Thread(target=loop.stop, daemon=True) for loop in self.loops]
             for stopper in stoppers:
                 stopper.start()
             deadline_s = time.monotonic() + _GOODBYE_S
@@ -85,6 +80,19 @@ class Dispatcher:
         if backlog.most_attempts >= PATIENCE:
             return f"Messages since {since} have not reached '{target}'. They are being retried."
         return None
+
+
+def _loop(sender: Sender) -> Periodic:
+    def step() -> None:
+        is_busy = False
+        try:
+            is_busy = sender.send_next()
+        finally:
+            if not is_busy:  # The pause is here so that a backlog goes out without any.
+                loop.stopping.wait(_POLL_S)
+
+    loop = Periodic(f"delivery to {sender.target}", 0.0, step)
+    return loop
 
 
 def _open_channel(target: TargetSettings) -> Channel:

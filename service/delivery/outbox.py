@@ -9,7 +9,7 @@ from urllib.parse import quote
 from sqlalchemy import Connection
 
 from service.config.schema import Config
-from service.delivery.wording import TEST_EVENT, describe_certainty, summarise
+from service.delivery.wording import RESTORE_EVENT, TEST_EVENT, describe_certainty, summarise
 from service.store.deliveries import add_delivery
 
 
@@ -43,12 +43,23 @@ class Outbox:
         }
         return add_delivery(connection, target, _row(TEST_EVENT, time, data))
 
+    def add_restore_notice(self, connection: Connection, time: datetime, message: str) -> None:
+        """Tell every target, whatever its filters, that what it last heard may no longer hold."""
+        data = {
+            "summary": "Boltwatch: restored from a backup",
+            "message": message,
+            "url": self._link(None),
+        }
+        row = _row(RESTORE_EVENT, time, data)
+        for target in self._targets:
+            add_delivery(connection, target.name, row)
+
     def _certainty(self, alarm: dict[str, Any]) -> str | None:
         """Only a joint alarm is an inference: the others report what was seen."""
-        if alarm["kind"] != "joint" or not alarm["result"]:
+        settings = self._alarm_settings.get(alarm["rig"])  # The rig may have been removed.
+        if alarm["kind"] != "joint" or not alarm["result"] or settings is None:
             return None
-        allowance = self._alarm_settings[alarm["rig"]].false_alarms_per_month
-        return describe_certainty(alarm["result"]["score"], allowance)
+        return describe_certainty(alarm["result"]["score"], settings.false_alarms_per_month)
 
     def _link(self, rig: str | None) -> str | None:
         if self._public_url is None:

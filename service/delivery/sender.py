@@ -19,7 +19,6 @@ LONGEST_WAIT_S = 600
 """Short, because every later alarm waits behind the message that is being retried."""
 _LONGEST_ASKED_WAIT_S = 3600
 _CLOCK_SKEW = timedelta(seconds=30)
-_FULL_DISK_PAUSE_S = 1.0
 
 
 class Sender:
@@ -29,16 +28,24 @@ class Sender:
         self._database = database
         self._clock = clock
         self._has_tried = False
+        self._unsaved: Delivery | None = None
 
     def send_due(self, stopping: threading.Event) -> None:
+        while not stopping.is_set() and self.send_next():
+            pass
+
+    def send_next(self) -> bool:
+        """Make one attempt, if one is due. Returns whether there may be more to do."""
+        self._save()
         if not self._due():
-            return
-        while not stopping.is_set():
-            with turn_to_send(self._database, self.target) as is_ours:
-                if not (is_ours and (delivery := self._due())):
-                    return
-                self._attempt(delivery)
-                self._save(delivery, stopping)
+            return False
+        with turn_to_send(self._database, self.target) as is_ours:
+            if not (is_ours and (delivery := self._due())):
+                return False
+            self._attempt(delivery)
+            self._unsaved = delivery
+            self._save()
+        return True
 
     def _due(self) -> Delivery | None:
         with self._database.read() as connection:
@@ -71,16 +78,12 @@ class Sender:
             extra={"target": self.target, "message_id": delivery.message_id},
         )
 
-    def _save(self, delivery: Delivery, stopping: threading.Event) -> None:
-        """Insist, since a store that can be read but not written would repeat the message."""
-        while True:
-            try:
-                with self._database.write() as connection:
-                    save_attempt(connection, delivery)
-                return
-            except RefusalError:
-                if stopping.wait(_FULL_DISK_PAUSE_S):
-                    return
+    def _save(self) -> None:
+        """Nothing is sent until this works, or a store that can only be read would repeat it."""
+        if self._unsaved:
+            with self._database.write() as connection:
+                save_attempt(connection, self._unsaved)
+            self._unsaved = None
 
 
 def _take_answer(delivery: Delivery, answer: Answer, now: datetime) -> None:

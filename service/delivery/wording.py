@@ -7,6 +7,7 @@ from typing import Any, Literal
 Tone = Literal["info", "success", "warning", "failure"]
 
 TEST_EVENT = "delivery.test"
+RESTORE_EVENT = "store.restored"
 _MOST_CHARACTERS = 500
 """Of one paragraph, so that even when escaped the whole fits Discord, the strictest chat."""
 _SUBJECTS = {
@@ -54,7 +55,8 @@ def write_note(message: dict[str, Any]) -> Note:
     if event_type in _CALLS_TO_ACT:
         tone = "warning" if data["priority"] == "medium" else "failure"
         paragraphs = [data["message"], data["certainty"], f"What to do: {data['advice']}"]
-    elif event_type == TEST_EVENT:
+    elif event_type in (TEST_EVENT, RESTORE_EVENT):
+        tone = "warning" if event_type == RESTORE_EVENT else "info"
         paragraphs = [data["message"]]
     else:
         paragraphs = [_describe_step(event_type, data), f"It was raised for: {data['message']}"]

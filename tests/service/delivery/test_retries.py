@@ -182,8 +182,10 @@ def test_a_store_that_cannot_be_written_does_not_repeat_a_message(mock, make_ben
         with write(**options) as connection:
             yield connection
 
-    monkeypatch.setattr("service.delivery.sender._FULL_DISK_PAUSE_S", 0)
     monkeypatch.setattr(bench.plant.database, "write", write_at_last)
+    for _ in range(3):
+        with pytest.raises(StoreUnavailableError):
+            send_due(bench)
     send_due(bench)
     assert (len(mock.posts), log_of(bench)[0]["status"], failures) == (1, "delivered", [])
 
