@@ -5,20 +5,16 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from sqlalchemy import Connection, func, insert, select, text
+from sqlalchemy import Connection, func, insert, select
 
 from service.config.schema import sqlite_url
 from service.errors import ConflictError
-from service.store.database import APPLICATION_NAME, Database
+from service.store.database import Database, count_other_sessions
 from service.store.rig_state import stored_rigs
 from service.store.tables import baselines, metadata, recordings
 
 _ROWS_AT_ONCE = 2000
 _LEAVING_S = 2
-_OTHER_SESSIONS = text(
-    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
-    "AND application_name = :name AND pid != pg_backend_pid()"
-).bindparams(name=APPLICATION_NAME)
 
 
 def take_snapshot(database: Database, path: Path) -> None:
@@ -48,13 +44,12 @@ def load_postgresql(source: Database, target: Database, *, replace: bool) -> Non
 
 
 def check_vacant(connection: Connection, *, replace: bool) -> None:
-    """Refuse a PostgreSQL database that is in use, or that holds a store which is to stay."""
+    """Refuse a PostgreSQL schema that is in use, or that holds a store which is to stay."""
     deadline_s = time.monotonic() + _LEAVING_S  # A closed session takes a moment to leave.
-    while connection.scalar(_OTHER_SESSIONS):
+    while count_other_sessions(connection):
         if time.monotonic() > deadline_s:
             raise ConflictError("another Boltwatch is using the database: stop every replica first")
         time.sleep(0.1)
-        connection.execute(select(func.pg_stat_clear_snapshot()))
     if stored_rigs(connection) and not replace:
         raise ConflictError("the database already holds a store: give --replace to overwrite it")
 

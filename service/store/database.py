@@ -7,19 +7,44 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Engine,
+    cast,
+    column,
+    create_engine,
+    event,
+    exc,
+    func,
+    make_url,
+    select,
+    table,
+)
+from sqlalchemy.dialects.postgresql import OID
 
 from service.config.schema import StoreLocation
 from service.errors import RefusalError, TemporaryError
+from service.store.folder_lock import make_data_dir
 from service.store.schema import migrate
 
 LOCK_TIMEOUT_S = 5
-APPLICATION_NAME = "boltwatch"
 _WAL_LIMIT_BYTES = 16 * 2**20
+_DEFAULT_PARAMETERS = {"connect_timeout": LOCK_TIMEOUT_S, "fallback_application_name": "boltwatch"}
+_DEFAULT_SETTINGS = {
+    "lock_timeout": f"{LOCK_TIMEOUT_S}s",
+    # This frees the locks of a replica that vanished without closing its sockets.
+    "idle_in_transaction_session_timeout": "60s",
+}
+_PRESENCE = "connected"
+"""The lock that all of a store's connections share, by which they can be counted."""
 
 
 class StoreUnavailableError(TemporaryError):
-    """The database is locked, full, damaged or out of reach. Nothing was changed."""
+    """The database is locked, full, damaged or out of reach.
+
+    Nothing was changed, unless it was the answer to a commit that got lost.
+    """
 
 
 class Database:
@@ -35,6 +60,9 @@ class Database:
         try:
             with self.write(lock="schema") as connection:
                 migrate(connection)
+        except exc.ProgrammingError as error:  # An unknown parameter, or a missing privilege.
+            self.close()
+            raise RefusalError(f"the database cannot be opened: {error.orig}".strip()) from error
         except BaseException:
             self.close()
             raise
@@ -62,7 +90,7 @@ class Database:
                 if self.is_sqlite:
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
                 elif lock:
-                    connection.execute(select(func.pg_advisory_xact_lock(func.hashtext(lock))))
+                    connection.execute(select(func.pg_advisory_xact_lock(lock_key(lock))))
                 yield connection
         except StoreUnavailableError as error:
             self.write_failure = str(error)
@@ -106,27 +134,57 @@ def _sqlite_engine(url: str) -> Engine:
 
 
 def _postgresql_engine(url: str) -> Engine:
-    # The idle limit frees the locks of a replica that vanished without closing its sockets.
-    options = f"-c lock_timeout={LOCK_TIMEOUT_S}s -c idle_in_transaction_session_timeout=60s"
     try:
-        return create_engine(
-            make_url(url).set(drivername="postgresql+psycopg"),
-            pool_size=10,
-            pool_timeout=LOCK_TIMEOUT_S,
-            hide_parameters=True,
-            connect_args={
-                "connect_timeout": LOCK_TIMEOUT_S,
-                "options": options,
-                "application_name": APPLICATION_NAME,
-            },
-        )
+        from service.store.postgresql import WatchedConnection
     except ModuleNotFoundError as error:
         raise RefusalError("PostgreSQL needs Boltwatch's 'postgresql' extra") from error
+    engine = create_engine(
+        make_url(url).set(drivername="postgresql+psycopg"),
+        pool_size=10,
+        pool_timeout=LOCK_TIMEOUT_S,
+        hide_parameters=True,
+    )
+    presence = select(func.pg_advisory_lock_shared(lock_key(_PRESENCE)))
+    announce = str(presence.compile(engine, compile_kwargs={"literal_binds": True}))
+
+    @event.listens_for(engine, "do_connect")
+    def connect(_dialect: Any, _record: Any, _args: Any, given: dict[str, Any]) -> Any:
+        return WatchedConnection.open(_DEFAULT_PARAMETERS | given, _DEFAULT_SETTINGS)
+
+    @event.listens_for(engine, "connect")
+    def be_counted(connection: WatchedConnection, _record: Any) -> None:
+        connection.execute(announce)
+        connection.commit()
+
+    return engine
+
+
+def lock_key(name: str) -> ColumnElement[int]:
+    """The key of a store's advisory lock: PostgreSQL shares them among a database's schemas.
+
+    A store in `public` has the plain name's, so that replicas of any release exclude each other.
+    """
+    schema = func.nullif(func.current_schema(), "public")
+    return func.hashtext(func.concat_ws(".", schema, name))
+
+
+def count_other_sessions(connection: Connection) -> int:
+    """How many other connections Boltwatch has to this store in PostgreSQL."""
+    locks = table("pg_locks", *map(column, ("locktype", "database", "objid", "pid")))
+    databases = table("pg_database", column("oid"), column("datname"))
+    query = select(func.count()).where(
+        locks.c.locktype == "advisory",
+        locks.c.objid == cast(lock_key(_PRESENCE), OID),
+        locks.c.pid != func.pg_backend_pid(),
+        locks.c.database == databases.c.oid,
+        databases.c.datname == func.current_database(),
+    )
+    return connection.execute(query).scalar_one()
 
 
 def open_store(config: StoreLocation) -> Database:
     """Open the configured database, creating it if there is none."""
-    config.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_data_dir(config.data_dir)
     return Database(config.store_url)
 
 

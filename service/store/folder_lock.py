@@ -1,4 +1,4 @@
-"""Only one Boltwatch at a time may run in a data folder, or replace what is in it."""
+"""The data folder: it is private, and only one service at a time may run in it or replace it."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,9 +9,14 @@ from filelock import FileLock, Timeout
 from service.errors import RefusalError
 
 
+def make_data_dir(data_dir: Path) -> None:
+    """A new one is for its owner alone. One that is there keeps the access that it was given."""
+    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
 @contextmanager
 def hold_data_dir(data_dir: Path) -> Iterator[None]:
-    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_data_dir(data_dir)
     with ExitStack() as stack:
         try:
             stack.enter_context(FileLock(data_dir / "service.lock", timeout=2))
