@@ -4,26 +4,29 @@ import logging
 import signal
 import time
 from collections.abc import Collection
-from contextlib import closing, suppress
+from contextlib import closing
 
 from acquisition.worker.settings import AcquisitionSettings
 from service.config.schema import Config
 from service.errors import RefusalError
+from service.store.folder_lock import make_data_dir
 from service.workers.client import ServiceClient
 from service.workers.http_link import HttpLink
 from service.workers.supervisor import Supervisor, worker_folder
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+_POLL_S = 0.25
 
 _log = logging.getLogger(__name__)
 
 
 def run_remote_workers(config: Config, only: Collection[str] = ()) -> None:
-    """Run until Ctrl-C or SIGTERM. The service need not be up: the workers wait for it."""
+    """Run until Ctrl-C, SIGTERM or SIGHUP. The service need not be up: the workers wait for it."""
     if config.remote is None:
         raise RefusalError("set remote.url to the address of the service")
     rigs = _remote_rigs(config, only)
     with closing(ServiceClient(str(config.remote.url), config.remote.ca_file)) as client:
+        make_data_dir(config.data_dir)
         supervisors = [
             Supervisor(name, settings, worker_folder(config.data_dir, name), HttpLink(client, name))
             for name, settings in rigs.items()
@@ -42,18 +45,20 @@ def _remote_rigs(config: Config, only: Collection[str]) -> dict[str, Acquisition
 
 
 def _run_until_interrupted(supervisors: list[Supervisor]) -> None:
-    for number in _STOP_SIGNALS:  # A shell starts a background job with SIGINT ignored.
-        signal.signal(number, signal.default_int_handler)
+    received: list[int] = []  # Only noted, so that a second signal cannot cut the ramp short.
+    for number in _STOP_SIGNALS:
+        # `nohup` asks for SIGHUP to be ignored. A shell ignores a background job's SIGINT unasked.
+        if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda caught, _frame: received.append(caught))
     try:
-        with suppress(KeyboardInterrupt):
-            for supervisor in supervisors:
-                supervisor.start()
-            while all(supervisor.is_alive() for supervisor in supervisors):
-                time.sleep(1)
-            raise RuntimeError("a supervisor has failed")
+        for supervisor in supervisors:
+            supervisor.start()
+        while not received:
+            if not all(supervisor.is_alive() for supervisor in supervisors):
+                raise RuntimeError("a supervisor has failed")
+            time.sleep(_POLL_S)
+        _log.info("stopping on %s", signal.Signals(received[0]).name)
     finally:
-        for number in _STOP_SIGNALS:
-            signal.signal(number, signal.SIG_IGN)  # A second Ctrl-C must not cut the ramp short.
         for supervisor in supervisors:
             supervisor.begin_stop()
         for supervisor in supervisors:
