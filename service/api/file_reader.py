@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from acquisition.errors import BadInputError
 from acquisition.readers.options import ReadOptions
 from acquisition.records import Record
+from service.children import end_child, killed_after
 
 MAX_READING_S = 60
 MAX_MEMORY_BYTES = 768 * 2**20
@@ -45,17 +46,15 @@ class FileReader:
         if self._child is None or not self._child[0].is_alive():
             self._child = _start()
         process, pipe = self._child
-        try:
+        with suppress(EOFError, OSError), killed_after(process, MAX_READING_S) as is_overdue:
             pipe.send((path, options))
-            if pipe.poll(MAX_READING_S):
-                answer: Record | str = pipe.recv()
-                return answer
-            cause = f"it was not read within {MAX_READING_S} s: send one segment at a time"
-        except (EOFError, ConnectionError):
-            cause = "it is damaged, or too large: reading it crashed the reader"
-        process.kill()
-        process.join()
-        return cause
+            answer: Record | str = pipe.recv()
+            return answer
+        self._child = None
+        end_child(process)
+        if is_overdue.is_set():
+            return f"it was not read within {MAX_READING_S} s: send one segment at a time"
+        return "it is damaged, or too large: reading it crashed the reader"
 
 
 def _start() -> tuple[BaseProcess, Connection]:

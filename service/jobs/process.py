@@ -6,10 +6,13 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from multiprocessing.process import BaseProcess
 
 from acquisition.worker.pipes import Pipe
+from service.children import end_child, killed_after
 from service.errors import USER_ERRORS, TemporaryError
 from service.operation.logs import configure_logs
 
@@ -19,6 +22,9 @@ Fetch = Callable[[int], bytes]
 """From a recording's id to its encoded record."""
 Work = Callable[[Fetch], bytes | None]
 """Returns the packed baseline, if it makes one."""
+MAX_SILENCE_S = 6 * 3600
+"""For a job to ask for its next recording, or to finish."""
+_TRANSFER_S = 60
 _POLL_S = 0.25
 
 
@@ -49,27 +55,34 @@ def attempt_apart(work: Work, fetch: Fetch, keep_going: Callable[[], bool]) -> O
     with far_end:
         child.start()
     try:
-        return _answer(pipe, fetch, keep_going)
-    except (EOFError, ConnectionError):
+        return _answer(child, pipe, fetch, keep_going)
+    except (EOFError, OSError):
         return None
     finally:
-        child.kill()
-        child.join()
-        child.close()
+        end_child(child)
         pipe.close()
 
 
-def _answer(pipe: Pipe, fetch: Fetch, keep_going: Callable[[], bool]) -> Outcome | None:
+def _answer(
+    child: BaseProcess, pipe: Pipe, fetch: Fetch, keep_going: Callable[[], bool]
+) -> Outcome | None:
+    heard_s = time.monotonic()
     while keep_going():
+        if time.monotonic() - heard_s > MAX_SILENCE_S:
+            return Outcome(error=f"it showed no progress for {MAX_SILENCE_S / 3600:g} hours")
         if not pipe.poll(_POLL_S):
             continue
-        message: int | Outcome | None = pipe.recv()
+        with killed_after(child, _TRANSFER_S):
+            message: int | Outcome | None = pipe.recv()
         if not isinstance(message, int):
             return message
         try:
-            pipe.send(fetch(message))
+            reply: bytes | Exception = fetch(message)
         except USER_ERRORS as error:
-            pipe.send(error)
+            reply = error
+        with killed_after(child, _TRANSFER_S):
+            pipe.send(reply)
+        heard_s = time.monotonic()
     return None
 
 

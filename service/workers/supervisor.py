@@ -20,6 +20,7 @@ _POLL_S = 0.25
 _HEALTHY_LIFE_S = 600.0
 _EXIT_S = 30.0
 """Beyond the ramp: for a silent link to time out, and for the spool to reach the disk."""
+_CLEAR_UP_S = 45.0
 _IDLE_PHASES = ("stopped", "aborted", "unsupervised")
 
 _log = logging.getLogger(__name__)
@@ -47,6 +48,7 @@ class Supervisor:
             else None
         )
         self._stopping = threading.Event()
+        self._give_up_s = 0.0
         self._thread = threading.Thread(target=self._supervise, name=f"{rig} keeper", daemon=True)
 
     def start(self) -> None:
@@ -56,13 +58,18 @@ class Supervisor:
 
     def begin_stop(self) -> None:
         """Start to ramp down, so that several rigs can do so together."""
+        if not self._stopping.is_set():
+            # A worker that fails to stop is followed by one that writes 0 V.
+            self._give_up_s = time.monotonic() + 2 * (self._ramp_down_s + _EXIT_S) + _CLEAR_UP_S
         self._stopping.set()
 
     def stop(self) -> None:
-        """Return once the shaker is at rest and the processes have ended."""
+        """Return once the shaker is at rest and the processes have ended, or are long overdue."""
         self.begin_stop()
         if self._thread.is_alive():
-            self._thread.join()
+            self._thread.join(self._give_up_s - time.monotonic())
+        if self._thread.is_alive():
+            _log.error("the worker of %s has not ended: check that its shaker is still", self._rig)
 
     def is_alive(self) -> bool:
         """Whether it is supervising, which includes the pause before a new worker."""

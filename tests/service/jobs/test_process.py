@@ -1,8 +1,15 @@
+import os
+import signal
 import sys
+import threading
 from importlib import import_module
+
+import psutil
+import pytest
 
 from service.errors import NotFoundError
 from service.jobs.process import Outcome, attempt_apart
+from tests.waiting import wait_for
 
 
 def read_until_refused(fetch):
@@ -19,3 +26,27 @@ def test_a_training_gets_its_recordings_and_their_refusals_without_the_stores_li
         return b"first"
 
     assert attempt_apart(read_until_refused, fetch, lambda: True) == Outcome(error="it is gone")
+
+
+def hang(_fetch):
+    threading.Event().wait()
+
+
+def test_a_job_that_hangs_fails_in_time(monkeypatch):
+    monkeypatch.setattr("service.jobs.process.MAX_SILENCE_S", 0.36)
+    assert attempt_apart(hang, None, lambda: True).error == "it showed no progress for 0.0001 hours"
+
+
+def fetch_by_own_pid(fetch):
+    return fetch(os.getpid())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signal")
+def test_a_job_that_freezes_while_it_is_sent_a_recording_is_tried_again(monkeypatch):
+    def freeze_and_fetch(pid):
+        monkeypatch.setattr("service.jobs.process._TRANSFER_S", 0.1)
+        os.kill(pid, signal.SIGSTOP)
+        wait_for(lambda: psutil.Process(pid).status() == psutil.STATUS_STOPPED)
+        return bytes(2**23)
+
+    assert attempt_apart(fetch_by_own_pid, freeze_and_fetch, lambda: True) is None

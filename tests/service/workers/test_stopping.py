@@ -1,0 +1,56 @@
+"""How `boltwatch worker` and its supervisors come to an end."""
+
+import os
+import signal
+import stat
+import sys
+import threading
+
+import pytest
+
+from acquisition.worker.settings import AcquisitionSettings
+from service.workers import supervisor
+from tests.acquisition.worker.scripted import ScriptedService
+from tests.service.processes import Command, Receiver
+from tests.waiting import wait_for
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signal or mode")
+def test_a_remote_workers_folder_is_private_and_a_hang_up_ends_it_in_order(tmp_path):
+    config = tmp_path / "boltwatch.toml"
+    with Receiver() as refusing:
+        refusing.status = 503
+        config.write_text(
+            f'data_dir = "data"\nremote.url = "{refusing.url}"\n'
+            '[[rigs]]\nname = "pump"\nworker = "remote"\nacquisition = {}\n'
+        )
+        inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
+        with Command("worker", "--config", config) as worker:
+            signal.signal(signal.SIGHUP, inherited)
+            wait_for(lambda: refusing.posts)
+            os.killpg(worker.process.pid, signal.SIGHUP)
+
+            assert worker.process.wait(60) == 0
+            assert "stopping on SIGHUP" in worker.output()
+            assert "Traceback" not in worker.output()
+    assert stat.S_IMODE((tmp_path / "data").stat().st_mode) == 0o700
+
+
+def test_a_stop_does_not_wait_for_ever_for_a_worker_that_is_stuck(tmp_path, monkeypatch, caplog):
+    released = threading.Event()
+
+    def stuck(*_):
+        released.wait()
+        raise OSError("released")
+
+    monkeypatch.setattr(supervisor, "WorkerProcess", stuck)
+    monkeypatch.setattr(supervisor, "_EXIT_S", 0)
+    monkeypatch.setattr(supervisor, "_CLEAR_UP_S", 0)
+    settings = AcquisitionSettings(device={"speed": 100})
+    keeper = supervisor.Supervisor("pump", settings, tmp_path, ScriptedService())
+    keeper.start()
+    keeper.stop()
+
+    assert "the worker of pump has not ended" in caplog.text
+    released.set()
+    wait_for(lambda: not keeper.is_alive())
