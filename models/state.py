@@ -6,12 +6,14 @@ its keys: to rename or add one is to change the format.
 
 import io
 import json
+import math
 import zipfile
-import zlib
 from dataclasses import dataclass, fields
+from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.lib import format as npy
 
 from models.errors import UnreadableBaselineError
 
@@ -19,6 +21,10 @@ State = dict[str, Any]
 """JSON values and numeric NumPy arrays, nested in dicts and lists."""
 
 MAX_UNPACKED_BYTES = 512 * 2**20
+MAX_DOCUMENT_BYTES = 32 * 2**20
+"""Parsing JSON can take 25 times its size."""
+_MAX_ARRAYS = 10_000
+_DIRECTORY_ENTRY = b"PK\x01\x02"
 _ARRAY_KEY = "$array"
 
 
@@ -53,14 +59,34 @@ def pack_state(state: State) -> bytes:
 def unpack_state(packed: bytes) -> State:
     """Undo `pack_state`, or raise `UnreadableBaselineError`."""
     try:
-        with np.lib.npyio.NpzFile(io.BytesIO(packed), allow_pickle=False) as archive:
-            assert archive.zip is not None
-            if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_UNPACKED_BYTES:
+        # Opening an archive makes an object for each entry of its directory.
+        if packed.count(_DIRECTORY_ENTRY) > _MAX_ARRAYS:
+            raise ValueError(f"it has over {_MAX_ARRAYS:,} arrays")
+        with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES >> 20} MiB")
+            # Or a document that names one array many times would unpack it as often.
+            load = cache(partial(_load_array, archive))
             state: State = json.loads(
-                archive["document"].item(),
-                object_hook=lambda node: archive[node[_ARRAY_KEY]] if _ARRAY_KEY in node else node,
+                load("document").item(),
+                object_hook=lambda node: load(node[_ARRAY_KEY]) if _ARRAY_KEY in node else node,
             )
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, EOFError) as error:
+    except Exception as error:  # Damage makes zipfile, zlib, NumPy and json raise a dozen kinds.
         raise UnreadableBaselineError(f"not a whole Boltwatch baseline: {error}") from error
     return state
+
+
+def _load_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    """Only as `pack_state` writes one, and only if it is no larger than the archive says."""
+    entry = archive.getinfo(f"{name}.npy")
+    with archive.open(entry) as stream:
+        is_bounded = entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+        if not is_bounded or npy.read_magic(stream) != (1, 0):
+            raise ValueError(f"{name} is not packed as NumPy packs")
+        shape, _, dtype = npy.read_array_header_1_0(stream)
+        if dtype.itemsize > MAX_DOCUMENT_BYTES:
+            raise ValueError(f"its {name} is over {MAX_DOCUMENT_BYTES >> 20} MiB")
+        if math.prod(shape) * dtype.itemsize > entry.file_size:
+            raise ValueError(f"{name} is cut short")
+    with archive.open(entry) as stream:
+        return npy.read_array(stream, allow_pickle=False)
