@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import sys
+from dataclasses import asdict
 from typing import Any
 
 from apprise import (
@@ -17,7 +18,12 @@ from apprise import (
 )
 from apprise.conversion import text_to_markdown
 from apprise.plugins.discord import NotifyDiscord
+from apprise.plugins.email import NotifyEmail
 from apprise.plugins.workflows import NotifyWorkflows
+
+from service.delivery.channel import Answer
+from service.delivery.overhearing import overhear
+from service.delivery.recipients import split
 
 _ASSET = AppriseAsset(
     app_id="Boltwatch",
@@ -31,11 +37,26 @@ _MENTION_OR_LINK = re.compile(r"[@<](?=\S)|\](?=\()")
 _DETAILS = ("Response Details", "Socket Exception", "SMTP Exception")
 
 
-def call(url: str, note: dict[str, Any] | None, timeout_s: float) -> dict[str, Any]:
-    """Name the URL's service and, if there is a note, send it."""
+def call(
+    url: str, note: dict[str, Any] | None, recipient: str | None, timeout_s: float
+) -> dict[str, Any]:
+    """Send the note and give the answer. With no note, name the URL's service and recipients."""
     service = Apprise.instantiate(url, asset=_ASSET)
-    if service is None or note is None:
-        return {"kind": str(service.service_name) if service else ""}
+    if service is None:
+        return {"kind": "", "recipients": []}
+    # Retries are ours to make, and `optional` would report a failure as a success.
+    service.retry, service.optional = 0, False
+    if note is None:
+        return {"kind": str(service.service_name), "recipients": sorted(split(service))}
+    if recipient is not None:
+        service = split(service)[recipient]
+    with overhear(recipient if isinstance(service, NotifyEmail) else None) as failures:
+        return asdict(_send(service, note, timeout_s, failures))
+
+
+def _send(
+    service: NotifyBase, note: dict[str, Any], timeout_s: float, failures: list[Answer]
+) -> Answer:
     service.overflow_mode = OverflowMode.TRUNCATE
     service.socket_connect_timeout = service.socket_read_timeout = timeout_s
     logging.getLogger("apprise").setLevel(logging.DEBUG)
@@ -45,19 +66,18 @@ def call(url: str, note: dict[str, Any] | None, timeout_s: float) -> dict[str, A
         timeout=timeout_s,
         log_level=logging.DEBUG,
     )
-    # The receiver's status and reason are to be had only from the log.
+    if result:  # Teams, mail servers and others say yes before they have tried to post it.
+        return Answer("accepted", f"{service.service_name} took the message")
+    if failures:
+        return failures[-1]
+    if result.status == AppriseResultStatus.TIMEOUT:
+        return Answer.timeout(timeout_s)
     reason = " ".join(
         entry.message
         for entry in result.logs()
         if entry.level in ("WARNING", "ERROR") or entry.message.startswith(_DETAILS)
     )
-    status = re.search(r"error=(\d{3})", reason)
-    return {
-        "is_sent": bool(result),
-        "is_late": result.status == AppriseResultStatus.TIMEOUT,
-        "status": int(status[1]) if status else None,
-        "reason": reason,
-    }
+    return Answer("unavailable", reason)
 
 
 def _compose(service: NotifyBase, note: dict[str, Any]) -> dict[str, Any]:

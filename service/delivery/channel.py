@@ -1,36 +1,72 @@
 """What every way of sending has in common."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from http.client import responses
 from typing import Literal, Protocol
 from urllib.parse import quote, unquote
 
+from service.clock import utc_now
+
+Verdict = Literal["delivered", "accepted", "refused", "choked", "unavailable"]
+
+EXCERPT_BYTES = 2048
+"""How much of a receiver's complaint is read."""
 _MOST_CHARACTERS = 300
-_ABOUT_THE_MESSAGE = (400, 413, 422)
+_GONE_WAIT_S = 3600.0
+_VERDICTS: dict[int, Verdict] = {
+    400: "refused",
+    403: "choked",  # As a firewall answers text that it mistrusts.
+    413: "refused",
+    422: "refused",
+    500: "choked",
+    502: "choked",  # As a proxy reports a receiver that hung up.
+}
 
 
 @dataclass(frozen=True)
 class Answer:
-    verdict: Literal["delivered", "accepted", "refused", "unavailable"]
-    """`refused` blames this message; `unavailable` blames the target."""
+    verdict: Verdict
+    """`refused` blames this message, `unavailable` the target, and `choked` either."""
     reason: str
     retry_after_s: float = 0.0
 
     @classmethod
-    def failure(cls, status: int | None, reason: str, retry_after_s: float = 0.0) -> "Answer":
-        verdict: Literal["refused", "unavailable"]
-        verdict = "refused" if status in _ABOUT_THE_MESSAGE else "unavailable"
-        return cls(verdict, reason, retry_after_s)
+    def http_failure(cls, status: int, excerpt: str, retry_after: str | None) -> "Answer":
+        reason = f"{status} {responses.get(status, '')}".strip()
+        if 300 <= status < 400:
+            reason += ", a redirect, which is not followed"
+        elif excerpt:
+            reason += f": {excerpt}"
+        wait_s = _GONE_WAIT_S if status == 410 else _asked_wait_s(retry_after or "")
+        return cls(_VERDICTS.get(status, "unavailable"), reason, wait_s)
+
+    @classmethod
+    def hang_up(cls) -> "Answer":
+        return cls("choked", "the receiver hung up without a proper answer")
 
     @classmethod
     def timeout(cls, timeout_s: float) -> "Answer":
         return cls("unavailable", f"no whole answer within {timeout_s:g} s")
 
 
+def _asked_wait_s(retry_after: str) -> float:
+    if re.fullmatch(r"\d+(\.\d+)?", retry_after):
+        return float(retry_after)
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(retry_after):
+            return mktime_tz(date) - utc_now().timestamp()
+    return 0.0
+
+
 class Channel(Protocol):
     kind: str
+    recipients: tuple[str, ...]
+    """The addresses, topics or the like that its URL names, in a form fit to show."""
 
-    def send(self, message_id: str, body: str) -> Answer:
+    def send(self, message_id: str, body: str, recipient: str | None = None) -> Answer:
         """Make one attempt, of bounded length. The answer's reason holds no secret."""
 
 

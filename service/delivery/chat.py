@@ -7,7 +7,7 @@ and keeps a log full of URLs out of ours.
 import json
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from service.delivery.channel import Answer, Redactor
@@ -16,6 +16,8 @@ from service.errors import RefusalError
 
 _START_UP_S = 15.0
 """Allowed for Apprise to load on a small, busy controller."""
+_FIRST_START_UP_S = 60.0
+"""Longer, since nothing may be compiled yet and a miss keeps the service from starting."""
 
 
 class ChatChannel:
@@ -24,30 +26,35 @@ class ChatChannel:
         self._url = url
         self._timeout_s = timeout_s
         self._redact = Redactor(url)
-        self.kind: str = self._call(None, limit_s=None)["kind"]
+        try:
+            found = self._call(_FIRST_START_UP_S, note=None, recipient=None)
+        except subprocess.TimeoutExpired:
+            raise RefusalError(
+                f"Apprise did not check the url within {_FIRST_START_UP_S:g} s"
+            ) from None
+        self.kind: str = found["kind"]
+        self.recipients: tuple[str, ...] = tuple(found["recipients"])
         if not self.kind:
             raise RefusalError(
                 "the url is not one that Apprise knows; if it is a webhook's, give it a secret"
             )
 
-    def send(self, message_id: str, body: str) -> Answer:
+    def send(self, message_id: str, body: str, recipient: str | None = None) -> Answer:
         note = asdict(write_note(json.loads(body)))
         try:
-            report = self._call(note, _START_UP_S + self._timeout_s)
+            report = self._call(_START_UP_S + self._timeout_s, note=note, recipient=recipient)
         except subprocess.TimeoutExpired:
             return Answer.timeout(self._timeout_s)
-        if report["is_sent"]:
-            # Teams, mail servers and others say yes before they have tried to post it.
-            return Answer("accepted", f"{self.kind} took the message")
-        if report["is_late"]:
-            return Answer.timeout(self._timeout_s)
-        return Answer.failure(report["status"], self._redact(report["reason"]))
+        answer = Answer(**report)
+        if answer.verdict == "accepted":
+            return answer
+        return replace(answer, reason=self._redact(answer.reason))
 
-    def _call(self, note: dict[str, Any] | None, limit_s: float | None) -> dict[str, Any]:
+    def _call(self, limit_s: float, **request: Any) -> dict[str, Any]:
         child = subprocess.run(
             [sys.executable, "-P", "-m", "service.delivery.apprise_call"],
             # Not in its arguments, which every user of the machine can read.
-            input=json.dumps({"url": self._url, "note": note, "timeout_s": self._timeout_s}),
+            input=json.dumps({"url": self._url, "timeout_s": self._timeout_s} | request),
             capture_output=True,
             encoding="ascii",
             errors="replace",

@@ -5,20 +5,18 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
-from sqlalchemy import Connection
-
 from service.alarms.panel import AlarmPanel
 from service.clock import Clock
 from service.delivery.channel import Channel
 from service.delivery.chat import ChatChannel
-from service.delivery.sender import PATIENCE, Sender
+from service.delivery.sender import Sender
 from service.delivery.settings import TargetSettings
+from service.delivery.standing import find_troubles
 from service.delivery.webhook import WebhookChannel
 from service.errors import RefusalError
 from service.periodic import Periodic
 from service.store.alarms import open_alarms
 from service.store.database import Database
-from service.store.deliveries import Backlog, backlogs
 
 _POLL_S = 0.25
 _GOODBYE_S = 1.0
@@ -53,33 +51,17 @@ class Dispatcher:
     def review(self, open_panel: Callable[[], AbstractContextManager[AlarmPanel]]) -> None:
         """Raise or clear the delivery alarm. It is `high` once more than one target fails."""
         with self._database.read() as connection:
-            failing = len(self._troubles(connection))
+            failing = len(find_troubles(connection, self.senders))
             alarms = [alarm for alarm in open_alarms(connection, None) if alarm.active]
         priority = next((alarm.priority for alarm in alarms if alarm.kind == "delivery"), None)
         if bool(failing) == bool(priority) and not (failing > 1 and priority == "medium"):
             return
         with open_panel() as panel:
-            if troubles := self._troubles(panel.connection):
+            if troubles := find_troubles(panel.connection, self.senders):
                 message = " ".join(troubles.values())
                 panel.raise_alarm("delivery", message, "high" if len(troubles) > 1 else "medium")
             else:
                 panel.clear("delivery")
-
-    def _troubles(self, connection: Connection) -> dict[str, str]:
-        found = ((backlog.target, self._trouble(backlog)) for backlog in backlogs(connection))
-        return {target: trouble for target, trouble in found if trouble}
-
-    def _trouble(self, backlog: Backlog) -> str | None:
-        if backlog.messages == backlog.own_messages:  # Or the alarm could keep itself alive.
-            return None
-        target, since = backlog.target, f"{backlog.oldest_at:%Y-%m-%d %H:%M:%S} UTC"
-        if target not in self.senders:
-            return f"Messages wait for '{target}', which is no longer configured."
-        if backlog.status == "failed":
-            return f"'{target}' kept refusing a message from {since}, which has been set aside."
-        if backlog.most_attempts >= PATIENCE:
-            return f"Messages since {since} have not reached '{target}'. They are being retried."
-        return None
 
 
 def _loop(sender: Sender) -> Periodic:

@@ -3,26 +3,25 @@
 import base64
 import socket
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from email.utils import mktime_tz, parsedate_tz
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import httpx
 from standardwebhooks import Webhook
 
 from service.clock import utc_now
-from service.delivery.channel import Answer, Redactor
+from service.delivery.channel import EXCERPT_BYTES, Answer, Redactor
 from service.errors import RefusalError
 
 _PREFIX = "whsec_"
 _LEAST_KEY_BYTES = 16
-_REASON_BYTES = 2048
-_GONE_WAIT_S = 3600.0
 
 
 class WebhookChannel:
     kind = "Webhook"
+    recipients: tuple[str, ...] = ()
 
     def __init__(self, url: str, secrets: Sequence[str], timeout_s: float) -> None:
         self._url = _checked_url(url)
@@ -30,7 +29,30 @@ class WebhookChannel:
         self._timeout_s = timeout_s
         self._redact = Redactor(url, *(secret.removeprefix(_PREFIX) for secret in secrets))
 
-    def send(self, message_id: str, body: str) -> Answer:
+    def send(self, message_id: str, body: str, recipient: str | None = None) -> Answer:
+        """Posts from another thread: httpx limits each read, but not their sum or the DNS."""
+        line = _Line()
+        answer: Future[Answer] = Future()
+
+        def post() -> None:
+            try:
+                with line:
+                    answer.set_result(self._post(message_id, body, line))
+            except Exception as error:
+                answer.set_exception(error)
+
+        threading.Thread(target=post, name="webhook", daemon=True).start()
+        try:
+            return answer.result(self._timeout_s)
+        except (TimeoutError, httpx.TimeoutException):
+            line.cut()
+            return Answer.timeout(self._timeout_s)
+        except (httpx.RemoteProtocolError, httpx.ReadError):
+            return Answer.hang_up()
+        except httpx.HTTPError as error:
+            return Answer("unavailable", self._redact(f"{type(error).__name__}: {error}"))
+
+    def _post(self, message_id: str, body: str, line: "_Line") -> Answer:
         now = utc_now()
         signatures = (signer.sign(message_id, now, body) for signer in self._signers)
         headers = {
@@ -41,74 +63,46 @@ class WebhookChannel:
             "webhook-timestamp": str(int(now.timestamp())),
             "webhook-signature": " ".join(signatures),
         }
-        expired = threading.Event()
-        try:
-            with (
-                _deadline(self._timeout_s, expired) as trace,
-                httpx.Client(timeout=self._timeout_s) as client,
-                client.stream(
-                    "POST", self._url, content=body, headers=headers, extensions={"trace": trace}
-                ) as reply,
-            ):
-                return self._judge(reply)
-        except httpx.HTTPError as error:
-            if expired.is_set() or isinstance(error, httpx.TimeoutException):
-                return Answer.timeout(self._timeout_s)
-            return Answer("unavailable", self._redact(f"{type(error).__name__}: {error}"))
+        with (
+            httpx.Client(timeout=self._timeout_s) as client,
+            client.stream(
+                "POST", self._url, content=body, headers=headers, extensions={"trace": line.trace}
+            ) as reply,
+        ):
+            return self._judge(reply)
 
     def _judge(self, reply: httpx.Response) -> Answer:
         status = reply.status_code
-        reason = f"{status} {httpx.codes.get_reason_phrase(status)}".strip()
         if reply.is_success:
+            reason = f"{status} {httpx.codes.get_reason_phrase(status)}".strip()
             return Answer("accepted" if status == 202 else "delivered", reason)
+        excerpt = ""
         with suppress(httpx.HTTPError):
-            if excerpt := next(reply.iter_raw(_REASON_BYTES), b""):
-                reason += f": {self._redact(excerpt.decode(errors='replace'))}"
-        return Answer.failure(
-            status, reason, _GONE_WAIT_S if status == 410 else _asked_wait_s(reply)
-        )
+            excerpt = next(reply.iter_raw(EXCERPT_BYTES), b"").decode(errors="replace")
+        return Answer.http_failure(status, self._redact(excerpt), reply.headers.get("retry-after"))
 
 
-@contextmanager
-def _deadline(
-    timeout_s: float, expired: threading.Event
-) -> Iterator[Callable[[str, dict[str, Any]], None]]:
-    """A trace hook that cuts the connection in time: httpx limits each read, not their sum."""
-    sockets: list[socket.socket] = []
+class _Line(ExitStack):
+    """A request's connection, which another thread can cut even before it is made."""
 
-    def cut() -> None:
-        expired.set()
-        for connected in sockets:
+    def __init__(self) -> None:
+        super().__init__()
+        self._is_cut = False
+        self._sockets: list[socket.socket] = []
+
+    def cut(self) -> None:
+        self._is_cut = True
+        for connected in self._sockets:
             with suppress(OSError):
                 connected.shutdown(socket.SHUT_RDWR)
 
-    def trace(event: str, details: dict[str, Any]) -> None:
+    def trace(self, event: str, details: dict[str, Any]) -> None:
         if event.endswith(".connect_tcp.complete"):
             # A copy, because TLS takes the original over.
             connected = details["return_value"].get_extra_info("socket").dup()
-            sockets.append(stack.enter_context(connected))
-            if expired.is_set():
-                cut()
-
-    timer = threading.Timer(timeout_s, cut)
-    timer.daemon = True
-    with ExitStack() as stack:
-        timer.start()
-        try:
-            yield trace
-        finally:
-            timer.cancel()
-            timer.join()
-
-
-def _asked_wait_s(reply: httpx.Response) -> float:
-    asked = reply.headers.get("retry-after", "")
-    if asked.isdecimal():
-        return float(asked)
-    with suppress(ValueError, OverflowError):
-        if date := parsedate_tz(asked):
-            return mktime_tz(date) - utc_now().timestamp()
-    return 0.0
+            self._sockets.append(self.enter_context(connected))
+            if self._is_cut:
+                self.cut()
 
 
 def _checked_url(text: str) -> httpx.URL:

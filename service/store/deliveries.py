@@ -1,21 +1,21 @@
-"""The outbox and its log: one row for each message and target."""
+"""The outbox and its log: one row for each message and recipient."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from service.errors import NotFoundError
-from service.store.database import Database
 from service.store.paging import Page, Stored, Window, read_page
 from service.store.tables import deliveries
 
 Status = Literal["pending", "delivered", "accepted", "failed", "dismissed"]
 UNSETTLED: tuple[Status, ...] = ("pending", "failed")
 """These have reached nobody, and no operator has let them go."""
+SENT: tuple[Status, ...] = ("delivered", "accepted")
+Blame = Literal["target", "message", "unknown"]
+"""Whose fault a failure is. It is the message's once a later one has got through."""
 
 
 class Delivery(Stored):
@@ -23,8 +23,12 @@ class Delivery(Stored):
     message_id: str
     """The `webhook-id`, which is the same in every attempt and replay."""
     target: str
+    recipient: str | None
+    """Which one, if the target's URL names several. Only an e-mail address is shown whole."""
+    copy_of: int | None = Field(exclude=True)
     type: str
     rig: str | None
+    alarm_kind: str | None = Field(exclude=True)
     summary: str
     body: str = Field(exclude=True)
     created_at: datetime
@@ -35,6 +39,7 @@ class Delivery(Stored):
     next_attempt_at: datetime | None
     outcome: str | None
     """What the target last answered."""
+    blame: Blame | None = Field(exclude=True)
 
 
 class Backlog(Stored):
@@ -43,30 +48,33 @@ class Backlog(Stored):
     target: str
     status: Status
     messages: int
-    own_messages: int
-    """Those about the delivery alarm itself."""
-    most_attempts: int
     oldest_at: datetime
 
 
-_NEXT = (
-    select(deliveries)
-    .where(deliveries.c.target == bindparam("name"), deliveries.c.status == "pending")
-    .order_by(deliveries.c.id)
-    .limit(1)
-)
+class RecipientBacklog(Backlog):
+    """One recipient's part of a backlog."""
+
+    recipient: str | None
+    own_messages: int
+    """Those about the delivery alarm itself."""
+    most_attempts: int
+
+
 _BACKLOGS = (
     select(
         deliveries.c.target,
         deliveries.c.status,
         func.count().label("messages"),
-        func.count().filter(deliveries.c.alarm_kind == "delivery").label("own_messages"),
-        func.max(deliveries.c.attempts).label("most_attempts"),
         func.min(deliveries.c.created_at).label("oldest_at"),
     )
     .where(deliveries.c.status.in_(UNSETTLED))
     .group_by(deliveries.c.status, deliveries.c.target)
 )
+_RECIPIENT_BACKLOGS = _BACKLOGS.add_columns(
+    deliveries.c.recipient,
+    func.count().filter(deliveries.c.alarm_kind == "delivery").label("own_messages"),
+    func.max(deliveries.c.attempts).label("most_attempts"),
+).group_by(deliveries.c.recipient)
 
 
 def add_delivery(connection: Connection, target: str, message: dict[str, Any]) -> int:
@@ -74,30 +82,10 @@ def add_delivery(connection: Connection, target: str, message: dict[str, Any]) -
     return int(connection.execute(insert(deliveries).returning(deliveries.c.id), row).scalar_one())
 
 
-def next_delivery(connection: Connection, target: str) -> Delivery | None:
-    row = connection.execute(_NEXT, {"name": target}).first()
-    return Delivery.model_validate(row) if row else None
-
-
-@contextmanager
-def turn_to_send(database: Database, target: str) -> Iterator[bool]:
-    """Whether this replica may send to the target. A crash ends the turn: no clock is needed."""
-    if database.is_sqlite:  # Only one service can have its folder.
-        yield True
-        return
-    with database.read() as connection:
-        connection.detach()  # Or targets that hang would empty the pool.
-        key = func.hashtext(f"target {target}")
-        yield bool(connection.scalar(select(func.pg_try_advisory_xact_lock(key))))
-
-
-def save_attempt(connection: Connection, delivery: Delivery) -> None:
-    """A failure leaves alone a message that was dismissed while it was on its way."""
-    fields = {"status", "attempts", "attempted_at", "next_attempt_at", "outcome"}
-    saved = update(deliveries).where(deliveries.c.id == delivery.id)
-    if delivery.status in UNSETTLED:
-        saved = saved.where(deliveries.c.status == "pending")
-    connection.execute(saved, delivery.model_dump(include=fields))
+def end_waits(connection: Connection, target: str) -> None:
+    """Make the target's pending messages due."""
+    pending = update(deliveries).filter_by(status="pending", target=target)
+    connection.execute(pending.where(deliveries.c.attempts > 0).values(next_attempt_at=None))
 
 
 def replay_delivery(connection: Connection, delivery_id: int) -> None:
@@ -118,8 +106,9 @@ def dismiss_backlog(connection: Connection, target: str) -> int:
 
 def _hasten(connection: Connection, chosen: ColumnElement[bool]) -> int:
     changed = update(deliveries).where(chosen)
-    # A message that is still pending keeps its count, which is what holds the alarm up.
-    connection.execute(changed.where(deliveries.c.status != "pending").values(attempts=0))
+    # An unsettled message keeps its count, which is what holds the alarm up.
+    settled = changed.where(deliveries.c.status.not_in(UNSETTLED))
+    connection.execute(settled.values(attempts=0, blame=None))
     return connection.execute(changed.values(status="pending", next_attempt_at=None)).rowcount
 
 
@@ -130,6 +119,22 @@ def _dismiss(connection: Connection, chosen: ColumnElement[bool]) -> int:
 
 def backlogs(connection: Connection) -> list[Backlog]:
     return [Backlog.model_validate(row) for row in connection.execute(_BACKLOGS)]
+
+
+def recipient_backlogs(connection: Connection) -> list[RecipientBacklog]:
+    return [RecipientBacklog.model_validate(row) for row in connection.execute(_RECIPIENT_BACKLOGS)]
+
+
+def last_failure(connection: Connection, target: str) -> Delivery | None:
+    """The target's unsettled message that was tried last."""
+    query = (
+        select(deliveries)
+        .filter_by(target=target)
+        .where(deliveries.c.status.in_(UNSETTLED), deliveries.c.attempts > 0)
+        .order_by(deliveries.c.attempted_at.desc(), deliveries.c.id.desc())
+    )
+    row = connection.execute(query.limit(1)).first()
+    return Delivery.model_validate(row) if row else None
 
 
 def read_delivery(connection: Connection, delivery_id: int) -> Delivery:

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
 from service.api.parameters import Id, Label, Operator, ThePlant, Viewer
+from service.delivery.standing import Target, describe_targets
 from service.errors import ConflictError, NotFoundError
 from service.plant import Plant
 from service.store.deliveries import (
@@ -14,7 +15,7 @@ from service.store.deliveries import (
     delivery_page,
     dismiss_backlog,
     dismiss_delivery,
-    next_delivery,
+    end_waits,
     read_delivery,
     replay_backlog,
     replay_delivery,
@@ -28,11 +29,6 @@ router = APIRouter(tags=["delivery"])
 class DeliveryWindow(Window, frozen=True):
     target: Label | None = None
     status: Status | None = None
-
-
-class Target(BaseModel):
-    name: str
-    kind: str
 
 
 class Affected(BaseModel):
@@ -56,12 +52,19 @@ def read_one_delivery(_: Viewer, plant: ThePlant, delivery: Id) -> Delivery:
 
 @router.post("/deliveries/{delivery}/replay", status_code=202)
 def replay(caller: Operator, plant: ThePlant, delivery: Id) -> Delivery:
-    """Send it again, with the same `webhook-id`, as soon as no older message is waiting."""
+    """Send it again, with the same `webhook-id`, as soon as no older message is waiting.
+
+    If newer news of its alarm has been sent, the newest follows it again.
+    """
     with plant.database.write() as connection:
-        target = read_delivery(connection, delivery).target
+        found = read_delivery(connection, delivery)
+        target = found.target
         if target not in plant.dispatcher.senders:
             raise ConflictError(f"the target {target!r} is no longer configured")
+        if not plant.dispatcher.senders[target].reaches(found.recipient):
+            raise ConflictError(f"{found.recipient} is no longer a recipient of {target!r}")
         replay_delivery(connection, delivery)
+        end_waits(connection, target)
         details = {"target": target, "delivery": delivery}
         add_event(
             connection, None, plant.clock(), "delivery.replayed", caller.name, None, **details
@@ -85,9 +88,9 @@ def dismiss(caller: Operator, plant: ThePlant, delivery: Id) -> Delivery:
 
 @router.get("/targets")
 def list_targets(_: Viewer, plant: ThePlant) -> Page[Target]:
-    """Names and kinds only: a target's URL is a secret."""
-    senders = plant.dispatcher.senders.values()
-    return Page[Target](items=[Target(name=one.target, kind=one.channel.kind) for one in senders])
+    """Each configured target, then any removed one that has a backlog. URLs are secret."""
+    with plant.database.read() as connection:
+        return Page[Target](items=describe_targets(connection, plant.dispatcher.senders))
 
 
 @router.post("/targets/{target}/test", status_code=202)
@@ -97,8 +100,7 @@ def send_test(caller: Operator, plant: ThePlant, target: Label) -> Delivery:
     with plant.database.write() as connection:
         now = plant.clock()
         delivery = plant.outbox.add_test(connection, target, now, caller.name)
-        if oldest := next_delivery(connection, target):
-            replay_delivery(connection, oldest.id)
+        end_waits(connection, target)
         add_event(connection, None, now, "delivery.tested", caller.name, target=target)
         return read_delivery(connection, delivery)
 

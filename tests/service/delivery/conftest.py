@@ -1,10 +1,16 @@
 import socket
 import ssl
+import warnings
 
 import pytest
 import trustme
 
-from tests.service.delivery.mocks import Mock
+from service.delivery.chat import ChatChannel
+from tests.service.delivery.mocks import MailServer, Mock
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "'imghdr' is deprecated")  # In Apprise.
+    from service.delivery.apprise_call import call
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +31,22 @@ def loopback_only(monkeypatch):
 def mock():
     with Mock() as server:
         yield server
+
+
+@pytest.fixture
+def post_office():
+    with MailServer() as server:
+        yield server
+
+
+@pytest.fixture
+def apprise_here(monkeypatch):
+    """Apprise runs in the test's own process, which is far quicker than starting one each time."""
+
+    def call_here(channel, limit_s, **request):
+        return call(channel._url, timeout_s=30, **request)
+
+    monkeypatch.setattr(ChatChannel, "_call", call_here)
 
 
 @pytest.fixture

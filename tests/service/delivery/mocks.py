@@ -1,9 +1,10 @@
 """Receivers on loopback that answer as a test tells them to."""
 
 import json
+import re
 import socketserver
 import threading
-from contextlib import suppress
+from collections import defaultdict
 from email import message_from_bytes, policy
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -29,7 +30,7 @@ class _Serving:
 
 
 class Mock(_Serving, ThreadingHTTPServer):
-    """`answer(document)` gives a status, (status, text, headers), "hang" or "trickle"."""
+    """`answer(document)` gives a status, (status, text, headers), "hang", "trickle" or "drop"."""
 
     def __init__(self, answer=lambda document: 200, tls=None):
         self.answer, self.tls, self.posts = answer, tls, []
@@ -66,7 +67,7 @@ class _Http(BaseHTTPRequestHandler):
             self.wfile.write(b"HTTP/1.1 200 OK\r\nX-Slow: ")
             while not self.server.released.wait(0.02):
                 self.wfile.write(b"z")
-        else:
+        elif answer != "drop":
             status, text, headers = (answer, "", {}) if isinstance(answer, int) else answer
             self.send_response(status)
             for name, value in ({"Content-Length": len(text.encode())} | headers).items():
@@ -74,28 +75,57 @@ class _Http(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(text.encode())
 
+    def do_GET(self):
+        """A home page, such as a redirect leads to."""
+        self.send_response(200)
+        self.end_headers()
+
     def log_message(self, *_):
         pass
 
 
 class MailServer(_Serving, socketserver.ThreadingTCPServer):
+    """`refusals` gives the code for each bad address, and `answer(mail)` that for a mail."""
+
     def __init__(self):
-        self.mails = []
+        self.refusals, self.answer = {}, lambda mail: 250
+        self.mails, self.inboxes = [], defaultdict(list)
         self.serve(_Smtp)
+
+    def target(self, addresses):
+        url = f"mailto://127.0.0.1:{self.port}?from=bw@example.org&{addresses}"
+        return {"name": "mail", "url": url}
+
+    def subjects(self, address):
+        return [mail["Subject"] for mail in self.inboxes[address]]
 
 
 class _Smtp(socketserver.StreamRequestHandler):
     def handle(self):
         self.wfile.write(b"220 ready\r\n")
         for line in self.rfile:
-            if line.upper().startswith(b"DATA"):
-                self.wfile.write(b"354 go on\r\n")
-                mail = b"".join(iter(self.rfile.readline, b".\r\n"))
-                self.server.mails.append(message_from_bytes(mail, policy=policy.default))
-            with suppress(OSError):
-                self.wfile.write(
-                    b"221 bye\r\n" if line.upper().startswith(b"QUIT") else b"250 ok\r\n"
-                )
+            command, code = line[:4].upper(), 250
+            if command == b"MAIL":
+                envelope = []
+            elif command == b"RCPT":
+                address = re.search("<(.*)>", line.decode())[1]
+                if (code := self.server.refusals.get(address, 250)) == 250:
+                    envelope.append(address)
+            elif command == b"DATA":
+                code = self.take_mail(envelope)
+            elif command == b"QUIT":
+                code = 221
+            self.wfile.write(f"{code} {'ok' if code < 400 else 'not here'}\r\n".encode())
+
+    def take_mail(self, envelope):
+        self.wfile.write(b"354 go on\r\n")
+        text = b"".join(iter(self.rfile.readline, b".\r\n"))
+        mail = message_from_bytes(text, policy=policy.default)
+        if (code := self.server.answer(mail)) == 250:
+            self.server.mails.append(mail)
+            for address in envelope:
+                self.server.inboxes[address].append(mail)
+        return code
 
 
 def send_due(bench):
@@ -116,14 +146,19 @@ def raise_alarm(bench, kind="device", message="It broke.", rig="bench"):
         panel.raise_alarm(kind, message)
 
 
-def clear_alarm(bench, kind="device"):
-    with bench.plant.alarms("bench") as panel:
+def clear_alarm(bench, kind="device", rig="bench"):
+    with bench.plant.alarms(rig) as panel:
         panel.clear(kind)
 
 
 def log_of(bench, **filters):
     """Oldest first."""
     return sorted(bench.get("/api/v1/deliveries", **filters)["items"], key=lambda item: item["id"])
+
+
+def target_row(bench):
+    [row] = bench.get("/api/v1/targets")["items"]
+    return row
 
 
 def delivery_alarm(bench):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import datetime, timedelta
 from typing import get_args
 
 import pytest
@@ -9,13 +10,9 @@ from apprise.plugins.discord import NotifyDiscord
 from apprise.plugins.slack import NotifySlack
 
 from service.alarms.alarm import Kind
-from service.delivery.apprise_call import call
-from service.delivery.chat import ChatChannel
 from service.delivery.settings import AlarmEvent
 from service.delivery.wording import summarise, write_note
-from tests.service.delivery.mocks import MailServer, log_of, raise_alarm, send_due
-
-pytestmark = pytest.mark.filterwarnings("ignore:'imghdr' is deprecated")  # In Apprise.
+from tests.service.delivery.mocks import MailServer, Mock, log_of, raise_alarm, send_due
 
 SLACK = "https://hooks.slack.com/services/T0000AAAA/B0000BBBB/MadeUpSlackToken00000000"
 DISCORD = "https://discord.com/api/webhooks/123456789012345678/MadeUpDiscordToken"
@@ -24,11 +21,10 @@ RUDE = "@everyone <!channel> <@123> <at>ann</at> [click](http://x.example) <b>x<
 
 
 @pytest.fixture
-def chat_bench(make_bench, mock, monkeypatch):
+def chat_bench(make_bench, mock, monkeypatch, apprise_here):
     """Apprise has Slack's and Discord's hosts built in, so it runs here, pointed at the mock."""
     monkeypatch.setattr(NotifySlack, "webhook_url", mock.url)
     monkeypatch.setattr(NotifyDiscord, "notify_url", mock.url)
-    monkeypatch.setattr(ChatChannel, "_call", lambda self, note, limit_s: call(self._url, note, 30))
     server = {"public_url": "https://lab.example.org"}
     return lambda url: make_bench(targets=[{"name": "chat", "url": url}], server=server)
 
@@ -60,6 +56,38 @@ def test_a_rejection_shows_the_receivers_reason_and_no_secret(chat_bench, mock):
     assert "400" in outcome
     assert "Must be 2000 or fewer." in outcome
     assert "MadeUp" not in outcome
+
+
+@pytest.mark.parametrize(
+    ("status", "option"), [(301, ""), (307, ""), (302, "&redirect=yes"), (303, "&optional=yes")]
+)
+def test_a_redirect_is_never_taken_for_success(chat_bench, mock, status, option):
+    with Mock() as sign_in_page:
+        mock.answer = lambda _: (status, "", {"Location": sign_in_page.url})
+        delivery = deliver(chat_bench(f"ntfy://127.0.0.1:{mock.port}/bolts?mode=private{option}"))
+    assert delivery["status"] == "pending"
+    assert re.match(f"{status} .*not followed", delivery["outcome"])
+
+
+@pytest.mark.parametrize("service", ["slack", "discord", "ntfy"])
+def test_a_chats_retry_after_is_heeded(chat_bench, mock, service):
+    ntfy = f"ntfy://127.0.0.1:{mock.port}/bolts?mode=private&retry=3"
+    bench = chat_bench({"slack": SLACK, "discord": DISCORD, "ntfy": ntfy}[service])
+    mock.answer = lambda _: (429, "", {"Retry-After": "90.5"})
+    due_at = datetime.fromisoformat(deliver(bench)["next_attempt_at"])
+    raise_alarm(bench, "sensor")
+    send_due(bench)
+    assert due_at - bench.clock() == timedelta(seconds=90.5)
+    assert len(mock.posts) == 1
+
+
+@pytest.mark.parametrize("answer", [400, 500, "drop"])
+def test_a_message_that_a_chat_cannot_take_holds_up_no_other(chat_bench, mock, answer):
+    mock.answer = lambda post: answer if "odd" in post["message"] else 200
+    bench = chat_bench(f"ntfy://127.0.0.1:{mock.port}/bolts?mode=private")
+    raise_alarm(bench, "sensor", "Something odd.")
+    deliver(bench)
+    assert [one["status"] for one in log_of(bench)] == ["pending", "accepted"]
 
 
 def test_teams_gets_a_card_and_its_202_counts_only_as_accepted(chat_bench, tls_mock):

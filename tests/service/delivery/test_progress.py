@@ -1,9 +1,15 @@
 """A sender's loop shows progress for as long as the store works, and every wait ends."""
 
+import socket
 import threading
 import time
 
+import pytest
+
+from service.delivery.webhook import WebhookChannel
+from service.errors import RefusalError
 from service.store.database import StoreUnavailableError
+from tests.service.bench import SECRET
 from tests.service.delivery.mocks import clear_alarm, log_of, raise_alarm
 from tests.service.processes import wait_for
 
@@ -46,3 +52,23 @@ def test_a_dead_target_is_no_stall_but_a_dead_store_is(mock, make_bench, monkeyp
         assert reads.acquire(timeout=60)
         assert reads.acquire(timeout=60)
         assert time.monotonic() - start_s < loop.stalled_s()
+
+
+def test_the_check_of_a_chats_url_has_a_deadline(make_bench, monkeypatch):
+    monkeypatch.setattr("service.delivery.chat._FIRST_START_UP_S", 0.001)
+    with pytest.raises(RefusalError, match="target 'chat': Apprise did not check the url within"):
+        make_bench(targets=[{"name": "chat", "url": "ntfy://127.0.0.1:9/bolts?mode=private"}])
+
+
+def test_a_slow_look_up_ends_at_the_deadline_and_sends_nothing_late(mock, monkeypatch):
+    resolve, may_resolve = socket.getaddrinfo, threading.Event()
+
+    def resolve_slowly(*arguments, **options):
+        assert may_resolve.wait(30), "the attempt waited for its look-up"
+        return resolve(*arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolve_slowly)
+    answer = WebhookChannel(mock.url, [SECRET], 0.2).send("msg_1", "{}")
+    may_resolve.set()
+    wait_for(lambda: not any(thread.name == "webhook" for thread in threading.enumerate()))
+    assert (answer.reason, mock.posts) == ("no whole answer within 0.2 s", [])

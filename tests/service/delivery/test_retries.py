@@ -15,6 +15,7 @@ from tests.service.delivery.mocks import (
     log_of,
     raise_alarm,
     send_due,
+    target_row,
 )
 from tests.service.processes import wait_for
 
@@ -141,8 +142,58 @@ def test_messages_for_a_target_that_was_removed_are_not_forgotten(mock, make_ben
     bench = make_bench(targets=[])
     send_due(bench)
     assert "'old', which is no longer configured" in delivery_alarm(bench)["message"]
+    assert target_row(bench) == {
+        "name": "old",
+        "kind": None,
+        "state": "removed",
+        "pending": 1,
+        "failed": 0,
+        "oldest_at": "2026-03-01T12:00:00Z",
+        "recipients_behind": [],
+        "last_error": None,
+    }
     assert bench.client.post("/api/v1/deliveries/1/replay").status_code == 409
     assert bench.post("/api/v1/deliveries/1/dismiss")["status"] == "dismissed"
+    send_due(bench)
+    assert delivery_alarm(bench) is None
+    assert bench.get("/api/v1/targets")["items"] == []
+
+
+def test_a_targets_row_gives_its_state_backlog_and_last_error(mock, hooked):
+    def row():
+        return tuple(map(target_row(hooked).get, ("state", "pending", "failed", "last_error")))
+
+    assert row() == ("idle", 0, 0, None)
+    mock.answer = lambda one: (400, "too odd", {}) if one["data"]["kind"] == "device" else 200
+    raise_alarm(hooked)
+    assert row() == ("sending", 1, 0, None)
+    send_due(hooked)
+    assert row() == ("retrying", 1, 0, "400 Bad Request: too odd")
+    keep_trying(hooked, PATIENCE)
+    assert row() == ("failing", 0, 1, "400 Bad Request: too odd")
+    hooked.post("/api/v1/targets/hook/dismiss")
+    assert row() == ("idle", 0, 0, None)
+
+
+@pytest.mark.parametrize("status", [400, 500])
+@pytest.mark.parametrize(
+    "path", ["targets/hook/replay", "deliveries/1/replay", "targets/hook/test"]
+)
+def test_trying_again_does_not_clear_the_alarm_but_getting_through_does(
+    mock, make_bench, status, path
+):
+    bench = make_bench(targets=[mock.target()])
+    mock.answer = lambda _: status
+    raise_alarm(bench)
+    keep_trying(bench, PATIENCE)
+    bench.post(f"/api/v1/{path}")
+    bench.plant.look_around()
+    send_due(bench)
+    assert delivery_alarm(bench)
+    assert ("alarm.cleared", "delivery") not in bench.messages()
+
+    mock.answer = lambda _: 200
+    bench.post("/api/v1/targets/hook/replay")
     send_due(bench)
     assert delivery_alarm(bench) is None
 

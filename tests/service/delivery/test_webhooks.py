@@ -122,9 +122,10 @@ def test_no_secret_reaches_a_reply_or_the_log(make_bench, caplog):
     assert (
         delivery["outcome"] == "404 Not Found: no webhook at /in/*** for ***, *** or whsec_*** [2J"
     )
-    assert bench.get("/api/v1/targets")["items"] == [{"name": "hook", "kind": "Webhook"}]
+    [target] = bench.get("/api/v1/targets")["items"]
+    assert target["last_error"] == delivery["outcome"]
     assert delivery["outcome"] in caplog.text
-    assert "Token" not in caplog.text + repr(bench.config)
+    assert "Token" not in caplog.text + repr(bench.config) + repr(target)
 
 
 @pytest.mark.parametrize(

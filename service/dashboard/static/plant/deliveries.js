@@ -4,7 +4,7 @@ import { change } from "../client/api.js";
 import { useResource } from "../client/resource.js";
 import { OperatorButton } from "../shell/sign-in.js";
 import { ask } from "../ui/dialog.js";
-import { capitalised, count, dateTime } from "../ui/format.js";
+import { capitalised, count, dateTime, NONE } from "../ui/format.js";
 import { PagedTable } from "../ui/pages.js";
 import { Badge, Card, Choice, Empty, Failure, Table } from "../ui/parts.js";
 import { confirmDone } from "../ui/toast.js";
@@ -17,6 +17,14 @@ const TONES = {
   failed: "fault",
   dismissed: "stopped",
 };
+const TARGET_STATES = {
+  idle: ["healthy", "Up to date"],
+  sending: ["healthy", "Sending"],
+  retrying: ["stale", "Retrying"],
+  failing: ["fault", "Failing"],
+  removed: ["fault", "Not configured"],
+};
+const REFRESH_MS = 3000;
 const FILTERS = [
   [null, "All"],
   ["pending", "Pending"],
@@ -32,7 +40,7 @@ function askToDismiss(path, what) {
   });
 }
 
-function targetActions({ name }) {
+function targetActions({ name, state }) {
   const path = `/targets/${encodeURIComponent(name)}`;
   async function test() {
     await change("POST", `${path}/test`);
@@ -43,14 +51,19 @@ function targetActions({ name }) {
     confirmDone(messages ? `Trying ${count(messages, "message")} again.` : "Nothing is waiting.");
   }
   const giveUp = () => askToDismiss(path, `all that is waiting for ${name}`);
-  return html`<${OperatorButton} kind="small" action=${test}>Send a test<//>
-    <${OperatorButton} kind="small" action=${retry}>Retry backlog<//>
-    <${OperatorButton} kind="small" action=${giveUp}>Give up backlog…<//>`;
+  return html`${
+      state !== "removed" &&
+      html`<${OperatorButton} kind="small" action=${test}>Send a test<//>
+        <${OperatorButton} kind="small" action=${retry}>Retry backlog<//>`
+    }<${OperatorButton} kind="small" action=${giveUp}>Give up backlog…<//>`;
 }
 
 function messageActions({ id, status }) {
   const path = `/deliveries/${id}`;
-  const replay = () => change("POST", `${path}/replay`);
+  async function replay() {
+    await change("POST", `${path}/replay`);
+    confirmDone("The message is on its way again. The log shows what becomes of it.");
+  }
   const giveUp = () => askToDismiss(path, "this message");
   return html`<${OperatorButton} kind="small quiet" action=${replay}>Send again<//> ${
       ["pending", "failed"].includes(status) &&
@@ -66,14 +79,34 @@ function describeAttempts({ attempts, outcome, status, next_attempt_at }) {
 const statusBadge = ({ status }) =>
   html`<${Badge} tone=${TONES[status]}>${capitalised(status)}<//>`;
 
+function stateBadge({ state }) {
+  const [tone, text] = TARGET_STATES[state];
+  return html`<${Badge} tone=${tone}>${text}<//>`;
+}
+
+function describeBacklog({ pending, failed, oldest_at, recipients_behind }) {
+  if (!oldest_at) return "Nothing is waiting.";
+  const counts = [pending && `${pending} pending`, failed && `${failed} failed`].filter(Boolean);
+  const whose = recipients_behind.length ? ` for ${recipients_behind.join(", ")},` : "";
+  return `${counts.join(" and ")}${whose} since ${dateTime(oldest_at)}`;
+}
+
+const backlogAndError = (target) =>
+  html`<div>${describeBacklog(target)}</div>
+    <div class="muted">${target.last_error}</div>`;
+
+const addressee = ({ target, recipient }) => (recipient ? `${target}: ${recipient}` : target);
+
 const TARGET_COLUMNS = [
+  { heading: "State", kind: "state", cell: stateBadge },
   { heading: "Target", kind: "lead", cell: (target) => target.name },
-  { heading: "Kind", cell: (target) => capitalised(target.kind) },
+  { heading: "Kind", cell: (target) => capitalised(target.kind ?? NONE) },
+  { heading: "Backlog and last error", kind: "prose", cell: backlogAndError },
   { heading: "", kind: "actions", cell: targetActions },
 ];
 const MESSAGE_COLUMNS = [
   { heading: "Status", kind: "state", cell: statusBadge },
-  { heading: "Target", kind: "lead", cell: (delivery) => delivery.target },
+  { heading: "Target", kind: "lead", cell: addressee },
   { heading: "Made", kind: "time", cell: (delivery) => dateTime(delivery.created_at) },
   { heading: "Message", kind: "prose", cell: (delivery) => delivery.summary },
   { heading: "Outcome", kind: "muted", cell: describeAttempts },
@@ -82,7 +115,7 @@ const MESSAGE_COLUMNS = [
 
 export function DeliveriesPage() {
   const [status, setStatus] = useState(null);
-  const { data, error } = useResource("/targets");
+  const { data, error } = useResource("/targets", { everyMs: REFRESH_MS });
   const filter = html`<${Choice}
     label="Show"
     options=${FILTERS}

@@ -19,3 +19,11 @@ def upgrade() -> None:
         sqlite_where=has_one,
         postgresql_where=has_one,
     )
+    op.add_column("deliveries", sa.Column("recipient", sa.Text()))
+    op.add_column("deliveries", sa.Column("copy_of", sa.BigInteger()))
+    op.add_column("deliveries", sa.Column("blame", sa.Text()))
+    op.create_index(
+        "deliveries_by_alarm",
+        "deliveries",
+        ["status", "target", "attempts", "recipient", "rig", "alarm_kind"],
+    )
