@@ -2,6 +2,7 @@
 
 import base64
 import socket
+import ssl
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -27,6 +28,8 @@ class WebhookChannel:
         self._url = _checked_url(url)
         self._signers = [Webhook(_key(secret)) for secret in secrets]
         self._timeout_s = timeout_s
+        self._tls: ssl.SSLContext | None = None
+        """Kept, since loading the authorities takes longer than a post."""
         self._redact = Redactor(url, *(secret.removeprefix(_PREFIX) for secret in secrets))
 
     def send(self, message_id: str, body: str, recipient: str | None = None) -> Answer:
@@ -50,6 +53,7 @@ class WebhookChannel:
         except (httpx.RemoteProtocolError, httpx.ReadError):
             return Answer.hang_up()
         except httpx.HTTPError as error:
+            self._tls = None  # The authorities may be renewed before the next attempt.
             return Answer("unavailable", self._redact(f"{type(error).__name__}: {error}"))
 
     def _post(self, message_id: str, body: str, line: "_Line") -> Answer:
@@ -63,8 +67,9 @@ class WebhookChannel:
             "webhook-timestamp": str(int(now.timestamp())),
             "webhook-signature": " ".join(signatures),
         }
+        self._tls = tls = self._tls or httpx.create_ssl_context()
         with (
-            httpx.Client(timeout=self._timeout_s) as client,
+            httpx.Client(timeout=self._timeout_s, verify=tls) as client,
             client.stream(
                 "POST", self._url, content=body, headers=headers, extensions={"trace": line.trace}
             ) as reply,

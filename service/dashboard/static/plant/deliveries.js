@@ -95,6 +95,10 @@ const backlogAndError = (target) =>
   html`<div>${describeBacklog(target)}</div>
     <div class="muted">${target.last_error}</div>`;
 
+const messageAndOutcome = (delivery) =>
+  html`<div>${delivery.summary}</div>
+    <div class="muted">${describeAttempts(delivery)}</div>`;
+
 const addressee = ({ target, recipient }) => (recipient ? `${target}: ${recipient}` : target);
 
 const TARGET_COLUMNS = [
@@ -108,8 +112,7 @@ const MESSAGE_COLUMNS = [
   { heading: "Status", kind: "state", cell: statusBadge },
   { heading: "Target", kind: "lead", cell: addressee },
   { heading: "Made", kind: "time", cell: (delivery) => dateTime(delivery.created_at) },
-  { heading: "Message", kind: "prose", cell: (delivery) => delivery.summary },
-  { heading: "Outcome", kind: "muted", cell: describeAttempts },
+  { heading: "Message and outcome", kind: "prose", cell: messageAndOutcome },
   { heading: "", kind: "actions", cell: messageActions },
 ];
 
