@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, union_all, update
 
-from service.store.database import Database
+from service.store.database import Database, lock_key
 from service.store.deliveries import SENT, UNSETTLED, Blame, Delivery, replay_delivery
 from service.store.tables import deliveries
 
@@ -57,7 +57,7 @@ def turn_to_send(database: Database, target: str) -> Iterator[bool]:
         return
     with database.read() as connection:
         connection.detach()  # Or targets that hang would empty the pool.
-        key = func.hashtext(f"target {target}")
+        key = lock_key(f"target {target}")
         yield bool(connection.scalar(select(func.pg_try_advisory_xact_lock(key))))
 
 
