@@ -7,12 +7,18 @@ from collections.abc import Callable
 
 log = logging.getLogger(__name__)
 
+_LAST_STEP_S = 30.0
+
 
 class Periodic:
     """Runs `step` every `interval_s`. A failed step is logged once and tried again."""
 
-    def __init__(self, name: str, interval_s: float, step: Callable[[], object]) -> None:
+    def __init__(
+        self, name: str, interval_s: float, step: Callable[[], object], patience_s: float = 120.0
+    ) -> None:
+        """It counts as stalled once it is overdue by more than `patience_s`."""
         self.name = name
+        self.patience_s = patience_s
         self.stopping = threading.Event()
         self._interval_s = interval_s
         self._step = step
@@ -20,12 +26,17 @@ class Periodic:
         self._thread = threading.Thread(target=self._repeat, name=name, daemon=True)
 
     def start(self) -> None:
+        self.note_progress()
         self._thread.start()
 
     def stop(self) -> None:
         self.stopping.set()
         if self._thread.is_alive():
-            self._thread.join()
+            self._thread.join(_LAST_STEP_S)
+
+    def note_progress(self) -> None:
+        """For a long step to call while it works."""
+        self._succeeded_s = time.monotonic()
 
     def stalled_s(self) -> float:
         """How long the next successful step is overdue."""
@@ -42,5 +53,5 @@ class Periodic:
                 failing = True
             else:
                 failing = False
-                self._succeeded_s = time.monotonic()
+                self.note_progress()
             self.stopping.wait(self._interval_s)

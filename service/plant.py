@@ -3,17 +3,19 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from service.alarms.panel import AlarmPanel
 from service.clock import Clock, utc_now
 from service.config.schema import Config, RigSettings
 from service.delivery.dispatcher import Dispatcher
 from service.delivery.outbox import Outbox
-from service.errors import ConflictError, NotFoundError
+from service.errors import NotFoundError
 from service.housekeeping.housekeeper import Housekeeper
 from service.jobs.runner import JobRunner
 from service.operation.journal import Journal
+from service.operation.keyring import REFRESH_INTERVAL_S
+from service.operation.switchboard import Switchboard
 from service.periodic import Periodic
 from service.rigs.link import LocalLink
 from service.rigs.pipeline import Pipeline
@@ -34,18 +36,22 @@ _STALL_S = 15
 class Plant:
     """Building one opens the store. Nothing runs until `running`."""
 
-    def __init__(self, config: Config, clock: Clock = utc_now) -> None:
+    def __init__(
+        self, config: Config, clock: Clock = utc_now, switchboard: Switchboard | None = None
+    ) -> None:
         self.config = config
         self.clock = clock
         self.database = open_store(config)
         self.outbox = Outbox(config)
         try:
             self.dispatcher = Dispatcher(config.targets, self.database, clock)
+            self._journal = Journal(self.database)
+            with self.database.write(lock="rigs") as connection:
+                ids = [register_rig(connection, rig.name, _first_state(rig)) for rig in config.rigs]
         except BaseException:
-            self.close()
+            self.database.close()
             raise
-        with self.database.write(lock="rigs") as connection:
-            ids = [register_rig(connection, rig.name, _first_state(rig)) for rig in config.rigs]
+        self.switchboard = switchboard or Switchboard(config, clock)
         rigs = [
             Rig(rig_id, settings, self.database, self.outbox, clock)
             for rig_id, settings in zip(ids, config.rigs, strict=True)
@@ -57,17 +63,27 @@ class Plant:
             for rig in rigs
             if rig.settings.acquisition
         }
-        self.watch = Watch(rigs)
+        self.watch = Watch(rigs, self._controls)
         self.jobs = JobRunner(rigs)
         self.stopping = threading.Event()
         self.housekeeper = Housekeeper(
             self.database, config.storage, clock, lambda: self.alarms(None), self.stopping
         )
-        self._watching = Periodic("watch", 1.0, self._keep_watch)
+        self._job_loop = Periodic("jobs", 0.5, self._run_jobs)
+        self._own_loops = [
+            Periodic("journal", 1.0, self._journal.catch_up),
+            Periodic("tokens", REFRESH_INTERVAL_S, self.switchboard.refresh_tokens),
+            Periodic("watch", 1.0, self._keep_watch, _STALL_S),
+            self._job_loop,
+            self.housekeeper.loop,
+        ]
+        self.loops: list[Periodic] = []
+        """All the background work, while the plant is running."""
         self._watched_s = time.monotonic()
         self._supervisors: dict[str, Supervisor] = {}
 
     def close(self) -> None:
+        self.switchboard.close()
         self.database.close()
 
     def rig(self, name: str) -> Rig:
@@ -76,8 +92,7 @@ class Plant:
         return self.rigs[name]
 
     def control(self, rig: Rig) -> ShakerControl:
-        if rig.name not in self._controls:
-            raise ConflictError(f"{rig.name} takes uploads only: it has no worker or device")
+        self.switchboard.line(rig.name)
         return self._controls[rig.name]
 
     @contextmanager
@@ -92,6 +107,8 @@ class Plant:
 
     def take_stock(self) -> None:
         """Find out what the last run left behind, before any worker is answered."""
+        self.switchboard.connect(self.database, self._controls)
+        self._record_stops()
         for rig in self.rigs.values():
             if control := self._controls.get(rig.name):
                 control.on_service_start()
@@ -101,8 +118,7 @@ class Plant:
 
     def look_around(self) -> None:
         """Do whatever has fallen due."""
-        for control in self._controls.values():
-            control.save_stop()
+        self._record_stops()
         self.watch.look()
         self.dispatcher.review(lambda: self.alarms(None))
         with self.database.read() as connection:
@@ -118,16 +134,14 @@ class Plant:
     @contextmanager
     def running(self, *beside: Periodic) -> Iterator[None]:
         """Run the workers and the background work. Shakers are the first thing stopped."""
-        journal = Journal(self.database)
         self.take_stock()
-        jobs = Periodic("jobs", 0.5, lambda: self.jobs.run_waiting(self.stopping.is_set))
-        housekeeping = Periodic("housekeeping", 1.0, self.housekeeper.tidy_when_rested)
         with ExitStack() as stack:
             stack.enter_context(self.dispatcher.running())
-            stack.enter_context(journal.running())
-            for periodic in (self._watching, jobs, housekeeping, *beside):
+            stack.callback(self._finish_journal)
+            for periodic in (*self._own_loops, *beside):
                 periodic.start()
                 stack.callback(periodic.stop)
+            self.loops = [*self._own_loops, *beside]
             stack.callback(self._stop_workers)
             self._start_workers()
             yield
@@ -152,16 +166,33 @@ class Plant:
             troubles.append(str(error))
         if self.database.write_failure:
             troubles.append(self.database.write_failure)
-        if self._watching.stalled_s() > _STALL_S:
-            troubles.append("the watch over the rigs has stalled")
+        troubles += self.stalls()
         if self.stopping.is_set():
             troubles.append("the service is stopping")
         return troubles
+
+    def stalls(self) -> list[str]:
+        return [
+            f"the loop {loop.name!r} has stalled for {loop.stalled_s():.0f} s"
+            for loop in self.loops
+            if loop.stalled_s() > loop.patience_s
+        ]
 
     def is_making_progress(self) -> bool:
         """False only where a restart may help, which it does not with a full or locked store."""
         is_watching = time.monotonic() - self._watched_s < _STALL_S
         return is_watching and all(one.is_alive() for one in self._supervisors.values())
+
+    def _record_stops(self) -> None:
+        for line in self.switchboard.lines.values():
+            line.record_stop()
+
+    def _finish_journal(self) -> None:
+        with suppress(StoreUnavailableError):
+            self._journal.catch_up()
+
+    def _run_jobs(self) -> None:
+        self.jobs.run_waiting(self.stopping.is_set, self._job_loop.note_progress)
 
     def _keep_watch(self) -> None:
         try:
@@ -176,7 +207,7 @@ class Plant:
             if self.stopping.is_set():
                 return
             if rig.settings.acquisition and rig.settings.worker == "local":
-                link = LocalLink(self.pipelines[name], self._controls[name])
+                link = LocalLink(self.pipelines[name], self.switchboard.line(name))
                 folder = worker_folder(self.config.data_dir, name)
                 self._supervisors[name] = Supervisor(name, rig.settings.acquisition, folder, link)
                 self._supervisors[name].start()

@@ -32,6 +32,10 @@ class WorkerReport(BaseModel, frozen=True, allow_inf_nan=False, use_attribute_do
     """By the worker's own configuration, which may differ from the service's."""
     has_finished: bool = False
     """A replay has reached its end. It can play again once it has been told to stop."""
+    needs_start: bool = False
+    """The order to run has lapsed, since the shaker has been still or has been told to stop."""
+    may_hold_voltage: bool = False
+    """0 V has not been written since the worker began, or since the drive last ran."""
 
 
 class Orders(BaseModel, frozen=True, use_attribute_docstrings=True):

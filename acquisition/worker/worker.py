@@ -19,6 +19,7 @@ from acquisition.worker.gaps import GapTracker
 from acquisition.worker.heartbeat import Heartbeat
 from acquisition.worker.latch import Latch
 from acquisition.worker.messages import Orders, Phase, ServiceLink, WorkerReport
+from acquisition.worker.permission import Permission
 from acquisition.worker.session import Session, open_session
 from acquisition.worker.settings import AcquisitionSettings
 from acquisition.worker.simulation import SimulatorFollower, with_rig_band
@@ -50,6 +51,11 @@ class Worker:
         self._heartbeat = Heartbeat(link, lambda: self._report)
         self._simulator = SimulatorFollower(settings, station)
         self._backoff = Backoff(first_s=0.25, longest_s=10.0)
+        self._shakes_hardware = settings.is_hardware and settings.shakes
+        self._permission = Permission(
+            lapses=self._shakes_hardware and not settings.resume_after_restart,
+            queue_s=settings.queue_s,
+        )
 
         self._orders = Orders(revision=0, run=False)
         self._unsupervised_revision: int | None = None
@@ -96,6 +102,7 @@ class Worker:
             self._trouble = None
             self._backoff.reset()
         except (AbortError, BadInputError, DeviceError) as error:
+            self._permission.note_interruption()
             self._handle(error, should_run)
         if not self._orders.run and self._orders.revision:
             self._gaps.stand_down()
@@ -128,6 +135,7 @@ class Worker:
 
     def _should_run(self) -> bool:
         self._orders = orders = self._heartbeat.orders() or self._orders
+        self._permission.follow(orders)
         self._simulator.follow(orders.simulator)
         self._latch.reset(orders.reset_abort_id)
         if not orders.run:
@@ -138,7 +146,7 @@ class Worker:
         if is_alone and self._settings.shakes and not self._is_unsupervised:
             self._unsupervised_revision = orders.revision
             self._gaps.interrupt(self._unsupervised_reason)
-        return not self._is_unsupervised
+        return not (self._is_unsupervised or self._permission.has_ended)
 
     def _acquire(self, device: Device) -> None:
         self._show("recovering" if self._trouble else "starting", self._trouble)
@@ -167,6 +175,8 @@ class Worker:
                 self._keep(record, stream, next(sequences))
             elif session.phase == "resting":
                 self._gaps.cover(datetime.now(UTC), datetime.now(UTC))
+            is_on_schedule = bool(session.drive_rms_v) or session.phase == "resting"
+            self._permission.note_progress(is_shaking_or_resting=is_on_schedule)
             self._gains.note(session.usual_gain)
             self._show("recovering" if self._trouble else session.phase, self._trouble, session)
 
@@ -219,6 +229,8 @@ class Worker:
             drive_rms_v=session.drive_rms_v if session else None,
             reference_rms=session.reference_rms if session else None,
             spooled_segments=len(self._spool),
-            shakes_hardware=self._settings.is_hardware and self._settings.shakes,
+            shakes_hardware=self._shakes_hardware,
             has_finished=self._ending is not None,
+            needs_start=self._permission.has_ended,
+            may_hold_voltage=not self._is_zeroed,
         )

@@ -1,9 +1,10 @@
 """Puts the API together."""
 
+from collections.abc import Sequence
 from importlib.metadata import version
 
 from anyio import CapacityLimiter
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI, Request, Response
 
 from service.api.bodies import BoundedBodies
 from service.api.file_reader import FileReader
@@ -11,7 +12,6 @@ from service.api.gate import Access, Gate
 from service.api.parameters import BEARER
 from service.api.problems import DOCUMENTED_PROBLEMS, answer_errors_as_problems
 from service.api.routes import (
-    acquisition,
     alarms,
     baselines,
     deliveries,
@@ -23,19 +23,23 @@ from service.api.routes import (
     recordings,
     segments,
     setup,
+    shakers,
+    simulator,
     storage,
     takes,
     tokens,
 )
 from service.dashboard.site import add_dashboard
+from service.operation.switchboard import Switchboard
 from service.plant import Plant
+from service.store.database import StoreUnavailableError
 
 # Routes are tried in order, so the busiest come first.
 _ROUTERS = (
     segments.router,
     health.router,
     history.router,
-    acquisition.router,
+    simulator.router,
     setup.router,
     baselines.router,
     takes.router,
@@ -47,10 +51,33 @@ _ROUTERS = (
     tokens.router,
 )
 _SCORING_THREADS = 2
-_COMMAND_THREADS = 8
+_STOP_THREADS = 4
 
 
 def create_app(plant: Plant, access: Access) -> FastAPI:
+    app = _assemble(plant.switchboard, access, _ROUTERS)
+    app.state.plant = plant
+    app.state.health_feed = health.HealthFeed(plant)
+    app.state.scoring_threads = CapacityLimiter(_SCORING_THREADS)
+    app.state.file_reader, app.state.file_thread = FileReader(), CapacityLimiter(1)
+    app.state.downloads = CapacityLimiter(recordings.MAX_DOWNLOADS)
+    app.include_router(probes.readiness_router)
+    app.include_router(metrics.router)
+    return app
+
+
+def create_standby_app(switchboard: Switchboard, access: Access) -> FastAPI:
+    """For a service that has no store yet: it takes stops, and asks all else to try again."""
+
+    async def try_again(_request: Request) -> Response:
+        raise StoreUnavailableError(switchboard.no_store_reason)
+
+    app = _assemble(switchboard, access, ())
+    app.add_route("/{path:path}", try_again, ["GET", "POST", "PUT", "PATCH", "DELETE"])
+    return app
+
+
+def _assemble(switchboard: Switchboard, access: Access, routers: Sequence[APIRouter]) -> FastAPI:
     app = FastAPI(
         title="Boltwatch",
         summary="Tells when a bolted joint is working loose.",
@@ -59,21 +86,15 @@ def create_app(plant: Plant, access: Access) -> FastAPI:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.plant = plant
-    app.state.health_feed = health.HealthFeed(plant)
-    # Threads of their own, so that a flood of uploads or reads never keeps a stop waiting.
-    app.state.command_threads = CapacityLimiter(_COMMAND_THREADS)
-    app.state.scoring_threads = CapacityLimiter(_SCORING_THREADS)
-    app.state.file_reader, app.state.file_thread = FileReader(), CapacityLimiter(1)
-    app.state.downloads = CapacityLimiter(recordings.MAX_DOWNLOADS)
-    for router in _ROUTERS:
+    app.state.switchboard = switchboard
+    app.state.stop_threads = CapacityLimiter(_STOP_THREADS)
+    for router in (shakers.router, *routers):
         app.include_router(
             router, prefix="/api/v1", dependencies=[BEARER], responses=DOCUMENTED_PROBLEMS
         )
-    app.include_router(probes.router)
-    app.include_router(metrics.router)
+    app.include_router(probes.liveness_router)
     add_dashboard(app, admits_guests=access.open_reads)
     answer_errors_as_problems(app)
     app.add_middleware(BoundedBodies)
-    app.add_middleware(Gate, database=plant.database, access=access)
+    app.add_middleware(Gate, switchboard=switchboard, access=access)
     return app

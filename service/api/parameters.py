@@ -7,6 +7,7 @@ from fastapi import Depends, HTTPException, Path, Request
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
+from service.operation.switchboard import Switchboard
 from service.plant import Plant
 from service.rigs.rig import Rig
 from service.store.tokens import Caller, Role
@@ -33,6 +34,11 @@ async def _plant(request: Request) -> Plant:
     return plant
 
 
+async def _switchboard(request: Request) -> Switchboard:
+    switchboard: Switchboard = request.app.state.switchboard
+    return switchboard
+
+
 async def _rig(request: Request, rig: str) -> Rig:
     return (await _plant(request)).rig(rig)
 
@@ -42,12 +48,16 @@ def _one_of(*roles: Role) -> Callable[[Request], Awaitable[Caller]]:
         caller: Caller = request.state.caller
         if caller.role not in roles:
             raise HTTPException(403, f"this needs the role {' or '.join(roles)}, not {caller.role}")
+        if (rig := request.path_params.get("rig")) and not caller.reaches(rig):
+            own = ", ".join(map(repr, caller.rigs or ()))
+            raise HTTPException(403, f"this token acts only for {own}: add one for {rig!r}")
         return caller
 
     return caller_in_role
 
 
 ThePlant = Annotated[Plant, Depends(_plant)]
+TheSwitchboard = Annotated[Switchboard, Depends(_switchboard)]
 TheRig = Annotated[Rig, Depends(_rig)]
 Viewer = Annotated[Caller, Depends(_one_of("viewer", "operator"))]
 Operator = Annotated[Caller, Depends(_one_of("operator"))]

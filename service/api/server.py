@@ -1,16 +1,15 @@
 """Runs a plant behind its API until a signal ends it."""
 
 import gc
+import logging
 import os
 import signal
 import socket
 import sys
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import replace
 from types import FrameType
 
 import uvicorn
+from fastapi import FastAPI
 from uvicorn.server import HANDLED_SIGNALS
 
 from service.api.app import create_app
@@ -21,23 +20,21 @@ from service.errors import RefusalError
 from service.operation.systemd import Notifier
 from service.periodic import Periodic
 from service.plant import Plant
-from service.store.folder_lock import hold_data_dir
-from service.store.tokens import issue_token, list_tokens, was_issued
+from service.store.tokens import Caller, issue_token, list_tokens
 
 _GOODBYE_S = 3
 
+log = logging.getLogger(__name__)
 
-class Server(uvicorn.Server):
-    def __init__(self, plant: Plant, access: Access, listener: socket.socket) -> None:
-        settings = plant.config.server
-        with plant.database.read() as connection:
-            # The other commands send this variable, so it may hold a worker's or a revoked token.
-            if access.operator_token and was_issued(connection, access.operator_token):
-                access = replace(access, operator_token=None)
+
+class HttpServer(uvicorn.Server):
+    """Serves an app on a socket that is already listening, and keeps systemd informed."""
+
+    def __init__(self, app: FastAPI, settings: Config, listener: socket.socket) -> None:
         config = uvicorn.Config(
-            create_app(plant, access),
-            ssl_certfile=settings.tls_certificate,
-            ssl_keyfile=settings.tls_key,
+            app,
+            ssl_certfile=settings.server.tls_certificate,
+            ssl_keyfile=settings.server.tls_key,
             log_config=None,
             access_log=False,
             server_header=False,
@@ -53,41 +50,59 @@ class Server(uvicorn.Server):
         except OSError as error:
             raise RefusalError(f"cannot use tls_certificate and tls_key: {error}") from error
         super().__init__(config)
-        self._plant = plant
-        self._listener = listener
+        self.settings = settings
+        self.listener = listener
+        self.ending_signal: signal.Signals | None = None
         self._systemd = Notifier()
 
-    def serve_until_signalled(self, *beside: Periodic) -> None:
+    def take_signals(self) -> None:
         # Uvicorn raises the signal again as it leaves, and it must not cut the ramp-down short.
         for number in HANDLED_SIGNALS:
             signal.signal(number, self.handle_exit)
         if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
             signal.signal(signal.SIGHUP, self.handle_exit)  # The terminal closed, without nohup.
-        with self._plant.running(*beside):
-            self.run([self._listener])
+
+    def is_making_progress(self) -> bool:
+        return True
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         gc.freeze()  # Or each full collection stalls every request while it walks the libraries.
         await super().startup(sockets)
-        self._systemd.ready(f"Serving at {self._plant.config.service_url}")
+        self._systemd.ready(f"Serving at {self.settings.service_url}")
 
     async def on_tick(self, counter: int) -> bool:
         # Sent from the event loop, so that a frozen API also starves the watchdog.
-        if self._plant.is_making_progress():
+        if self.is_making_progress():
             self._systemd.alive()
         return await super().on_tick(counter)
 
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        if self.ending_signal:
+            log.info("%s was received, so the service is ending", self.ending_signal.name)
+        await super().shutdown(sockets)
+
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        self._plant.begin_stop()
+        self.ending_signal = signal.Signals(sig)
         self._systemd.stopping()
         super().handle_exit(sig, frame)
 
 
-@contextmanager
-def open_plant(config: Config) -> Iterator[Plant]:
-    """The plant of a data folder that no other service is using."""
-    with hold_data_dir(config.data_dir), closing(Plant(config)) as plant:
-        yield plant
+class Server(HttpServer):
+    def __init__(self, plant: Plant, access: Access, listener: socket.socket) -> None:
+        super().__init__(create_app(plant, access), plant.config, listener)
+        self._plant = plant
+
+    def serve_until_signalled(self, *beside: Periodic) -> None:
+        self.take_signals()
+        with self._plant.running(*beside):
+            self.run([self.listener])
+
+    def is_making_progress(self) -> bool:
+        return self._plant.is_making_progress()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self._plant.begin_stop()
+        super().handle_exit(sig, frame)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -116,4 +131,5 @@ def issue_operator_token(plant: Plant, *, only_if_none: bool) -> str | None:
         name = next(
             name for n in range(1, len(names) + 2) if (name := f"operator-{n}") not in names
         )
-        return issue_token(connection, name, "operator", plant.clock(), "boltwatch")
+        holder = Caller(name=name, role="operator")
+        return issue_token(connection, holder, plant.clock(), "boltwatch")

@@ -1,5 +1,6 @@
 """What `start`, `stop` and `reset` share: their options, and how they report."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -50,7 +51,7 @@ def action_command(action: str, summary: str) -> click.Command:
             else configured_client(config or Path("boltwatch.toml"))
         )
         with closing(client):
-            outcome = operate(client, rig, action, wait_s)
+            outcome = operate(client, rig, action, wait_s, partial(click.echo, err=True))
         if not outcome.is_confirmed:
             raise click.ClickException(outcome.description)
         click.echo(outcome.description)

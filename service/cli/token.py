@@ -36,19 +36,30 @@ def command() -> None:
     show_default=True,
     help="A viewer reads, an operator also acts, and a worker only sends measurements.",
 )
+@click.option(
+    "--rig",
+    "rigs",
+    multiple=True,
+    help="A rig that a worker's token may act for. May be repeated.  [default: the rig NAME]",
+)
 @store_options
-def add(name: str, role: "Role", location: "StoreLocation") -> None:
+def add(name: str, role: "Role", rigs: tuple[str, ...], location: "StoreLocation") -> None:
     """Print a new token. It cannot be shown again."""
+    from service.config.schema import Config
     from service.store.database import open_store
-    from service.store.tokens import NAME_PATTERN, issue_token
+    from service.store.tokens import NAME_PATTERN, Caller, issue_token, rigs_of_new_token
 
     if not re.fullmatch(NAME_PATTERN, name):
         raise click.BadParameter(
             "use up to 64 of A-Z, a-z, 0-9, space and _.@-, beginning with a letter or digit",
             param_hint="NAME",
         )
+    configured = [rig.name for rig in location.rigs] if isinstance(location, Config) else None
+    holder = Caller(name=name, role=role, rigs=rigs_of_new_token(name, role, rigs, configured))
     with _transaction(open_store(location)) as connection:
-        secret = issue_token(connection, name, role, utc_now(), _ACTOR)
+        secret = issue_token(connection, holder, utc_now(), _ACTOR)
+    if configured and not any(map(holder.reaches, configured)):
+        say(f"It acts only for the rig {name!r}, which is not configured: see --rig.", err=True)
     say(f"The {role} token of {name}, shown only this once:", err=True)
     say(secret)
 
@@ -56,18 +67,18 @@ def add(name: str, role: "Role", location: "StoreLocation") -> None:
 @command.command("list")
 @store_options
 def show(location: "StoreLocation") -> None:
-    """List the tokens' names and roles."""
+    """List the tokens' names, roles and rigs."""
     from service.store.database import open_existing_store
     from service.store.tokens import list_tokens
 
     with _transaction(open_existing_store(location)) as connection:
         tokens = list_tokens(connection)
     rows = [
-        [token.name, token.role]
+        [token.name, token.role, ", ".join(token.rigs or ["(all)"])]
         + [f"{at:%Y-%m-%d %H:%M}" if at else "" for at in (token.created_at, token.revoked_at)]
         for token in tokens
     ]
-    print_table(["name", "role", "added (UTC)", "revoked (UTC)"], rows)
+    print_table(["name", "role", "rigs", "added (UTC)", "revoked (UTC)"], rows)
 
 
 @command.command()

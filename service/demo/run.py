@@ -4,6 +4,7 @@ import base64
 import os
 import secrets
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,13 +15,14 @@ from service.api.server import (
     Server,
     issue_operator_token,
     listen,
-    open_plant,
     token_from_environment,
 )
 from service.config.schema import Config
 from service.demo.story import RIG, Story
 from service.errors import RefusalError, describe_invalid
 from service.periodic import Periodic
+from service.plant import Plant
+from service.store.folder_lock import hold_data_dir
 
 _HOST = "127.0.0.1"
 _DEFAULT_SPEEDS = {"simulated": 20.0, "ni-emulator": 5.0}
@@ -41,7 +43,7 @@ class Demo:
         secret, is_new_secret = self._signing_secret()
         with listen(_HOST, self.port) as listener:
             config = self._config(listener.getsockname()[1], secret)
-            with open_plant(config) as plant:
+            with hold_data_dir(config.data_dir), closing(Plant(config)) as plant:
                 token = token_from_environment()
                 server = Server(plant, Access(token, open_reads=True), listener)
                 self.say(f"Boltwatch demo, with a simulated rig: {config.service_url}")

@@ -20,12 +20,14 @@ from service.housekeeping.plan import Cut, Plan, make_plan
 from service.housekeeping.reclaiming import shrink_file, vacuum
 from service.housekeeping.settings import StorageSettings
 from service.housekeeping.space import GB, Space, measure_space
+from service.periodic import Periodic
 from service.store.alarms import open_alarms
 from service.store.database import Database
 from service.store.events import add_event
 
 _REST_PER_CENSUS = 20
 _SLOW_CENSUS_S = 1.0
+_LONGEST_CENSUS_S = 900.0
 _FREE_RATIO_TO_CLEAR = 1.2
 
 
@@ -44,6 +46,7 @@ class Housekeeper:
         self._alarms = alarms
         self._stopping = stopping
         self._rested_at_s = 0.0
+        self.loop = Periodic("housekeeping", 1.0, self._tidy_when_rested, _LONGEST_CENSUS_S)
         self._counting = threading.Lock()
         self._stocks: list[Stock] = []
         self._stocks_expire_s = 0.0
@@ -62,7 +65,7 @@ class Housekeeper:
                     self._stocks_expire_s = _end_of_rest_s(began_s)
             return self._stocks
 
-    def tidy_when_rested(self) -> None:
+    def _tidy_when_rested(self) -> None:
         if time.monotonic() >= self._rested_at_s:
             self.tidy()
 
@@ -120,6 +123,7 @@ class Housekeeper:
         """Leave the database to others for as long as each batch took."""
         began_s = time.monotonic()
         for _ in batches:
+            self.loop.note_progress()
             if self._stopping.wait(time.monotonic() - began_s):
                 return
             began_s = time.monotonic()

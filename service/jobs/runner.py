@@ -24,12 +24,16 @@ class JobRunner:
         self._database, self._clock = rigs[0].database, rigs[0].clock
         self._attempt = attempt
 
-    def run_waiting(self, is_stopping: Callable[[], bool] = lambda: False) -> None:
+    def run_waiting(
+        self,
+        is_stopping: Callable[[], bool] = lambda: False,
+        note_progress: Callable[[], None] = lambda: None,
+    ) -> None:
         while not is_stopping() and (job := self._claim()):
             if job.attempts > _MOST_ATTEMPTS:
                 error = f"it was cut short {_MOST_ATTEMPTS} times; memory may be too small"
                 self._finish(job, Outcome(error=error))
-            elif outcome := self._run(job, is_stopping):
+            elif outcome := self._run(job, is_stopping, note_progress):
                 self._finish(job, outcome)
             elif is_stopping():
                 with self._database.write() as connection:
@@ -43,7 +47,9 @@ class JobRunner:
         with self._database.write() as connection:
             return claim_job(connection, job_id, self._clock())
 
-    def _run(self, job: Job, is_stopping: Callable[[], bool]) -> Outcome | None:
+    def _run(
+        self, job: Job, is_stopping: Callable[[], bool], note_progress: Callable[[], None]
+    ) -> Outcome | None:
         renewed_at = self._clock()
 
         def keep_going() -> bool:
@@ -53,6 +59,7 @@ class JobRunner:
                 with self._database.write() as connection:
                     if not change_claimed_job(connection, job, renewed_at=renewed_at):
                         return False
+            note_progress()
             return not is_stopping()
 
         def fetch(recording_id: int) -> bytes:

@@ -2,13 +2,10 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 
 from sqlalchemy import func, select
 
-from service.periodic import Periodic
-from service.store.database import Database, StoreUnavailableError
+from service.store.database import Database
 from service.store.events import Event, read_event
 from service.store.tables import events
 
@@ -27,17 +24,6 @@ class Journal:
         self._newest_ids = deque([newest], maxlen=_LOOKS_REMEMBERED)
         self._told: set[int] = set()
         self._write_failure: str | None = None
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        periodic = Periodic("journal", 1.0, self.catch_up)
-        periodic.start()
-        try:
-            yield
-        finally:
-            periodic.stop()
-            with suppress(StoreUnavailableError):
-                self.catch_up()
 
     def catch_up(self) -> None:
         self._tell_write_failure()

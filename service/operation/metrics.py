@@ -19,6 +19,7 @@ from service.store.results import Result
 _GAUGES = {
     "build_info": "The version of Boltwatch.",
     "ready": "1 if the service can take, store and report measurements, as /readyz says.",
+    "loop_overdue_seconds": "How long each background loop has been failing to make progress.",
     "disk_free_bytes": "Free space on the disk of the data folder.",
     "store_size_bytes": "The size of the database, with its log.",
     "store_budget_bytes": "The size that it is kept within.",
@@ -34,6 +35,7 @@ _GAUGES = {
     "torque_high_newton_meters": "The high end of its 95 % interval.",
     "temperature_celsius": "The temperature of the latest segment.",
     "acquisition_running": "1 if the worker has been told to run.",
+    "last_report_timestamp_seconds": "When the worker's last report was stored.",
     "drive_rms_volts": "The shaker's drive, as the worker last reported it.",
     "spooled_segments": "Segments that wait at the worker.",
     "alarm_active": "1 for each alarm whose condition is present.",
@@ -44,17 +46,19 @@ _GAUGES = {
 _Sample = tuple[str, float | None, dict[str, str]]
 
 
-def render_metrics(plant: Plant) -> bytes:
+def render_metrics(plant: Plant, *, is_ready: bool, reads_store: bool) -> bytes:
     """In Prometheus's text format."""
     registry = CollectorRegistry()
-    registry.register(_PlantCollector(plant))
+    registry.register(_PlantCollector(plant, is_ready, reads_store))
     ProcessCollector(registry=registry)
     return generate_latest(registry)
 
 
 class _PlantCollector(Collector):
-    def __init__(self, plant: Plant) -> None:
+    def __init__(self, plant: Plant, is_ready: bool, reads_store: bool) -> None:
         self._plant = plant
+        self._is_ready = is_ready
+        self._reads_store = reads_store
 
     def collect(self) -> list[Metric]:
         gauges = {
@@ -70,8 +74,15 @@ class _PlantCollector(Collector):
     def _samples(self) -> Iterator[_Sample]:
         plant = self._plant
         yield "build_info", 1, {"version": version("boltwatch")}
-        yield "ready", not plant.troubles(), {}
+        yield "ready", self._is_ready, {}
+        for loop in plant.loops:
+            yield "loop_overdue_seconds", loop.stalled_s(), {"loop": loop.name}
         yield "disk_free_bytes", shutil.disk_usage(plant.config.data_dir).free, {}
+        if self._reads_store:
+            yield from self._stored_samples()
+
+    def _stored_samples(self) -> Iterator[_Sample]:
+        plant = self._plant
         space = plant.housekeeper.space()
         yield "store_size_bytes", space.size_bytes, {}
         yield "store_budget_bytes", space.budget_bytes, {}
@@ -112,6 +123,8 @@ def _rig_samples(health: Health) -> Iterator[_Sample]:
         yield "last_measurement_timestamp_seconds", health.last_data_at.timestamp(), rig
     if acquisition := health.acquisition:
         yield "acquisition_running", acquisition.run, rig
+        if acquisition.reported_at:
+            yield "last_report_timestamp_seconds", acquisition.reported_at.timestamp(), rig
         yield "drive_rms_volts", acquisition.drive_rms_v, rig
         yield "spooled_segments", acquisition.spooled_segments, rig
 

@@ -137,7 +137,7 @@ def _is_described_by(edit: RigEdit, take: Take) -> bool:
     It began no earlier than the one before it ended. A simulated rig must have been adjusted, too.
     """
     previous, shaker = edit.state.position, edit.state.shaker
-    if previous is None or shaker.report is None or shaker.report.revision < shaker.revision:
+    if previous is None or not shaker.is_heard_by(shaker.report):
         return False
     since = max(take.created_at, shaker.confirmed_at or take.created_at)
     return previous.time >= since or since > edit.now  # Or the clock was set back.

@@ -2,57 +2,21 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal, Self
+from typing import Literal
 
-from acquisition.worker.messages import Phase
 from service.alarms.alarm import Alarm
 from service.alarms.wording import describe_change, sentence
+from service.rigs.acquisition_status import Acquisition
 from service.rigs.rig import Rig
 from service.store.alarms import open_alarms_of_rigs
 from service.store.jobs import Training, unfinished_jobs
 from service.store.paging import Stored
 from service.store.results import Result, results_by_id
-from service.store.rig_state import Maintenance, RigState, Shaker, read_states
+from service.store.rig_state import Maintenance, RigState, read_states
 from service.store.takes import Take, takes_by_id
 
 HealthState = Literal["alarm", "fault", "stale", "warning", "stopped", "commissioning", "healthy"]
 """Worst first."""
-_AT_REST: tuple[Phase, ...] = ("stopped", "unsupervised", "aborted")
-
-
-class Acquisition(Stored):
-    run: bool
-    """What the worker has been told."""
-    pending: bool
-    """The worker has not yet confirmed it."""
-    phase: Phase | None
-    """What the worker last said it was doing."""
-    reason: str | None
-    aborted: bool
-    """Latched off until an operator resets it."""
-    reported_at: datetime | None
-    drive_rms_v: float | None = None
-    reference_rms: float | None = None
-    spooled_segments: int = 0
-
-    @classmethod
-    def of(cls, shaker: Shaker) -> Self:
-        report = shaker.report
-        readings = {"drive_rms_v", "reference_rms", "spooled_segments"}
-        is_confirmed = (
-            report is not None
-            and (report.phase in _AT_REST) != shaker.run
-            and report.revision >= (1 if shaker.run else shaker.revision)
-        )
-        return cls(
-            run=shaker.run,
-            pending=not is_confirmed,
-            phase=report.phase if report else None,
-            reason=shaker.stop_reason or (report.reason if report else None),
-            aborted=shaker.abort is not None,
-            reported_at=shaker.reported_at,
-            **(report.model_dump(include=readings) if report else {}),
-        )
 
 
 class Health(Stored):

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from acquisition.records import Gap, Segment
 from acquisition.worker.messages import LinkError, Orders, WorkerReport
 from service.rigs.pipeline import Pipeline
-from service.rigs.shaker import ShakerControl
+from service.rigs.worker_line import ANSWER_DEADLINE_S, WorkerLine
 from service.store.database import StoreUnavailableError
 
 
 @dataclass(frozen=True)
 class LocalLink:
     pipeline: Pipeline
-    control: ShakerControl
+    line: WorkerLine
 
     def check_in(self, report: WorkerReport) -> Orders:
         with _worth_repeating():
-            return self.control.check_in(report)
+            return self.line.check_in(report).result(ANSWER_DEADLINE_S)
 
     def submit(self, segment: Segment) -> None:
         with _worth_repeating():
@@ -35,3 +35,5 @@ def _worth_repeating() -> Iterator[None]:
         yield
     except StoreUnavailableError as error:
         raise LinkError(str(error)) from error
+    except TimeoutError as error:
+        raise LinkError("the database does not answer") from error

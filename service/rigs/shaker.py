@@ -13,22 +13,27 @@ from acquisition.errors import BadInputError
 from acquisition.ni.settings import NiSettings
 from acquisition.simulator.state import SimulatorState
 from acquisition.worker.messages import Orders, WorkerReport
+from acquisition.worker.permission import LONGEST_STILLNESS_S
 from acquisition.worker.settings import AcquisitionSettings
 from service.alarms.wording import sentence
 from service.errors import ConflictError, describe_invalid
 from service.rigs.rig import Rig, RigEdit
-from service.store.database import StoreUnavailableError
 from service.store.rig_state import Abort, Shaker
 
 REPORT_INTERVAL = timedelta(seconds=5)
 """A report that says nothing new is stored only this often."""
 _RESTART_WINDOW = timedelta(minutes=10)
 _RESTARTS_TO_LATCH = 3
-_RESTART_ALLOWANCE_S = 30
-_NEWS = {"worker_id", "revision", "phase", "reason", "abort_id", "has_finished"}
+_READINGS = {"drive_rms_v", "reference_rms", "spooled_segments"}
+_NEWS = WorkerReport.model_fields.keys() - _READINGS
+_STILL_TOO_LONG = (
+    f"the shaker was still for over {LONGEST_STILLNESS_S:g} s, so it waits to be started again"
+)
 
 
 class ShakerControl:
+    """The orders as the store has them. Stops and reports come by way of a `WorkerLine`."""
+
     def __init__(self, rig: Rig, acquisition: AcquisitionSettings) -> None:
         self._rig = rig
         self._acquisition = acquisition
@@ -36,7 +41,6 @@ class ShakerControl:
         self._needs_consent = self._expects_a_shaker and not acquisition.resume_after_restart
         self._editing = threading.RLock()
         self._last_saved = Shaker()
-        self._unsaved_stop_by: str | None = None
 
     def on_service_start(self) -> None:
         """Decide what carries on from before. Remote workers have their own heartbeat for that."""
@@ -53,44 +57,42 @@ class ShakerControl:
             if shaker.run and hardware not in (None, shaker.hardware):
                 _stand_down(edit, "the rig's device has changed, so it waits to be started")
             shaker.hardware = hardware
-            if is_local and shaker.run and self._needs_consent:
+            carries_on = not is_local and shaker.is_heard_by(shaker.report)
+            if shaker.run and self._needs_consent and not carries_on:
                 _halt(edit, "the service restarted, so the shaker stays stopped")
 
     def read(self) -> Shaker:
         return self._rig.read_state().shaker
 
     def start(self, actor: str) -> None:
-        self.save_stop()
         with self._edit() as edit:
             shaker = edit.state.shaker
             if shaker.abort:
                 raise ConflictError(f"reset the abort first: {shaker.abort.reason}")
-            if not shaker.run:
+            if not shaker.run or self._needs_consent:  # An earlier start may be about to lapse.
                 _order(edit, run=True)
                 edit.alarms.clear("shaker")
             edit.log("shaker.started", actor)
 
     def stop(self, actor: str) -> None:
-        """The worker is told at once, even if the store cannot be written just now."""
-        self._unsaved_stop_by = actor
-        try:
-            self.save_stop()
-        except StoreUnavailableError as error:
-            raise StoreUnavailableError(
-                f"the shaker is being stopped, but that is not recorded yet: {error}"
-            ) from error
-
-    def save_stop(self) -> None:
-        if not self._unsaved_stop_by:
-            return
-        with self._editing:
-            if not (actor := self._unsaved_stop_by):  # Another thread has just saved it.
-                return
-            with self._edit() as edit:
+        """Repeating it changes nothing."""
+        with self._edit() as edit:
+            shaker = edit.state.shaker
+            ends_alarm = edit.alarms.is_active("shaker") and not shaker.abort
+            if shaker.run or ends_alarm:
                 _stand_down(edit, actor=actor)
-                if not edit.state.shaker.abort:
-                    edit.alarms.clear("shaker")
-            self._unsaved_stop_by = None
+            if ends_alarm:
+                edit.alarms.clear("shaker")
+
+    def withdraw_unheard_start(self) -> None:
+        """A start must not lie in wait for a worker that turns up later."""
+        with self._edit() as edit:
+            if self.is_start_unheard(edit.state.shaker, edit.state.shaker.report, edit.now):
+                _halt(edit, "no worker took up the start in time, so the shaker stays stopped")
+
+    def is_start_unheard(self, shaker: Shaker, report: WorkerReport | None, now: datetime) -> bool:
+        is_waiting = shaker.run and self._needs_consent and not shaker.is_heard_by(report)
+        return is_waiting and _is_long_ago(shaker.changed_at, now)
 
     def reset(self, actor: str) -> None:
         """Release a latched abort. The shaker stays stopped until it is started."""
@@ -132,8 +134,6 @@ class ShakerControl:
 
         While the store fails this does too, so a shaker never runs with nothing recorded.
         """
-        if orders := self.standing_orders(report):
-            return orders
         shaker = self.read()
         if _is_worth_storing(shaker, report, self._rig.clock()):
             with self._edit() as edit:
@@ -143,8 +143,6 @@ class ShakerControl:
 
     def standing_orders(self, report: WorkerReport) -> Orders | None:
         """The answer to a report, where that needs no store. It never waits."""
-        if self._unsaved_stop_by:
-            return self._last_saved.orders().model_copy(update={"run": False})
         shaker = self._last_saved
         has_no_replicas = self._rig.database.is_sqlite
         if has_no_replicas and not _is_worth_storing(shaker, report, self._rig.clock()):
@@ -160,12 +158,13 @@ class ShakerControl:
 
     def _take_report(self, edit: RigEdit, report: WorkerReport) -> None:
         shaker = edit.state.shaker
+        is_failing = report.phase == "recovering" and not report.drive_rms_v
+        if report.phase != "starting":
+            shaker.failing_since = (shaker.failing_since or edit.now) if is_failing else None
         self._stop_if_called_for(edit, report)
         if report.phase == "recovering":
-            shaker.failing_since = shaker.failing_since or edit.now
             edit.alarms.raise_alarm("device", sentence(report.reason or "the device failed"))
         elif report.phase in ("running", "resting", "stopped"):
-            shaker.failing_since = None
             edit.alarms.clear("device")
         if shaker.report is None or shaker.report.revision != report.revision:
             shaker.confirmed_at = edit.now
@@ -181,27 +180,25 @@ class ShakerControl:
             _stand_down(edit, report.reason)
         if shaker.run and shaker.report and shaker.report.worker_id != report.worker_id:
             _count_restart(edit)
-        if shaker.run and self._lost_supervision(shaker, report, edit.now):
-            if self._needs_consent:
-                _halt(edit, "the worker lost touch with the service, so the shaker stays stopped")
-            else:
-                shaker.revision += 1
-        is_away = report.phase == "recovering" and self._is_long_ago(shaker.failing_since, edit.now)
-        if shaker.run and self._needs_consent and is_away:
-            # Whoever unplugged the chassis to work on the rig must be able to plug it in again.
-            _halt(edit, "the device was away too long, so the shaker stays stopped")
+        if shaker.run and (reason := self._why_permission_ended(shaker, report, edit.now)):
+            _halt(edit, reason)
+        if shaker.run and report.phase == "unsupervised" and shaker.is_heard_by(report):
+            shaker.revision += 1
 
-    def _lost_supervision(self, shaker: Shaker, report: WorkerReport, now: datetime) -> bool:
-        if report.phase == "unsupervised" and report.revision >= shaker.revision:
-            return True
-        # An order to start must not lie in wait for a worker that turns up much later.
-        heard_at = max(filter(None, (shaker.reported_at, shaker.changed_at)), default=now)
-        is_idle = report.revision == 0 or report.phase in ("stopped", "unsupervised")
-        return is_idle and self._is_long_ago(heard_at, now)
-
-    def _is_long_ago(self, time: datetime | None, now: datetime) -> bool:
-        patience_s = self._acquisition.max_unsupervised_s + _RESTART_ALLOWANCE_S
-        return time is not None and abs(now - time).total_seconds() > patience_s
+    def _why_permission_ended(
+        self, shaker: Shaker, report: WorkerReport, now: datetime
+    ) -> str | None:
+        """The worker's `Permission` decides, but it cannot know what came before its own life."""
+        is_heard = shaker.is_heard_by(report)
+        if is_heard and report.needs_start:
+            return _STILL_TOO_LONG
+        if not self._needs_consent:
+            return None
+        if self.is_start_unheard(shaker, report, now):
+            return "the worker was away, so the shaker waits to be started again"
+        if is_heard and report.phase == "unsupervised":
+            return "the worker lost touch with the service, so the shaker stays stopped"
+        return _STILL_TOO_LONG if _is_long_ago(shaker.failing_since, now) else None
 
     def _simulation(self) -> Simulation:
         if not isinstance(self._acquisition.device, Simulation):
@@ -224,12 +221,17 @@ def _hardware_of(acquisition: AcquisitionSettings) -> str | None:
     return acquisition.device.identity + ("" if acquisition.shakes else ", listening")
 
 
+def _is_long_ago(time: datetime | None, now: datetime) -> bool:
+    return time is not None and abs(now - time).total_seconds() > LONGEST_STILLNESS_S
+
+
 def _is_worth_storing(shaker: Shaker, report: WorkerReport, now: datetime) -> bool:
     return (
         shaker.report is None
         or shaker.reported_at is None
         or abs(now - shaker.reported_at) >= REPORT_INTERVAL
         or report.revision != shaker.revision
+        or bool(report.drive_rms_v) != bool(shaker.report.drive_rms_v)
         or any(getattr(report, name) != getattr(shaker.report, name) for name in _NEWS)
     )
 

@@ -1,6 +1,6 @@
 """What must happen when nothing happens: data goes stale, and holds on alarms expire."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from models.errors import UnreadableBaselineError
@@ -8,6 +8,7 @@ from service.alarms.alarm import Kind
 from service.rigs.health import describe_silence
 from service.rigs.maintenance import end_maintenance
 from service.rigs.rig import Rig, RigEdit
+from service.rigs.shaker import ShakerControl
 from service.store.alarms import open_alarms_of_rigs
 from service.store.rig_state import RigState, read_states
 
@@ -17,8 +18,9 @@ _TELL_OF_SILENCE: tuple[Kind, ...] = ("stale", "device")
 
 
 class Watch:
-    def __init__(self, rigs: Sequence[Rig]) -> None:
+    def __init__(self, rigs: Sequence[Rig], controls: Mapping[str, ShakerControl]) -> None:
         self._rigs = rigs
+        self._controls = controls
         self._database, self._clock = rigs[0].database, rigs[0].clock
         self._began_at = self._clock()
 
@@ -41,7 +43,9 @@ class Watch:
             states = read_states(connection, rig_ids)
             alarms = open_alarms_of_rigs(connection, rig_ids)
         for rig in self._rigs:
-            state = states[rig.id]
+            state, control = states[rig.id], self._controls.get(rig.name)
+            if control and control.is_start_unheard(state.shaker, state.shaker.report, now):
+                control.withdraw_unheard_start()
             expiries = [alarm.shelved_until for alarm in alarms[rig.id]]
             expiries.append(state.maintenance.until if state.maintenance else None)
             is_known = any(one.kind in _TELL_OF_SILENCE and one.active for one in alarms[rig.id])

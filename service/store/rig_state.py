@@ -54,6 +54,10 @@ class Shaker(BaseModel):
     failing_since: datetime | None = None
     restarts: list[datetime] = []
 
+    def is_heard_by(self, report: WorkerReport | None) -> bool:
+        """Whether the worker had the present orders when it made this report."""
+        return report is not None and report.revision >= self.revision
+
     def orders(self) -> Orders:
         return Orders(
             revision=self.revision,

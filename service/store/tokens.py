@@ -2,20 +2,20 @@
 
 import hashlib
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Literal
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from service.errors import ConflictError, NotFoundError
+from service.errors import ConflictError, NotFoundError, RefusalError
 from service.store.events import add_event
 from service.store.paging import Stored
 from service.store.tables import tokens
 
 Role = Literal["viewer", "operator", "worker"]
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.@ -]{0,63}$"
-_HOLDER = select(tokens.c.name, tokens.c.role).where(
+_HOLDER = select(tokens).where(
     tokens.c.sha256 == bindparam("sha256"), tokens.c.revoked_at.is_(None)
 )
 
@@ -25,6 +25,11 @@ class Caller(Stored):
 
     name: str
     role: Role
+    rigs: list[str] | None = None
+    """The only rigs that a worker's token may act for; null for all."""
+
+    def reaches(self, rig: str) -> bool:
+        return self.rigs is None or rig.casefold() in map(str.casefold, self.rigs)
 
 
 class Token(Caller):
@@ -37,14 +42,28 @@ def fingerprint(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def issue_token(connection: Connection, name: str, role: Role, now: datetime, actor: str) -> str:
+def rigs_of_new_token(
+    name: str, role: Role, named: Sequence[str], configured: Collection[str] | None
+) -> list[str] | None:
+    """A worker's token is for the rigs that are named, and by default for the rig of its name."""
+    if role != "worker":
+        if named:
+            raise RefusalError("only a worker's token is bound to rigs")
+        return None
+    if configured is not None and (unknown := [rig for rig in named if rig not in configured]):
+        raise RefusalError(f"there is no rig named {unknown[0]!r}")
+    return list(dict.fromkeys(named)) or [name]
+
+
+def issue_token(connection: Connection, holder: Caller, now: datetime, actor: str) -> str:
     """Return the new token's secret, which cannot be read again."""
+    name = holder.name
     if connection.scalar(select(tokens.c.id).where(tokens.c.name == name)) is not None:
         raise ConflictError(f"a token has already been named {name!r}: choose another name")
     secret = f"bw_{secrets.token_urlsafe(32)}"
-    row = {"name": name, "role": role, "sha256": fingerprint(secret), "created_at": now}
-    connection.execute(insert(tokens), row)
-    add_event(connection, None, now, "token.issued", actor, name=name, role=role)
+    row = holder.model_dump(exclude_none=True)
+    connection.execute(insert(tokens), row | {"sha256": fingerprint(secret), "created_at": now})
+    add_event(connection, None, now, "token.issued", actor, **row)
     return secret
 
 
@@ -72,11 +91,11 @@ def find_caller(connection: Connection, secret: str) -> Caller | None:
     return Caller.model_validate(row) if row else None
 
 
-def was_issued(connection: Connection, secret: str) -> bool:
-    chosen = tokens.c.sha256 == fingerprint(secret)
-    return connection.scalar(select(tokens.c.id).where(chosen)) is not None
+def tokens_by_fingerprint(connection: Connection) -> dict[str, Token]:
+    """All that were ever issued, oldest first."""
+    rows = connection.execute(select(tokens).order_by(tokens.c.id))
+    return {row.sha256: Token.model_validate(row) for row in rows}
 
 
 def list_tokens(connection: Connection) -> list[Token]:
-    rows = connection.execute(select(tokens).order_by(tokens.c.id))
-    return [Token.model_validate(row) for row in rows]
+    return list(tokens_by_fingerprint(connection).values())

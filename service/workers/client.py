@@ -17,6 +17,10 @@ _NEVER_ACCEPTED = (400, 413, 415, 422)
 """Any other refusal, such as of the token or the rig's name, can be mended at the service."""
 
 
+class RefusedError(LinkError):
+    """The service is there, and will refuse this until someone mends the token or the name."""
+
+
 class ServiceClient:
     """Safe to share between threads. Its token comes from `BOLTWATCH_TOKEN`."""
 
@@ -56,8 +60,9 @@ class ServiceClient:
         detail = body.get("detail") if isinstance(body, dict) else None
         message = f"the service answered {response.status_code}: {detail or response.reason_phrase}"
         # A refusal with no detail is some proxy's, and must not cost a segment.
-        is_final = detail is not None and response.status_code in _NEVER_ACCEPTED
-        raise (BadInputError if is_final else LinkError)(message)
+        if detail is None or not response.is_client_error:
+            raise LinkError(message)
+        raise (BadInputError if response.status_code in _NEVER_ACCEPTED else RefusedError)(message)
 
     def close(self) -> None:
         self._http.close()

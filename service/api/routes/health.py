@@ -18,7 +18,7 @@ from service.store.paging import Page
 
 MAX_STREAMS = 100
 STREAM_LIFE_S = 300
-"""Clients then connect again, which is when a revoked token is noticed."""
+"""Clients then connect again, so that one that has vanished gives up its seat."""
 _TICK_S = 0.5
 
 router = APIRouter(tags=["health"])
@@ -71,12 +71,14 @@ async def _seat(request: Request) -> AsyncIterator[HealthFeed]:
 
 @router.get("/stream", response_class=EventSourceResponse)
 async def stream_health(
-    _: Viewer, feed: Annotated[HealthFeed, Depends(_seat)]
+    _: Viewer, feed: Annotated[HealthFeed, Depends(_seat)], request: Request
 ) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events: `health` for each rig and each change, and `tick` with the time."""
     plant, ends_s = feed.plant, time.monotonic() + STREAM_LIFE_S
     sent: dict[str, str] = {}
     while not plant.stopping.is_set() and time.monotonic() < ends_s:
+        if request.state.is_revoked():
+            return
         try:
             documents = await feed.documents()
         except StoreUnavailableError:

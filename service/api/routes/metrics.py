@@ -1,16 +1,28 @@
 """What Prometheus scrapes."""
 
+from functools import partial
+
+from anyio import to_thread
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 
 from service.api.parameters import BEARER, ThePlant, Viewer
 from service.api.problems import DOCUMENTED_PROBLEMS
+from service.api.routes.probes import STORE_PATIENCE_S
 from service.operation.metrics import render_metrics
+from service.store.database import StoreUnavailableError
 
 router = APIRouter(tags=["service"], dependencies=[BEARER], responses=DOCUMENTED_PROBLEMS)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def read_metrics(_: Viewer, plant: ThePlant) -> PlainTextResponse:
+async def read_metrics(_: Viewer, plant: ThePlant) -> PlainTextResponse:
     """In Prometheus's text format."""
-    return PlainTextResponse(render_metrics(plant), media_type="text/plain; version=0.0.4")
+    try:
+        troubles = await plant.switchboard.ask_store(plant.troubles, STORE_PATIENCE_S)
+    except StoreUnavailableError:  # A scrape must not wait for it, or the stall would go unseen.
+        text = render_metrics(plant, is_ready=False, reads_store=False)
+    else:
+        render = partial(render_metrics, plant, is_ready=not troubles, reads_store=True)
+        text = await to_thread.run_sync(render)
+    return PlainTextResponse(text, media_type="text/plain; version=0.0.4")

@@ -12,10 +12,9 @@ from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 from acquisition.errors import BadInputError
 from acquisition.record_format import MEDIA_TYPE, decode_record
 from acquisition.records import FeatureRecord, Gap, Record, Segment, TimeRecord
-from acquisition.worker.messages import Orders, WorkerReport
 from service.api.file_reader import FileReader
-from service.api.parameters import Body, Label, Note, ThePlant, TheRig, Uploader, Worker
-from service.errors import ConflictError, describe_invalid
+from service.api.parameters import Body, Label, Note, ThePlant, TheRig, Uploader
+from service.errors import describe_invalid
 from service.rigs.pipeline import Receipt
 from service.store.paging import Time
 from service.store.results import Result
@@ -119,15 +118,6 @@ def _read_body(body: bytes, media_type: str, upload: Upload, files: FileReader) 
             detail = describe_invalid(error.errors()[:5])
             raise BadInputError(f'JSON must be a row like {{"f1_hz": 21.9}}: {detail}') from None
     return files.read(body, upload.filename, upload.sample_rate_hz)
-
-
-@router.post("/worker")
-async def check_in(_: Worker, plant: ThePlant, rig: TheRig, report: WorkerReport) -> Orders:
-    """A remote worker's report, answered with its orders."""
-    if rig.settings.worker != "remote":
-        raise ConflictError(f'the service runs {rig.name}\'s worker itself: set worker = "remote"')
-    control = plant.control(rig)
-    return control.standing_orders(report) or await to_thread.run_sync(control.check_in, report)
 
 
 class GapReport(Body):

@@ -1,6 +1,6 @@
 """Who may call."""
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from pydantic import Field
 
 from service.api.parameters import Body, Label, Operator, ThePlant
@@ -13,6 +13,7 @@ from service.store.tokens import (
     issue_token,
     list_tokens,
     revoke_token,
+    rigs_of_new_token,
 )
 
 router = APIRouter(tags=["access"])
@@ -21,18 +22,13 @@ router = APIRouter(tags=["access"])
 class TokenRequest(Body):
     name: str = Field(pattern=NAME_PATTERN)
     role: Role
+    rigs: list[Label] = Field(default=[], max_length=1000)
+    """Those that a worker's token may act for. By default, the rig of the token's own name."""
 
 
 class IssuedToken(Caller):
     token: str
     """Shown this once."""
-
-
-@router.get("/me")
-async def read_caller(request: Request) -> Caller:
-    """The name and role of the token that was sent."""
-    caller: Caller = request.state.caller
-    return caller
 
 
 @router.get("/tokens")
@@ -43,13 +39,16 @@ def read_tokens(_: Operator, plant: ThePlant) -> Page[Token]:
 
 @router.post("/tokens", status_code=201)
 def issue(caller: Operator, plant: ThePlant, request: TokenRequest) -> IssuedToken:
+    rigs = rigs_of_new_token(request.name, request.role, request.rigs, plant.rigs)
+    holder = Caller(name=request.name, role=request.role, rigs=rigs)
     with plant.database.write(lock="tokens") as connection:
-        secret = issue_token(connection, request.name, request.role, plant.clock(), caller.name)
-    return IssuedToken(name=request.name, role=request.role, token=secret)
+        secret = issue_token(connection, holder, plant.clock(), caller.name)
+    plant.switchboard.refresh_tokens()
+    return IssuedToken(**dict(holder), token=secret)
 
 
 @router.delete("/tokens/{name}", status_code=204)
-def revoke(caller: Operator, plant: ThePlant, name: Label, request: Request) -> None:
+def revoke(caller: Operator, plant: ThePlant, name: Label) -> None:
     with plant.database.write(lock="tokens") as connection:
         revoke_token(connection, name, plant.clock(), caller.name)
-    request.state.callers.forget()
+    plant.switchboard.refresh_tokens()

@@ -22,8 +22,8 @@ def test_every_route_with_every_role_and_with_none(make_bench):
     bench = make_bench()
     bench.plant.stopping.set()  # So that the live stream ends at once.
     tokens = {
-        role: bench.post("/api/v1/tokens", name=role, role=role)["token"]
-        for role in ("viewer", "operator", "worker")
+        role: bench.post("/api/v1/tokens", name=name, role=role)["token"]
+        for name, role in (("screen", "viewer"), ("shift", "operator"), ("bench", "worker"))
     }
     del bench.client.headers["Authorization"]
     routes = [

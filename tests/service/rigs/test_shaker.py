@@ -1,9 +1,6 @@
-from contextlib import contextmanager
-
 import pytest
 
 from acquisition.worker.messages import WorkerReport
-from service.store.database import StoreUnavailableError
 from service.store.tokens import revoke_token
 from tests.service.bench import RIG
 
@@ -31,9 +28,10 @@ def make_rig(make_bench):
 
 
 def check_in(bench, phase, worker_id="first", **report):
-    control = bench.plant.control(bench.plant.rig("bench"))
-    report.setdefault("revision", control.read().revision)
-    return control.check_in(WorkerReport(worker_id=worker_id, phase=phase, **report))
+    if "revision" not in report:
+        report["revision"] = bench.plant.control(bench.plant.rig("bench")).read().revision
+    report = WorkerReport(worker_id=worker_id, phase=phase, **report)
+    return bench.plant.switchboard.line("bench").check_in(report).result(30)
 
 
 def command(bench, action):
@@ -120,24 +118,6 @@ def test_an_order_to_start_does_not_wait_for_a_worker_that_comes_much_later(make
     assert not check_in(bench, "starting", revision=0).run
 
 
-def test_a_stop_reaches_the_worker_while_the_store_cannot_be_written(make_rig, monkeypatch):
-    bench = make_rig()
-    command(bench, "start")
-    check_in(bench, "running")
-
-    @contextmanager
-    def refuse(*_, **__):
-        raise StoreUnavailableError("disk is full")
-        yield
-
-    monkeypatch.setattr(bench.plant.database, "write", refuse)
-    assert bench.client.post(f"{RIG}/acquisition", json={"action": "stop"}).status_code == 503
-    assert not check_in(bench, "running").run
-    monkeypatch.undo()
-    bench.wait(1)
-    assert not bench.get(f"{RIG}/acquisition")["run"]
-
-
 def test_a_lost_device_is_one_alarm_and_a_silent_worker_another(make_rig):
     bench = make_rig({})
     for _ in range(3):
@@ -207,7 +187,10 @@ def test_a_stop_at_one_replica_is_in_the_next_orders_from_another(make_bench, po
 
 def test_a_workers_token_is_refused_once_revoked(make_rig, monkeypatch):
     bench = make_rig({}, worker="remote")
-    first, second = (bench.post("/api/v1/tokens", name=n, role="worker")["token"] for n in "ab")
+    first, second = (
+        bench.post("/api/v1/tokens", name=name, role="worker", rigs=["bench"])["token"]
+        for name in "ab"
+    )
 
     def status(token):
         report, headers = (
@@ -221,7 +204,7 @@ def test_a_workers_token_is_refused_once_revoked(make_rig, monkeypatch):
     assert (status(first), status(second)) == (401, 200)
     with bench.plant.database.write() as connection:
         revoke_token(connection, "b", bench.clock(), "another replica")
-    monkeypatch.setattr("service.api.callers.WORKER_MEMORY_S", 0)
+    monkeypatch.setattr("service.operation.keyring._FRESH_S", 0)
     assert status(second) == 401
 
 

@@ -45,7 +45,7 @@ def serving(config, port):
 
 @contextmanager
 def working(service, config):
-    token = service.send("POST", "/tokens", name="worker", role="worker").json()["token"]
+    token = service.send("POST", "/tokens", name=RIG, role="worker").json()["token"]
     with Command("worker", "--config", config("worker"), token=token) as worker:
         yield worker
 
@@ -108,7 +108,7 @@ def test_an_operator_stops_starts_and_resets(serving, config):
 @pytest.mark.parametrize(
     ("arguments", "token", "message"),
     [
-        (["stop", "--url", "http://127.0.0.1:{port}"], TOKEN, "cannot be reached"),
+        (["stop", "--url", "http://127.0.0.1:{port}", "--wait-s", "0"], TOKEN, "cannot be reached"),
         (["stop", "--url", "http://127.0.0.1:{port}"], "", "set BOLTWATCH_TOKEN"),
         (["start", "--url", "127.0.0.1:{port}"], TOKEN, "must begin with http"),
         (["reset", "--url", "http://127.0.0.1:{port}", "--config", "x"], TOKEN, "not both"),

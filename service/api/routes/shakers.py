@@ -1,0 +1,94 @@
+"""Starting and stopping rigs, and their workers' reports. A stop works without the store."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+from typing import Literal
+
+import anyio
+from fastapi import APIRouter, Request
+
+from acquisition.worker.messages import Orders, WorkerReport
+from service.api.parameters import Body, Operator, TheSwitchboard, Viewer, Worker
+from service.errors import ConflictError
+from service.rigs.acquisition_status import Acquisition
+from service.rigs.worker_line import ANSWER_DEADLINE_S
+from service.store.database import StoreUnavailableError
+from service.store.paging import Page
+from service.store.tokens import Caller
+
+_PATIENCE_S = 1.0
+"""For the disk or the store, after which the answer comes from memory."""
+
+router = APIRouter(tags=["acquisition"])
+
+
+class Command(Body):
+    action: Literal["start", "stop", "reset"]
+    """`reset` releases a latched abort, and leaves the shaker stopped."""
+
+
+class NamedAcquisition(Acquisition):
+    rig: str
+
+
+@router.post("/rigs/{rig}/worker")
+async def check_in(_: Worker, board: TheSwitchboard, rig: str, report: WorkerReport) -> Orders:
+    """A remote worker's report, answered with its orders."""
+    if rig in board.rigs and board.rigs[rig].worker != "remote":
+        raise ConflictError(f'the service runs {rig}\'s worker itself: set worker = "remote"')
+    answer = board.line(rig).check_in(report)
+    if answer.done():
+        return answer.result()
+    with anyio.move_on_after(ANSWER_DEADLINE_S):
+        return await asyncio.wrap_future(answer)
+    raise StoreUnavailableError("the database does not answer")
+
+
+@router.get("/shakers")
+async def list_shakers(_: Viewer, board: TheSwitchboard) -> Page[NamedAcquisition]:
+    """Every rig that has a worker. Without the database, as its reports to this service tell."""
+    try:
+        statuses = await board.ask_store(board.statuses, _PATIENCE_S + len(board.lines) / 1000)
+    except StoreUnavailableError:
+        statuses = {rig: line.remembered_status() for rig, line in board.lines.items()}
+    items = [NamedAcquisition(**dict(status), rig=rig) for rig, status in statuses.items()]
+    return Page[NamedAcquisition](items=items)
+
+
+@router.get("/rigs/{rig}/acquisition")
+async def read_acquisition(_: Viewer, board: TheSwitchboard, rig: str) -> Acquisition:
+    line = board.line(rig)
+    with suppress(StoreUnavailableError):
+        if not line.has_unrecorded_stop:
+            return await board.ask_store(line.status, _PATIENCE_S)
+    return line.remembered_status()
+
+
+@router.post("/rigs/{rig}/acquisition")
+async def command_acquisition(
+    caller: Operator, board: TheSwitchboard, rig: str, command: Command, request: Request
+) -> Acquisition:
+    """The answer is `pending` until the worker has confirmed. Repeat a stop until it has."""
+    line = board.line(rig)
+    if command.action == "stop":
+        line.stop(caller.name)
+        with anyio.move_on_after(_PATIENCE_S):
+            limiter = request.app.state.stop_threads
+            await anyio.to_thread.run_sync(line.keep_stop, abandon_on_cancel=True, limiter=limiter)
+        with suppress(StoreUnavailableError):  # The watch keeps trying.
+            await board.ask_store(line.record_stop, _PATIENCE_S)
+        return await read_acquisition(caller, board, rig)
+
+    start = partial(line.start, stop_count=line.stop_count)
+    await request.state.confirm_caller()
+    act = start if command.action == "start" else board.control(rig).reset
+    await anyio.to_thread.run_sync(act, caller.name)
+    return await read_acquisition(caller, board, rig)
+
+
+@router.get("/me", tags=["access"])
+async def read_caller(request: Request) -> Caller:
+    """The name and role of the token that was sent."""
+    caller: Caller = request.state.caller
+    return caller

@@ -1,0 +1,40 @@
+"""A killed worker leaves its output at a voltage, which a service that cannot start must undo."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from filelock import FileLock, Timeout
+
+from acquisition.devices.factory import build_station
+from acquisition.devices.interface import DeviceError
+from service.config.schema import Config
+from service.workers.supervisor import worker_folder
+
+_log = logging.getLogger(__name__)
+
+
+def zero_local_outputs(config: Config) -> None:
+    """Write 0 V to each real shaker of this machine that no worker is looking after."""
+    for rig in config.rigs:
+        acquisition, folder = rig.acquisition, worker_folder(config.data_dir, rig.name)
+        is_ours = rig.worker == "local" and folder.is_dir()
+        if not (is_ours and acquisition and acquisition.is_hardware and acquisition.shakes):
+            continue
+        no_worker = FileLock(folder / "worker.lock", timeout=0)
+        try:
+            with no_worker, build_station(acquisition).connected():
+                _log.info("the output of %s is at 0 V", rig.name)
+        except Timeout:
+            pass
+        except (DeviceError, OSError) as error:
+            _log.error("the output of %s may not be at 0 V: %s", rig.name, error)
+
+
+@contextmanager
+def zeroing_on_failure(config: Config) -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        zero_local_outputs(config)
+        raise
