@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 Verdict = Literal["healthy", "changed", "invalid"]
 Cause = Literal["joint", "mass", "weather", "sensor", "unknown"]
@@ -52,6 +52,17 @@ class Crack(Finding):
     note: str | None = None
 
 
+class Basis(Finding):
+    """Which features a verdict rests on, so that later ones can be weighed against it."""
+
+    moved: frozenset[str] = frozenset()
+    """Those that made it `changed`."""
+    unseen: frozenset[str] = frozenset()
+    """Those of the baseline that this measurement does not show."""
+    far_off: frozenset[str] = frozenset()
+    """Those that look misidentified, unless they stay there."""
+
+
 class Assessment(Finding):
     verdict: Verdict
     score: float | None = None
@@ -72,6 +83,7 @@ class Assessment(Finding):
     torque: Torque | None = None
     pattern: Pattern | None = None
     crack: Crack | None = None
+    basis: Basis = Field(default=Basis(), exclude=True)
 
     @classmethod
     def invalid(cls, reason: str) -> Self:

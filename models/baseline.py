@@ -8,7 +8,7 @@ import numpy as np
 
 from models import registry
 from models.arrays import Floats
-from models.assessment import Assessment, Cause, Mode
+from models.assessment import Assessment, Basis, Cause, Mode
 from models.detectors.auto import AutoDetector
 from models.detectors.interface import Detector, Explanation
 from models.diagnoses.interface import Diagnosis
@@ -18,7 +18,8 @@ from models.extraction.rows import RowExtractor
 from models.extraction.signals import SignalSource
 from models.extraction.spectral import SpectralExtractor
 from models.features import Features
-from models.measurements import Conditions, FeatureRow, FrequencyResponse, Measurement
+from models.measurements import Conditions, FeatureRow, FrequencyResponse, Measurement, Signals
+from models.repeats import Fingerprint
 from models.state import State, pack_state, unpack_state
 from models.summary import BaselineSummary, HealthyBand
 
@@ -76,6 +77,16 @@ class Baseline:
         except InvalidMeasurementError:
             return None
 
+    def fingerprint(self, measurement: Measurement) -> Fingerprint:
+        """Of a measurement that has been judged."""
+        if isinstance(measurement, FeatureRow):
+            assert isinstance(self.extractor, RowExtractor)
+            scatters = self.detector.scatters if isinstance(self.detector, AutoDetector) else {}
+            return self.extractor.fingerprint(measurement, scatters)
+        if isinstance(measurement, Signals):
+            return Fingerprint.of(measurement.samples)
+        return Fingerprint.of(measurement.values)
+
     def judge(self, features: Features) -> Assessment:
         try:
             explanation = self._explain(features)
@@ -95,6 +106,11 @@ class Baseline:
             missing_modes=features.vanished,
             level_rms=features.level_rms,
             gain_ratio=features.gain_ratio,
+            basis=Basis(
+                moved=explanation.moved,
+                unseen=explanation.unseen,
+                far_off=frozenset(features.far_off),
+            ),
             **{name: _diagnose(each, features) for name, each in self.diagnoses.items()},
         )
 

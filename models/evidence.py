@@ -6,6 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from models.assessment import Assessment
+
 SECONDS_PER_MONTH = 30.44 * 86400
 
 # A segment's evidence is STEEPNESS * ln(score), clipped. While the mean of its exponential is at
@@ -19,6 +21,8 @@ CEILING_SHARE = 1.5
 """Of the alarm's evidence. However long an alarm has stood, it can then clear promptly."""
 CLEARING_SCORE = 0.85
 """During an alarm only lower scores count against it, so that a borderline joint does not flap."""
+MOST_MISTAKES = 2
+"""How many records running may misidentify the same feature."""
 
 Level = Literal["quiet", "warning", "alarm"]
 
@@ -30,6 +34,27 @@ class Evidence(BaseModel):
 
     total: float = 0.0
     level: Level = "quiet"
+
+
+class FarOff(BaseModel):
+    """A value that lies far off once is misidentified. One that stays there has changed."""
+
+    model_config = ConfigDict(frozen=True)
+
+    streaks: dict[str, int] = {}
+    """For each such feature, in how many records running."""
+
+    @property
+    def believed(self) -> frozenset[str]:
+        return frozenset(name for name, count in self.streaks.items() if count >= MOST_MISTAKES)
+
+    def after(self, assessment: Assessment) -> "FarOff":
+        if assessment.verdict == "invalid":
+            return self
+        basis = assessment.basis
+        streaks = {name: count for name, count in self.streaks.items() if name in basis.unseen}
+        streaks |= {name: self.streaks.get(name, 0) + 1 for name in basis.far_off}
+        return FarOff(streaks=streaks)
 
 
 @dataclass(frozen=True)

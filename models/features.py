@@ -11,6 +11,11 @@ ODD_GAIN_RATIO = 1.15
 """Beyond this factor either way, a sensor's sensitivity is suspected."""
 
 
+def mode_feature(index: int) -> str:
+    """The name of a mode's frequency among the named features."""
+    return f"mode {index + 1}"
+
+
 @dataclass(frozen=True, eq=False)
 class Features:
     """Modal arrays have one entry per mode of the baseline, NaN where it is not known."""
@@ -25,6 +30,8 @@ class Features:
     """Features of a table row that are not natural frequencies."""
     vanished: tuple[int, ...] = ()
     """Numbers of the modes that are absent although they would have stood out from the noise."""
+    far_off: tuple[str, ...] = ()
+    """Modes that lie so far off, and alone, that they are left out unless they are believed."""
     gain_ratio: float | None = None
     """Response per unit of reference, relative to the baseline's."""
     shape_score: float | None = None

@@ -50,6 +50,8 @@ class Conditions:
 
     assembly: str | None = None
     temperature_c: float | None = None
+    believed: frozenset[str] = frozenset()
+    """Features that earlier records give reason to believe, however far off they lie."""
 
 
 @dataclass(frozen=True)

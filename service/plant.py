@@ -2,10 +2,14 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from sqlalchemy import Connection
+
+from service.alarms.alarm import Alarm
 from service.alarms.panel import AlarmPanel
+from service.backup.restoring import tell_of_restore
 from service.clock import Clock, utc_now
 from service.config.schema import Config, RigSettings
 from service.delivery.dispatcher import Dispatcher
@@ -18,18 +22,17 @@ from service.operation.keyring import REFRESH_INTERVAL_S
 from service.operation.switchboard import Switchboard
 from service.periodic import Periodic
 from service.rigs.link import LocalLink
+from service.rigs.lookback import Lookback
 from service.rigs.pipeline import Pipeline
 from service.rigs.rig import Rig
 from service.rigs.shaker import ShakerControl, forget_shaker
 from service.rigs.watch import Watch
-from service.store.alarms import open_alarms
+from service.store.alarms import all_open_alarms, open_alarms, shelved_alarms
 from service.store.database import StoreUnavailableError, open_store
 from service.store.events import add_event
-from service.store.rig_state import RigState, Shaker, register_rig
+from service.store.rig_state import RigState, Shaker, read_state, register_rig, stored_rigs
 from service.workers.supervisor import Supervisor, worker_folder
 
-_LOOKBACK_BYTES = 64 * 2**20
-"""Memory, over all rigs, for the raw segments that lead up to an alarm."""
 _STALL_S = 15
 
 
@@ -57,7 +60,8 @@ class Plant:
             for rig_id, settings in zip(ids, config.rigs, strict=True)
         ]
         self.rigs = {rig.name: rig for rig in rigs}
-        self.pipelines = {rig.name: Pipeline(rig, _LOOKBACK_BYTES // len(rigs)) for rig in rigs}
+        self._lookback = Lookback(config.data_dir / "lookback")
+        self.pipelines = {rig.name: Pipeline(rig, self._lookback) for rig in rigs}
         self._controls = {
             rig.name: ShakerControl(rig, rig.settings.acquisition)
             for rig in rigs
@@ -84,12 +88,18 @@ class Plant:
 
     def close(self) -> None:
         self.switchboard.close()
+        self._lookback.close()
         self.database.close()
 
     def rig(self, name: str) -> Rig:
         if name not in self.rigs:
             raise NotFoundError(f"there is no rig named {name!r}")
         return self.rigs[name]
+
+    def stored_rig_id(self, connection: Connection, name: str) -> int:
+        """Also of a rig that is no longer configured."""
+        rig_id = None if name in self.rigs else stored_rigs(connection).get(name)
+        return rig_id or self.rig(name).id
 
     def control(self, rig: Rig) -> ShakerControl:
         self.switchboard.line(rig.name)
@@ -101,13 +111,19 @@ class Plant:
         if rig_name is None:
             with self.database.write(lock="alarms") as connection:
                 yield AlarmPanel(connection, self.outbox, self.clock())
-        else:
-            with self.rig(rig_name).edit() as edit:
+        elif rig_name in self.rigs:
+            with self.rigs[rig_name].edit() as edit:
                 yield edit.alarms
+        else:
+            with self.database.write() as connection:
+                rig_id = self.stored_rig_id(connection, rig_name)
+                read_state(connection, rig_id, lock=True)
+                yield AlarmPanel(connection, self.outbox, self.clock(), rig_id, rig_name)
 
     def take_stock(self) -> None:
         """Find out what the last run left behind, before any worker is answered."""
         self.switchboard.connect(self.database, self._controls)
+        self._tell_of_restore()
         self._record_stops()
         for rig in self.rigs.values():
             if control := self._controls.get(rig.name):
@@ -115,6 +131,9 @@ class Plant:
             else:
                 forget_shaker(rig)
         self.watch.check_baselines()
+        with self.database.read() as connection:
+            alarms = all_open_alarms(connection)
+        self._review(alarms)
 
     def look_around(self) -> None:
         """Do whatever has fallen due."""
@@ -122,10 +141,8 @@ class Plant:
         self.watch.look()
         self.dispatcher.review(lambda: self.alarms(None))
         with self.database.read() as connection:
-            expiries = [alarm.shelved_until for alarm in open_alarms(connection, None)]
-        if any(at <= self.clock() for at in filter(None, expiries)):
-            with self.alarms(None) as alarms:
-                alarms.review()
+            shelved = shelved_alarms(connection)
+        self._review(alarm for alarm in shelved if alarm.is_shelving_over(self.clock()))
         # Only a write that adds something can end a failure: an empty one works on a full disk.
         if failure := self.database.write_failure:
             with self.database.write() as connection:
@@ -141,7 +158,7 @@ class Plant:
             for periodic in (*self._own_loops, *beside):
                 periodic.start()
                 stack.callback(periodic.stop)
-            self.loops = [*self._own_loops, *beside]
+            self.loops = [*self._own_loops, *self.dispatcher.loops, *beside]
             stack.callback(self._stop_workers)
             self._start_workers()
             yield
@@ -182,6 +199,15 @@ class Plant:
         """False only where a restart may help, which it does not with a full or locked store."""
         is_watching = time.monotonic() - self._watched_s < _STALL_S
         return is_watching and all(one.is_alive() for one in self._supervisors.values())
+
+    def _review(self, alarms: Iterable[Alarm]) -> None:
+        for rig_name in {alarm.rig for alarm in alarms}:
+            with self.alarms(rig_name) as panel:
+                panel.review()
+
+    def _tell_of_restore(self) -> None:
+        with self.database.write(lock="alarms") as connection:
+            tell_of_restore(connection, self.outbox, self.clock())
 
     def _record_stops(self) -> None:
         for line in self.switchboard.lines.values():

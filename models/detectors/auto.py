@@ -11,7 +11,7 @@ from models.detectors.healthy_model import Departure, HealthyModel
 from models.detectors.interface import Explanation
 from models.detectors.sample import Sample, as_vectors
 from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.features import Features
+from models.features import Features, mode_feature
 from models.measurements import Labels
 from models.settings import Tolerances
 from models.state import State
@@ -21,6 +21,8 @@ VANISHED_SCORE = 10.0
 """A vanished mode has no distance to measure, and is a plain change."""
 NOTABLE_WARMING_K = 4.0
 MOST_NAMED_IN_REASON = 4
+NOTABLE_MOVE_SHARE = 0.4
+"""Of the largest move, in standard deviations."""
 
 
 class AutoDetector:
@@ -66,16 +68,19 @@ class AutoDetector:
         if len(features.frequencies_hz) != self.model_.modes:
             raise InvalidMeasurementError("the features have other modes than the baseline")
         departure = self.model_.departure(*as_vectors(features, self.names_), features)
-        vanished = [self._name(n - 1) for n in features.vanished if n not in self.fickle_]
-        findings = [f"{name} has vanished" for name in vanished]
+        vanished = [n - 1 for n in features.vanished if n not in self.fickle_]
+        findings = [f"{self._name(column)} has vanished" for column in vanished]
+        names = np.array(self.feature_names, dtype=object)
+        moved = frozenset(names[vanished])
         if (features.shape_score or 0) > 1:
+            moved |= {"spectrum"}
             findings.append("the peaks of the spectrum have changed")
         score = max(features.shape_score or 0.0, VANISHED_SCORE if vanished else 0.0)
         cause: Cause | None = "unknown" if findings else None
         if departure is None:
             if not vanished and features.shape_score is None:
                 raise InvalidMeasurementError("the record has none of the baseline's features")
-            return Explanation(score, "; ".join(findings), cause)
+            return Explanation(score, "; ".join(findings), cause, (), moved, frozenset(names))
 
         notes = []
         if not departure.is_assembly_known:
@@ -83,12 +88,25 @@ class AutoDetector:
         if departure.score > 1:
             cause, meaning = self._likely_cause(departure)
             findings.append(self._describe_moves(departure) + meaning)
+            sizes = np.nan_to_num(np.abs(departure.sigmas))
+            moved |= frozenset(names[sizes >= NOTABLE_MOVE_SHARE * sizes.max()])
         elif abs(departure.warming_k) > NOTABLE_WARMING_K and not findings:
             cause = "weather"
             side = "warmer" if departure.warming_k > 0 else "colder"
             notes.append(f"the modes moved alike, as if {abs(departure.warming_k):.0f} K {side}")
         score = max(score, departure.score)
-        return Explanation(score, "; ".join(findings), cause, tuple(notes))
+        unseen = frozenset(names[np.isnan(departure.shifts)])
+        return Explanation(score, "; ".join(findings), cause, tuple(notes), moved, unseen)
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [*map(mode_feature, range(self.model_.modes)), *self.names_]
+
+    @property
+    def scatters(self) -> dict[str, float]:
+        """Each feature's standard deviation in healthy records; a mode's is relative."""
+        deviations = np.sqrt(self.model_.within.diagonal()).tolist()
+        return dict(zip(self.feature_names, deviations, strict=True))
 
     def _name(self, column: int) -> str:
         if column >= self.model_.modes:
@@ -101,7 +119,7 @@ class AutoDetector:
         is_masked = departure.shifts * departure.unexplained < 0.5 * departure.unexplained**2
         moves: list[str] = []
         for column in np.argsort(-sizes)[:MOST_NAMED_IN_REASON].tolist():
-            if sizes[column] < 0.4 * sizes.max() or (moves and is_masked[column]):
+            if sizes[column] < NOTABLE_MOVE_SHARE * sizes.max() or (moves and is_masked[column]):
                 continue
             shift = (departure.unexplained if is_masked[column] else departure.shifts)[column]
             is_mode = column < self.model_.modes

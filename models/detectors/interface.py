@@ -39,3 +39,6 @@ class Explanation:
     reason: str
     cause: Cause | None
     notes: tuple[str, ...] = ()
+    moved: frozenset[str] = frozenset()
+    unseen: frozenset[str] = frozenset()
+    """As in `Basis`. A detector that needs all of its features leaves both empty."""

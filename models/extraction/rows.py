@@ -2,22 +2,26 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Self
 
 import numpy as np
 
 from models.arrays import Floats
 from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.features import Features
+from models.features import Features, mode_feature
 from models.measurements import Conditions, FeatureRow, Measurement
+from models.repeats import Fingerprint
 from models.state import Stored
 
 FREQUENCY_NAME = re.compile(r"f(\d+)_hz")
 MOST_FEATURES = 600
 WILD_SHIFT = 0.11
 """Loosening does not move one mode this far and leave the others in place."""
+LEAST_SCATTER = 2e-5
+"""Relative. Hardly any logger repeats a frequency more closely."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,21 +83,37 @@ class RowExtractor(Stored):
 
         shifts = np.abs(np.log(frequencies_hz / self.usual_hz))
         wild, usual = shifts > self.wild_shifts, shifts <= self.usual_shifts
-        if wild.sum() <= usual.sum() and (wild | usual | np.isnan(shifts)).all():
-            notes += [
+        are_alone = wild.sum() <= usual.sum() and (wild | usual | np.isnan(shifts)).all()
+        far_off = {mode_feature(mode): mode for mode in np.flatnonzero(wild & are_alone).tolist()}
+        for mode in (mode for name, mode in far_off.items() if name not in conditions.believed):
+            notes.append(
                 f"{self.frequency_names[mode]} = {frequencies_hz[mode]:.5g} was left out as "
                 f"misidentified: it is usually {self.usual_hz[mode]:.5g}, and the rest are in place"
-                for mode in np.flatnonzero(wild)
-            ]
-            frequencies_hz[wild] = np.nan
+            )
+            frequencies_hz[mode] = np.nan
         return Features(
             frequencies_hz,
             np.full_like(frequencies_hz, np.nan),
             self.steps_hz / 2,
             conditions,
             named=named,
+            far_off=tuple(far_off),
             notes=tuple(notes),
         )
+
+    def fingerprint(self, row: FeatureRow, scatters: Mapping[str, float]) -> Fingerprint:
+        """Of the values that are judged. `scatters` are the healthy ones, where they are known."""
+        values = _pick(row, self.frequency_names + self.other_names)
+        modes = len(self.frequency_names)
+        names = [*map(mode_feature, range(modes)), *self.other_names]
+        deviations = np.array([scatters.get(name, np.nan) for name in names])
+        deviations[:modes] *= self.usual_hz
+        deviations = np.where(np.isnan(deviations), LEAST_SCATTER * np.abs(values), deviations)
+        steps = np.array([_last_place(value) for value in values.tolist()])
+        steps[:modes] = np.maximum(steps[:modes], self.steps_hz)
+        # Generous, since the scatter is widened for safety and includes the rounding itself.
+        chances = steps / np.maximum(deviations, steps)
+        return Fingerprint.of(values, float(np.prod(chances[np.isfinite(values)])))
 
 
 def _usable(row: FeatureRow) -> dict[str, float]:
@@ -108,6 +128,11 @@ def _usable(row: FeatureRow) -> dict[str, float]:
 def _pick(row: FeatureRow, names: Sequence[str]) -> Floats:
     usable = _usable(row)
     return np.array([usable.get(name, np.nan) for name in names], np.float64)
+
+
+def _last_place(value: float) -> float:
+    exponent = Decimal(repr(value)).normalize().as_tuple().exponent
+    return 10.0 ** min(exponent, 0) if isinstance(exponent, int) else np.nan
 
 
 def _rounding_step(values: Floats) -> float:

@@ -1,6 +1,6 @@
 """An alarm, and the ISA-18.2 states that it moves through."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from pydantic import Field, computed_field
@@ -12,6 +12,9 @@ Kind = Literal["joint", "sensor", "device", "shaker", "stale", "baseline", "disk
 Priority = Literal["medium", "high", "critical"]
 Hold = Literal["shelved", "suppressed", "out_of_service"]
 State = Literal["normal", "unacknowledged", "acknowledged", "returned"] | Hold
+
+LONGEST_HOLD = timedelta(days=31)
+_CLOCK_CORRECTION = timedelta(minutes=1)
 
 _ADVICE: dict[Kind, str] = {
     "joint": "Inspect the joint and check its bolts' torque. Record any retightening.",
@@ -43,11 +46,15 @@ class Alarm(Stored):
     result: Result | None = None
     """The result that raised it, or the last to confirm it while it was held back."""
     raised_at: datetime
-    """When the condition last began."""
     cleared_at: datetime | None = None
     acknowledged_at: datetime | None = None
     acknowledged_by: str | None = None
+    shelved_at: datetime | None = None
     shelved_until: datetime | None = None
+
+    def is_shelving_over(self, now: datetime) -> bool:
+        until = self.shelved_until
+        return until is not None and is_hold_over(self.shelved_at, until, now)
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -61,6 +68,11 @@ class Alarm(Stored):
         if self.kind == "joint" and self.result and self.result.crack:
             return _CANTILEVER_ADVICE
         return _ADVICE[self.kind]
+
+
+def is_hold_over(began_at: datetime | None, until: datetime, now: datetime) -> bool:
+    """A hold also ends if the clock is set back to before it, since its length is then unknown."""
+    return not (began_at or until - LONGEST_HOLD) - _CLOCK_CORRECTION <= now < until
 
 
 def next_state(state: State, active: bool, hold: Hold | None) -> State:

@@ -10,17 +10,27 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from service.alarms.panel import AlarmPanel
 from service.backup.archive import Label, read_label, unpack
 from service.backup.copying import check_vacant, load_postgresql
+from service.backup.outside_knowledge import OutsideKnowledge
 from service.config.schema import Config, StoreLocation, sqlite_url
+from service.delivery.outbox import Outbox
 from service.errors import ConflictError
 from service.store.database import Database, StoreUnavailableError, sqlite_file
 from service.store.events import add_event
 from service.store.folder_lock import hold_data_dir
 from service.store.jobs import end_collection
-from service.store.rig_state import RigState, read_state, register_rig, save_state, stored_rigs
+from service.store.rig_state import (
+    Restore,
+    RigState,
+    read_state,
+    read_states,
+    register_rig,
+    save_state,
+    stored_rigs,
+)
 from service.store.takes import change_take
-from service.store.tokens import revoke_again, revoked_fingerprints
 
 _REASON = "the store was restored from a backup"
 
@@ -30,12 +40,14 @@ def restore(backup: Path, location: StoreLocation, now: datetime, *, replace: bo
     label = read_label(backup)
     configured = [rig.name for rig in location.rigs] if isinstance(location, Config) else []
 
-    def prepare(folder: Path, revoked: set[str]) -> Path:
+    def prepare(folder: Path, known: OutsideKnowledge) -> Path:
         draft = unpack(backup, folder)
         with closing(Database(sqlite_url(draft))) as database:
             with database.write() as connection:
-                _stand_down(connection, configured, label, now)
-                revoke_again(connection, revoked, now)
+                known.carry_into(connection, now)
+                has_lost_alarms = known.since is None or known.since > label.taken_at
+                restored = Restore(taken_at=label.taken_at, has_lost_alarms=has_lost_alarms)
+                _stand_down(connection, configured, restored, now)
             with database.read() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         return draft
@@ -43,31 +55,52 @@ def restore(backup: Path, location: StoreLocation, now: datetime, *, replace: bo
     with hold_data_dir(location.data_dir):
         if file := sqlite_file(location.store_url):
             _check_replaceable(file, replace=replace)
-            revoked = _revoked_in(file)
+            known = _knowledge_of(file)
             with _scratch(file.parent) as folder:
-                _install(prepare(folder, revoked), file)
+                _install(prepare(folder, known), file)
             return label
         with closing(Database(location.store_url)) as target:
             with target.read() as connection:
                 check_vacant(connection, replace=replace)
-                revoked = revoked_fingerprints(connection)
+                known = OutsideKnowledge.of(connection)
             with (
                 _scratch(location.data_dir) as folder,
-                closing(Database(sqlite_url(prepare(folder, revoked)))) as source,
+                closing(Database(sqlite_url(prepare(folder, known)))) as source,
             ):
                 load_postgresql(source, target, replace=replace)
     return label
 
 
+def tell_of_restore(connection: Connection, outbox: Outbox, now: datetime) -> None:
+    """Bring the targets into line with the store, if it has just been restored."""
+    rig_ids = stored_rigs(connection)
+    states = read_states(connection, list(rig_ids.values()))
+    restored = next((state.restore for state in states.values() if state.restore), None)
+    if restored is None:
+        return
+    if restored.has_lost_alarms:
+        message = (
+            f"The store was restored as it was at {restored.taken_at:%Y-%m-%d %H:%M:%S} UTC. "
+            "It knows of no alarm that was raised since, so those will get no all-clear. "
+            "Every condition that is still present will be announced again."
+        )
+        outbox.add_restore_notice(connection, now, message)
+    AlarmPanel(connection, outbox, now).announce_again()
+    for name, rig_id in rig_ids.items():
+        state = read_state(connection, rig_id, lock=True)
+        AlarmPanel(connection, outbox, now, rig_id, name).announce_again()
+        save_state(connection, rig_id, state.model_copy(update={"restore": None}))
+
+
 def _stand_down(
-    connection: Connection, configured: Iterable[str], label: Label, now: datetime
+    connection: Connection, configured: Iterable[str], restored: Restore, now: datetime
 ) -> None:
     """What an operator said before the backup may no longer be true of the rig."""
     for name in configured:  # Or a simulated rig that is new since the backup would start.
         register_rig(connection, name, RigState())
     for rig_id in stored_rigs(connection).values():
         state = read_state(connection, rig_id)
-        shaker = state.shaker
+        shaker, state.restore = state.shaker, restored
         if shaker.run:
             shaker.run, shaker.stop_reason, shaker.changed_at = False, _REASON, now
         shaker.revision, shaker.report = shaker.revision + 1, None
@@ -76,7 +109,7 @@ def _stand_down(
             end_collection(connection, rig_id, status="failed", error=_REASON)
             state.collecting_take = None
         save_state(connection, rig_id, state)
-        note = f"The backup was taken at {label.taken_at:%Y-%m-%d %H:%M:%S} UTC."
+        note = f"The backup was taken at {restored.taken_at:%Y-%m-%d %H:%M:%S} UTC."
         add_event(connection, rig_id, now, "store.restored", "boltwatch", note)
 
 
@@ -100,16 +133,16 @@ def _check_replaceable(file: Path, *, replace: bool) -> None:
     _check_unused(file)
 
 
-def _revoked_in(file: Path) -> set[str]:
-    """What the store that is being replaced has revoked. Opening it refuses a newer format."""
+def _knowledge_of(file: Path) -> OutsideKnowledge:
+    """Opening the store that is being replaced also refuses a newer format."""
     if file.exists():
         with (
             suppress(StoreUnavailableError),  # A damaged store is what backups are for.
             closing(Database(sqlite_url(file))) as database,
             database.read() as connection,
         ):
-            return revoked_fingerprints(connection)
-    return set()
+            return OutsideKnowledge.of(connection)
+    return OutsideKnowledge()
 
 
 def _check_unused(file: Path) -> None:

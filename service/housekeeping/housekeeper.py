@@ -46,7 +46,7 @@ class Housekeeper:
         self._alarms = alarms
         self._stopping = stopping
         self._rested_at_s = 0.0
-        self.loop = Periodic("housekeeping", 1.0, self._tidy_when_rested, _LONGEST_CENSUS_S)
+        self.loop = Periodic("housekeeping", 1.0, self.tidy_when_rested, _LONGEST_CENSUS_S)
         self._counting = threading.Lock()
         self._stocks: list[Stock] = []
         self._stocks_expire_s = 0.0
@@ -65,7 +65,7 @@ class Housekeeper:
                     self._stocks_expire_s = _end_of_rest_s(began_s)
             return self._stocks
 
-    def _tidy_when_rested(self) -> None:
+    def tidy_when_rested(self) -> None:
         if time.monotonic() >= self._rested_at_s:
             self.tidy()
 

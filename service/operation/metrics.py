@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 
 from service.plant import Plant
 from service.rigs.health import Health, HealthState, health_of
-from service.store.alarms import open_alarms
+from service.store.alarms import all_open_alarms
 from service.store.database import StoreUnavailableError
 from service.store.deliveries import UNSETTLED, backlogs
 from service.store.results import Result
@@ -87,11 +87,10 @@ class _PlantCollector(Collector):
         yield "store_size_bytes", space.size_bytes, {}
         yield "store_budget_bytes", space.budget_bytes, {}
         with plant.database.read() as connection:
-            alarms = open_alarms(connection, None)
+            alarms = all_open_alarms(connection)
             waiting = backlogs(connection)
         now = plant.clock()
         for health in health_of(list(plant.rigs.values())):
-            alarms += health.alarms
             yield from _rig_samples(health)
             if health.latest and plant.rigs[health.rig].is_fresh(health.latest.time, now):
                 yield from _result_samples(health.rig, health.latest)

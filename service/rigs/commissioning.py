@@ -2,6 +2,7 @@
 
 from acquisition.records import Segment
 from models.baseline import Baseline
+from models.evidence import FarOff
 from models.measurements import Labels
 from models.settings import TrainingSettings
 from service.errors import ConflictError
@@ -181,6 +182,7 @@ def activate(edit: RigEdit, version: int, actor: str) -> None:
     stored = read_version(edit.connection, edit.rig.id, version)
     edit.state.baseline, edit.state.assembly = version, stored.assembly
     edit.state.trend_since = edit.now
+    edit.state.suspects, edit.state.far_off = set(), FarOff()  # It may number its modes otherwise.
     edit.log("baseline.activated", actor, version=version)
 
 

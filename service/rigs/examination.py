@@ -10,11 +10,12 @@ from models.assessment import Assessment
 from models.baseline import Baseline
 from models.errors import InvalidMeasurementError, UnreadableBaselineError
 from models.measurements import Conditions, FrequencyResponse, Signals
+from models.repeats import Fingerprint
 from models.signal.checks import check_signals
 from models.signal.spectra import estimate_response
 from service.channel_choice import ChannelChoice
 from service.rigs.rig import Rig
-from service.scoring import arrange, assess_record, channel_choice
+from service.scoring import arrange, assess_record, channel_choice, to_measurement
 from service.store.database import StoreUnavailableError
 from service.store.rig_state import RigState
 from service.store.spectra import Spectrum
@@ -33,6 +34,7 @@ class Examination:
     """Whether the sensors gave something that is worth training on."""
     baseline_fault: str | None = None
     spectrum: Spectrum | None = None
+    fingerprint: Fingerprint | None = None
 
 
 def examine(rig: Rig, state: RigState, segment: Segment) -> Examination:
@@ -51,7 +53,8 @@ def _examine(rig: Rig, state: RigState, segment: Segment) -> Examination:
     if state.baseline is not None:
         try:
             baseline = rig.baseline(state.baseline)
-            conditions = Conditions(state.assembly, segment.temperature_c)
+            believed = state.far_off.believed | state.suspects
+            conditions = Conditions(state.assembly, segment.temperature_c, believed)
             assessment = assess_record(baseline, segment.record, conditions)
         except UnreadableBaselineError as error:
             baseline_fault = str(error)
@@ -61,9 +64,10 @@ def _examine(rig: Rig, state: RigState, segment: Segment) -> Examination:
     is_judged = assessment is not None and assessment.verdict != "invalid"
     if not is_judged and (signal_fault := _signal_fault(rig, segment)):
         return Examination(assessment or Assessment.invalid(signal_fault), False, baseline_fault)
-    is_due = _is_spectrum_due(rig, state)
-    spectrum = _spectrum(rig, baseline if is_judged else None, segment) if is_due else None
-    return Examination(assessment, True, baseline_fault, spectrum)
+    judge = baseline if is_judged else None
+    spectrum = _spectrum(rig, judge, segment) if _is_spectrum_due(rig, state) else None
+    fingerprint = judge.fingerprint(to_measurement(segment.record, judge)) if judge else None
+    return Examination(assessment, True, baseline_fault, spectrum, fingerprint)
 
 
 def _signal_fault(rig: Rig, segment: Segment) -> str | None:

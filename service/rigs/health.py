@@ -8,6 +8,7 @@ from service.alarms.alarm import Alarm
 from service.alarms.wording import describe_change, sentence
 from service.rigs.acquisition_status import Acquisition
 from service.rigs.rig import Rig
+from service.rigs.silence import describe_silence
 from service.store.alarms import open_alarms_of_rigs
 from service.store.jobs import Training, unfinished_jobs
 from service.store.paging import Stored
@@ -17,6 +18,7 @@ from service.store.takes import Take, takes_by_id
 
 HealthState = Literal["alarm", "fault", "stale", "warning", "stopped", "commissioning", "healthy"]
 """Worst first."""
+_SOON_S = 30
 
 
 class Health(Stored):
@@ -78,10 +80,10 @@ def health_of(rigs: Sequence[Rig]) -> list[Health]:
 
 def _judge(rig: Rig, state: RigState, health: Health, now: datetime) -> tuple[HealthState, str]:
     active = {alarm.kind: alarm for alarm in health.alarms if alarm.active}
-    trouble = _shaker_trouble(rig, health) or _data_trouble(rig, health, now)
+    trouble = _shaker_trouble(rig, health) or _data_trouble(rig, state, health, now)
     latest = health.latest
     if joint := active.get("joint"):
-        return "alarm", _alarm_reason(joint, latest, trouble[1] if trouble else None)
+        return "alarm", _alarm_reason(joint, state, latest, trouble[1] if trouble else None)
     if trouble:
         return trouble
     if latest is None or latest.baseline is None:
@@ -89,21 +91,33 @@ def _judge(rig: Rig, state: RigState, health: Health, now: datetime) -> tuple[He
     if state.evidence.level != "quiet":
         if latest.verdict == "changed":
             return "warning", f"Evidence of a change is mounting. {describe_change(latest)}"
-        return "warning", "Some recent segments differed from the baseline."
+        why = _why_no_evidence(state, latest) or ""
+        return "warning", f"Some recent segments differed from the baseline. {why}".strip()
     if latest.verdict == "changed":
-        # A live rig's next segment settles it in seconds. The next upload may be days away.
+        # The next segment settles it, but that of a burst or an upload may be days away.
+        acquisition = rig.settings.acquisition
+        is_next_soon = acquisition is not None and acquisition.longest_silence_s <= _SOON_S
         reason = f"One segment differs, too little for an alarm. {describe_change(latest)}"
-        return "healthy" if health.acquisition else "warning", reason
+        return "healthy" if is_next_soon else "warning", reason
     remarks = ["the structure responds as it did when it was tight", *latest.notes]
     return "healthy", " ".join(map(sentence, remarks))
 
 
-def _alarm_reason(joint: Alarm, latest: Result | None, trouble: str | None) -> str:
+def _alarm_reason(joint: Alarm, state: RigState, latest: Result | None, trouble: str | None) -> str:
     if latest and latest.verdict == "changed":
         return " ".join(filter(None, [describe_change(latest), trouble]))
-    if trouble:
+    if trouble := trouble or _why_no_evidence(state, latest):
         return f"When the alarm was raised: {joint.message} {trouble}"
     return "The latest segment looks tight; more are needed to clear the alarm."
+
+
+def _why_no_evidence(state: RigState, latest: Result | None) -> str | None:
+    if latest and latest.repeated:
+        return "The latest segment is a copy of an earlier one."
+    if state.is_suspect_unseen:
+        what = ", ".join(sorted(state.suspects)) or "every feature"
+        return f"The latest segment does not show {what}, so it is no evidence of health."
+    return None
 
 
 def _shaker_trouble(rig: Rig, health: Health) -> tuple[HealthState, str] | None:
@@ -122,24 +136,20 @@ def _shaker_trouble(rig: Rig, health: Health) -> tuple[HealthState, str] | None:
     return None
 
 
-def _data_trouble(rig: Rig, health: Health, now: datetime) -> tuple[HealthState, str] | None:
+def _data_trouble(
+    rig: Rig, state: RigState, health: Health, now: datetime
+) -> tuple[HealthState, str] | None:
     active = {alarm.kind: alarm for alarm in health.alarms if alarm.active}
-    last_data_at, latest = health.last_data_at, health.latest
-    if last_data_at is None or not rig.is_fresh(last_data_at, now):
+    latest = health.latest
+    if silence := describe_silence(rig, state, now):
         if health.baseline is None and "stale" not in active:
             return None
-        return "stale", describe_silence(last_data_at)
+        return "stale", silence
     if latest and latest.verdict == "invalid":
         return "fault", sentence(f"the latest segment is unusable: {latest.reason}")
     if "sensor" in active:
         return "fault", sentence(active["sensor"].message)
     return None
-
-
-def describe_silence(last_data_at: datetime | None) -> str:
-    if last_data_at is None:
-        return "No data has arrived yet."
-    return f"No fresh data: the newest is from {last_data_at:%Y-%m-%d %H:%M:%S} UTC."
 
 
 def _commissioning_step(state: RigState, health: Health) -> str:

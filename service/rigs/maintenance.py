@@ -30,7 +30,7 @@ def begin_maintenance(
     edit: RigEdit, duration_s: float, actor: str, note: str | None
 ) -> Maintenance:
     until = edit.now + timedelta(seconds=duration_s)
-    edit.state.maintenance = Maintenance(until=until, by=actor, note=note)
+    edit.state.maintenance = Maintenance(began_at=edit.now, until=until, by=actor, note=note)
     edit.log("maintenance.began", actor, note, until=until.isoformat())
     edit.alarms.review()
     return edit.state.maintenance

@@ -6,7 +6,9 @@ from acquisition.records import Gap, Segment
 from service.errors import ConflictError
 from service.rigs.commissioning import collect
 from service.rigs.examination import Examination, examine
-from service.rigs.recorder import Recorder
+from service.rigs.lookback import Lookback
+from service.rigs.novelty import is_behind, is_copy, may_be_the_newest
+from service.rigs.recorder import keep_if_telling
 from service.rigs.rig import Rig, RigEdit
 from service.rigs.weighing import weigh
 from service.store.dropped_segments import was_dropped
@@ -25,9 +27,9 @@ class Receipt:
 
 
 class Pipeline:
-    def __init__(self, rig: Rig, lookback_bytes: int) -> None:
+    def __init__(self, rig: Rig, lookback: Lookback) -> None:
         self._rig = rig
-        self._recorder = Recorder(lookback_bytes)
+        self._lookback = lookback
 
     def submit(self, segment: Segment, checksum: int | None = None) -> Receipt:
         """Take in a live or uploaded segment. Submitting it again stores nothing twice."""
@@ -45,7 +47,7 @@ class Pipeline:
                 state = edit.state  # Another baseline was activated meanwhile.
         # Only once committed: a kept recording would make the sender's next try look like a repeat.
         if receipt.result and not (receipt.is_repeat or receipt.result.late):
-            self._recorder.remember(segment)
+            self._lookback.hold(rig.id, segment)
         return receipt
 
     def record_gap(self, gap: Gap) -> None:
@@ -69,13 +71,17 @@ class Pipeline:
     def _store(
         self, edit: RigEdit, segment: Segment, checksum: int | None, examination: Examination
     ) -> Receipt:
-        rig, state = self._rig, edit.state
-        is_late = _is_late(edit, segment)
-        is_collected = examination.is_sound and collect(edit, segment, is_late)
+        rig, state, assessment = self._rig, edit.state, examination.assessment
+        is_older = is_behind(edit, segment)
+        is_change = assessment is not None and assessment.verdict == "changed"
+        is_late = is_older and not (is_change and may_be_the_newest(edit, segment))
+        fingerprint = examination.fingerprint
+        is_repeated = not is_late and is_copy(edit, fingerprint)
+        is_collected = examination.is_sound and collect(edit, segment, is_older)
         result = None
-        if examination.assessment:
+        if assessment:
             result = Result(
-                **dict(examination.assessment),
+                **dict(assessment),
                 time=segment.time,
                 stream=segment.stream,
                 sequence=segment.sequence,
@@ -83,38 +89,42 @@ class Pipeline:
                 assembly=state.assembly,
                 temperature_c=segment.temperature_c,
                 late=is_late,
+                repeated=is_repeated,
             )
             # So far back, it may be a repeat of a result that the trends have counted.
             is_trended = not (is_late and state.has_dropped("results", segment.time))
-            result = add_result(edit.connection, rig.id, result, checksum, is_trended=is_trended)
+            digest = fingerprint.digest if fingerprint and fingerprint.is_unique else None
+            result = add_result(
+                edit.connection, rig.id, result, checksum, fingerprint=digest, is_trended=is_trended
+            )
         elif not is_collected and rig.settings.acquisition is None:
             raise ConflictError(
                 f"{rig.name} has no baseline to score with: commission it, or import one"
             )
-        if is_late:
-            return Receipt(result)
+        if not is_late:
+            self._take_as_latest(edit, segment, result, examination, is_older=is_older)
+        return Receipt(result)
 
-        state.position = Position(
-            stream=segment.stream, sequence=segment.sequence, time=segment.time
-        )
+    def _take_as_latest(
+        self,
+        edit: RigEdit,
+        segment: Segment,
+        result: Result | None,
+        examination: Examination,
+        *,
+        is_older: bool,
+    ) -> None:
+        rig, state = self._rig, edit.state
+        is_new = not (is_older or (result and result.repeated))
+        if is_new:
+            state.position = Position(
+                stream=segment.stream, sequence=segment.sequence, time=segment.time
+            )
         state.latest_result_id = result.id if result else None
-        is_notable = weigh(edit, segment, result, examination.baseline_fault)
+        is_news = is_new and rig.is_fresh(segment.time, edit.now)
+        is_notable = weigh(edit, result, examination.baseline_fault, is_news=is_news)
         if result:
-            self._recorder.consider(edit, segment, is_notable)
+            keep_if_telling(edit, segment, self._lookback, is_notable)
         if examination.spectrum:
             save_spectrum(edit.connection, rig.id, examination.spectrum)
             state.spectrum_at = edit.now
-        return Receipt(result)
-
-
-def _is_late(edit: RigEdit, segment: Segment) -> bool:
-    newest = edit.state.position
-    if newest is None:
-        return False
-    if edit.state.shaker.run and segment.stream == newest.stream:
-        return (
-            segment.sequence < newest.sequence
-        )  # A worker's clock may be set back; not its count.
-    if newest.time > edit.now:  # The clock was set back, so only sequence numbers can be trusted.
-        return segment.stream == newest.stream and segment.sequence < newest.sequence
-    return segment.time < newest.time

@@ -18,6 +18,7 @@ from acquisition.worker.settings import AcquisitionSettings
 from service.alarms.wording import sentence
 from service.errors import ConflictError, describe_invalid
 from service.rigs.rig import Rig, RigEdit
+from service.rigs.silence import describe_silence, is_worker_silent
 from service.store.rig_state import Abort, Shaker
 
 REPORT_INTERVAL = timedelta(seconds=5)
@@ -168,7 +169,10 @@ class ShakerControl:
             edit.alarms.clear("device")
         if shaker.report is None or shaker.report.revision != report.revision:
             shaker.confirmed_at = edit.now
+        was_silent = is_worker_silent(self._rig, edit.state, edit.now)
         shaker.report, shaker.reported_at = report, edit.now
+        if was_silent and not describe_silence(self._rig, edit.state, edit.now):
+            edit.alarms.clear("stale")
 
     def _stop_if_called_for(self, edit: RigEdit, report: WorkerReport) -> None:
         shaker = edit.state.shaker

@@ -1,14 +1,14 @@
-"""What must happen when nothing happens: data goes stale, and holds on alarms expire."""
+"""What must happen when nothing happens: data goes stale, and maintenance expires."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from models.errors import UnreadableBaselineError
-from service.alarms.alarm import Kind
-from service.rigs.health import describe_silence
+from service.alarms.alarm import Kind, is_hold_over
 from service.rigs.maintenance import end_maintenance
 from service.rigs.rig import Rig, RigEdit
 from service.rigs.shaker import ShakerControl
+from service.rigs.silence import describe_silence, is_worker_silent, worker_patience
 from service.store.alarms import open_alarms_of_rigs
 from service.store.rig_state import RigState, read_states
 
@@ -46,40 +46,43 @@ class Watch:
             state, control = states[rig.id], self._controls.get(rig.name)
             if control and control.is_start_unheard(state.shaker, state.shaker.report, now):
                 control.withdraw_unheard_start()
-            expiries = [alarm.shelved_until for alarm in alarms[rig.id]]
-            expiries.append(state.maintenance.until if state.maintenance else None)
             is_known = any(one.kind in _TELL_OF_SILENCE and one.active for one in alarms[rig.id])
-            if any(expiry <= now for expiry in filter(None, expiries)) or (
-                not is_known and self._is_overdue(rig, state, now)
-            ):
+            is_newly_silent = not is_known and self._overdue(rig, state, now)
+            if is_newly_silent or _is_maintenance_over(state, now):
                 with rig.edit() as edit:
                     self._attend(edit)
 
     def _attend(self, edit: RigEdit) -> None:
         state = edit.state
-        if state.maintenance and state.maintenance.until <= edit.now:
+        if _is_maintenance_over(state, edit.now):
             end_maintenance(edit, None)
-        edit.alarms.review()
         is_known = any(map(edit.alarms.is_active, _TELL_OF_SILENCE))
-        if not is_known and self._is_overdue(edit.rig, state, edit.now):
-            last_data_at = state.position.time if state.position else None
-            edit.alarms.raise_alarm("stale", describe_silence(last_data_at))
+        if not is_known and (silence := self._overdue(edit.rig, state, edit.now)):
+            edit.alarms.raise_alarm("stale", silence)
 
-    def _is_overdue(self, rig: Rig, state: RigState, now: datetime) -> bool:
+    def _overdue(self, rig: Rig, state: RigState, now: datetime) -> str | None:
+        """The rig's silence in words, if it has lasted longer than a start or a restart takes."""
         shaker = state.shaker
         last_data_at = state.position.time if state.position else None
         if rig.settings.acquisition is None:
             expects_data = last_data_at is not None and state.baseline is not None
         else:
             expects_data = shaker.run
-        if not expects_data or (last_data_at and rig.is_fresh(last_data_at, now)):
-            return False
+        if not (expects_data and (silence := describe_silence(rig, state, now))):
+            return None
         waiting_since = max(self._began_at, min(shaker.changed_at or self._began_at, now))
         patience = rig.stale_after
+        if is_worker_silent(rig, state, now):
+            patience = min(patience, worker_patience(rig))
         if rig.settings.acquisition and shaker.report and shaker.report.phase == "starting":
             # Settling and finding the level take a while, but only so long.
             waiting_since = max(waiting_since, min(last_data_at or waiting_since, now))
-            patience += _STARTING_ALLOWANCE + rig.stale_after
+            patience += _STARTING_ALLOWANCE + patience
         elif rig.settings.acquisition and (last_data_at is None or last_data_at < waiting_since):
             patience += _BOOTING_ALLOWANCE
-        return now - waiting_since > patience
+        return silence if now - waiting_since > patience else None
+
+
+def _is_maintenance_over(state: RigState, now: datetime) -> bool:
+    maintenance = state.maintenance
+    return maintenance is not None and is_hold_over(maintenance.began_at, maintenance.until, now)

@@ -1,10 +1,10 @@
 """What a rig's newest result does to its alarms."""
 
-from acquisition.records import Segment
 from models.evidence import EvidenceRule
 from service.alarms.alarm import Priority
 from service.alarms.wording import describe_change
 from service.rigs.rig import RigEdit
+from service.rigs.silence import describe_copies
 from service.store.results import Result
 
 # Three bad segments in a row raise the sensor alarm, and so does a fault that comes and goes.
@@ -14,25 +14,29 @@ _MOST_DOUBT = 8
 
 
 def weigh(
-    edit: RigEdit, segment: Segment, result: Result | None, baseline_fault: str | None
+    edit: RigEdit, result: Result | None, baseline_fault: str | None, *, is_news: bool
 ) -> bool:
     """Raise and clear alarms, and say whether things took a turn for the worse.
 
-    Old data, such as a worker's backlog, may raise an alarm but never clears one.
+    Any segment may raise an alarm. Only news clears one: data that is fresh, and is no copy.
     """
-    is_fresh = edit.rig.is_fresh(segment.time, edit.now)
-    if is_fresh:
+    state = edit.state
+    state.copies_in_a_row = state.copies_in_a_row + 1 if result and result.repeated else 0
+    if is_news:
         edit.alarms.clear("stale")
+    elif silence := describe_copies(state):
+        edit.alarms.raise_alarm("stale", silence)
     if baseline_fault:
         edit.alarms.raise_alarm("baseline", baseline_fault, "high")
         return False
     edit.alarms.clear("baseline")
     if result and result.verdict == "invalid":
         return _doubt_sensors(edit, result)
-    edit.state.sensor_doubt = max(edit.state.sensor_doubt - 1, 0)
-    if is_fresh and not edit.state.sensor_doubt:
+    if not state.copies_in_a_row:
+        state.sensor_doubt = max(state.sensor_doubt - 1, 0)
+    if is_news and not state.sensor_doubt:
         edit.alarms.clear("sensor")
-    return result is not None and _weigh_joint(edit, result, is_fresh)
+    return result is not None and _weigh_joint(edit, result, is_news)
 
 
 def _doubt_sensors(edit: RigEdit, result: Result) -> bool:
@@ -44,17 +48,26 @@ def _doubt_sensors(edit: RigEdit, result: Result) -> bool:
     return True
 
 
-def _weigh_joint(edit: RigEdit, result: Result, is_fresh: bool) -> bool:
+def _weigh_joint(edit: RigEdit, result: Result, is_news: bool) -> bool:
     assert result.score is not None
-    settings, before = edit.rig.settings, edit.state.evidence
+    settings, state, basis = edit.rig.settings, edit.state, result.basis
+    before, state.far_off = state.evidence, state.far_off.after(result)
+    is_suspected = before.level != "quiet" or edit.alarms.is_active("joint")
+    hidden = basis.unseen & state.suspects if state.suspects else basis.unseen
+    state.is_suspect_unseen = is_suspected and bool(hidden)
+    if result.verdict == "healthy" and (result.repeated or state.is_suspect_unseen):
+        return False
+
     rule = EvidenceRule(settings.alarms.false_alarms_per_month, settings.segment_interval_s)
-    after = edit.state.evidence = rule.update(before, result.score)
+    after = state.evidence = rule.update(before, result.score)
+    state.suspects |= basis.moved
     if after.level == "alarm" and result.verdict == "changed":
         limit_nm, torque = settings.alarms.torque_limit_nm, result.torque
         priority: Priority = "high"
         if limit_nm and torque and torque.low_nm <= limit_nm:
             priority = "critical"
         edit.alarms.raise_alarm("joint", describe_change(result), priority, result)
-    elif after.level == "quiet" and result.verdict == "healthy" and is_fresh:
+    elif not after.total and (is_news or not edit.alarms.is_active("joint")):
         edit.alarms.clear("joint")
+        state.suspects = set()
     return after.level not in (before.level, "quiet")

@@ -1,6 +1,7 @@
 """Alarm episodes. Those not yet back to normal are open."""
 
 from collections import defaultdict
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, select, true, update
 
@@ -21,6 +22,16 @@ def open_alarms(connection: Connection, rig_id: int | None) -> list[Alarm]:
     return [Alarm.model_validate(row) for row in connection.execute(query, {"rig_id": rig_id})]
 
 
+def all_open_alarms(connection: Connection) -> list[Alarm]:
+    """Of the service and of every rig, whether or not it is still configured."""
+    return [Alarm.model_validate(row) for row in connection.execute(_OPEN)]
+
+
+def shelved_alarms(connection: Connection) -> list[Alarm]:
+    shelved = _OPEN.where(alarms.c.shelved_until.is_not(None))
+    return [Alarm.model_validate(row) for row in connection.execute(shelved)]
+
+
 def open_alarms_of_rigs(connection: Connection, rig_ids: list[int]) -> dict[int, list[Alarm]]:
     found = defaultdict(list)
     for row in connection.execute(_OPEN.where(alarms.c.rig_id.in_(rig_ids))):
@@ -37,14 +48,27 @@ def read_alarm(connection: Connection, alarm_id: int) -> Alarm:
 
 def save_alarm(connection: Connection, rig_id: int | None, alarm: Alarm) -> None:
     """Write the alarm, giving it an id if it is new."""
-    row = {name: getattr(alarm, name) for name in Alarm.model_fields.keys() - {"id", "rig"}}
-    row["result"] = alarm.result.model_dump(mode="json") if alarm.result else None
-    row["open"] = alarm.state != "normal"
     if alarm.id:
-        connection.execute(update(alarms).where(alarms.c.id == alarm.id), row)
+        connection.execute(update(alarms).where(alarms.c.id == alarm.id), _row(alarm))
     else:
         added = insert(alarms).returning(alarms.c.id)
-        alarm.id = connection.execute(added, row | {"rig_id": rig_id}).scalar_one()
+        alarm.id = connection.execute(added, _row(alarm) | {"rig_id": rig_id}).scalar_one()
+
+
+def place_alarm(connection: Connection, rig_id: int | None, alarm: Alarm) -> None:
+    """Write an alarm of another store, under its own id unless that means another here."""
+    holder = connection.execute(select(alarms).where(alarms.c.id == alarm.id)).first()
+    if holder is None:
+        connection.execute(insert(alarms), _row(alarm) | {"id": alarm.id, "rig_id": rig_id})
+    else:
+        is_same = (holder.rig_id, holder.kind) == (rig_id, alarm.kind)
+        save_alarm(connection, rig_id, alarm.model_copy(update={"id": alarm.id if is_same else 0}))
+
+
+def _row(alarm: Alarm) -> dict[str, Any]:
+    row = {name: getattr(alarm, name) for name in Alarm.model_fields.keys() - {"id", "rig"}}
+    row["result"] = alarm.result.model_dump(mode="json") if alarm.result else None
+    return row | {"open": alarm.state != "normal"}
 
 
 def alarm_page(

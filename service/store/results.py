@@ -27,6 +27,8 @@ class Result(Assessment):
     temperature_c: float | None = None
     late: bool = False
     """It arrived after a newer segment, and so had no part in any alarm."""
+    repeated: bool = False
+    """Its measurement is a copy of an earlier one, and so is no evidence of health."""
 
     def document(self) -> str:
         return self.model_dump_json(exclude={"id"})
@@ -36,6 +38,11 @@ _ADD = insert(results).returning(results.c.id)
 _DOCUMENTS = select(results.c.id, results.c.time, results.c.document)
 _BY_SEGMENT = _DOCUMENTS.add_columns(results.c.checksum).where(
     *(results.c[name] == bindparam(name) for name in ("rig_id", "stream", "sequence"))
+)
+_BY_FINGERPRINT = (
+    select(results.c.id)
+    .where(*(results.c[name] == bindparam(name) for name in ("rig_id", "fingerprint")))
+    .limit(1)
 )
 
 
@@ -53,6 +60,7 @@ def add_result(
     result: Result,
     checksum: int | None = None,
     *,
+    fingerprint: int | None = None,
     is_trended: bool = True,
 ) -> Result:
     """Store a result, count it in the trends, and return it with its id."""
@@ -63,6 +71,7 @@ def add_result(
         "stream": result.stream,
         "sequence": result.sequence,
         "checksum": checksum,
+        "fingerprint": fingerprint,
         "trend_point": point.tobytes(),
         "document": result.document(),
     }
@@ -84,6 +93,11 @@ def find_result(
             "use a new stream when sequence numbers start again"
         )
     return parse_result(row) if row else None
+
+
+def has_fingerprint(connection: Connection, rig_id: int, fingerprint: int) -> bool:
+    wanted = {"rig_id": rig_id, "fingerprint": fingerprint}
+    return connection.scalar(_BY_FINGERPRINT, wanted) is not None
 
 
 def results_by_id(connection: Connection, result_ids: list[int]) -> dict[int, Result]:

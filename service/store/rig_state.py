@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from acquisition.worker.messages import Orders, WorkerReport
-from models.evidence import Evidence
+from models.evidence import Evidence, FarOff
 from service.store.paging import Stored
 from service.store.tables import rigs
 
@@ -27,7 +27,16 @@ class Abort(BaseModel):
     reason: str
 
 
+class Restore(BaseModel):
+    """One that the targets have not been told of."""
+
+    taken_at: datetime
+    has_lost_alarms: bool
+    """The store that knew what happened after the backup could not be read."""
+
+
 class Maintenance(Stored):
+    began_at: datetime | None = None
     until: datetime
     by: str
     note: str | None = None
@@ -75,6 +84,15 @@ class RigState(BaseModel):
     trend_since: datetime | None = None
     """Torque before the last work on the joint, or under another baseline, is no guide."""
     evidence: Evidence = Evidence()
+    suspects: set[str] = set()
+    """The features that gave the evidence. If none is named, any may have."""
+    is_suspect_unseen: bool = False
+    """The latest segment did not show them all."""
+    far_off: FarOff = FarOff()
+    last_fingerprint: int | None = None
+    repeats_in_a_row: int = 0
+    copies_in_a_row: int = 0
+    """Repeats that chance cannot explain."""
     sensor_doubt: int = 0
     """Rises with invalid segments and falls with valid ones."""
     position: Position | None = None
@@ -86,6 +104,7 @@ class RigState(BaseModel):
     spectrum_at: datetime | None = None
     maintenance: Maintenance | None = None
     shaker: Shaker = Shaker()
+    restore: Restore | None = None
     dropped_until: dict[Detail, datetime] = {}
     """Housekeeping has been at the history up to these times. After them it is whole."""
 

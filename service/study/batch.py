@@ -10,9 +10,10 @@ from acquisition.readers.dispatch import Contents, open_file
 from acquisition.readers.folders import recordings_in
 from acquisition.readers.headings import fold
 from acquisition.readers.options import ReadOptions
-from acquisition.records import FeatureRecord
+from acquisition.records import FeatureRecord, Record
 from models.assessment import Assessment
 from models.baseline import Baseline
+from models.evidence import FarOff
 from models.measurements import Conditions
 from service.scoring import assess_record, channel_choice
 from service.study.pieces import cut
@@ -51,6 +52,7 @@ class Batch:
         self._assemblies = {fold(name): name for name in baseline.summary.assemblies}
         self._conditions = replace(conditions, assembly=self._as_trained(conditions.assembly))
         self._progress = progress
+        self._far_off = FarOff()
 
     def score(self, inputs: Sequence[Path]) -> Iterator[FileResult]:
         """What cannot be read gives one invalid result, and does not stop the rest."""
@@ -91,7 +93,7 @@ class Batch:
         )
         source = manifest.source(row)
         if isinstance(source, FeatureRecord):
-            yield FileResult(assess_record(self._baseline, source, conditions), name)
+            yield FileResult(self._assess(source, conditions), name)
             return
         with naming(source), open_file(source, self._options) as contents:
             yield from self._score_contents(contents, name, conditions)
@@ -102,8 +104,13 @@ class Batch:
         choice = self._choice
         for take in contents.takes(choice.names, "time" if choice.is_time else "frequency"):
             for piece in cut(take, self._baseline.segment_s, choice.pictures):
-                assessment = assess_record(self._baseline, piece.load(), conditions)
-                yield FileResult(assessment, name, piece.start_s)
+                yield FileResult(self._assess(piece.load(), conditions), name, piece.start_s)
+
+    def _assess(self, record: Record, conditions: Conditions) -> Assessment:
+        conditions = replace(conditions, believed=self._far_off.believed)
+        assessment = assess_record(self._baseline, record, conditions)
+        self._far_off = self._far_off.after(assessment)
+        return assessment
 
 
 def _unreadable(error: BadInputError, name: str, line: int | None = None) -> FileResult:

@@ -37,7 +37,7 @@ class FakeClock:
 class Bench:
     """One rig named `bench` that takes rows of frequencies, and one target that is never called."""
 
-    def __init__(self, data_dir, database_url=None, clock=None, **config):
+    def __init__(self, data_dir, database_url=None, clock=None, seed=1, **config):
         self.clock = clock or FakeClock()
         self.config = Config.model_validate(
             {
@@ -49,7 +49,7 @@ class Bench:
             | config
         )
         self.tight_hz = TIGHT_HZ
-        self._random = np.random.default_rng(1)
+        self._random = np.random.default_rng(seed)
         self._entered = ExitStack()
         self._open()
 

@@ -30,8 +30,8 @@ class Remark(Body):
 @router.get("")
 def list_alarms(_: Viewer, plant: ThePlant, window: Annotated[AlarmWindow, Query()]) -> Page[Alarm]:
     """Newest first."""
-    rig_id = None if window.rig is None else plant.rig(window.rig).id
     with plant.database.read() as connection:
+        rig_id = None if window.rig is None else plant.stored_rig_id(connection, window.rig)
         return alarm_page(connection, window, rig_id, window.open)
 
 
@@ -43,8 +43,16 @@ def read_one_alarm(_: Viewer, plant: ThePlant, alarm: Id) -> Alarm:
 
 @router.post("/{alarm}/acknowledge")
 def acknowledge(caller: Operator, plant: ThePlant, alarm: Id, remark: Remark = Remark()) -> Alarm:
-    """Say that someone knows. The alarm stays until its condition ends."""
-    return _change(plant, alarm, lambda panel: panel.acknowledge(alarm, caller.name, remark.note))
+    """Say that someone knows. The alarm stays until its condition ends.
+
+    That of a rig which is no longer configured is closed, since nothing else could end it.
+    """
+
+    def change(panel: AlarmPanel) -> None:
+        is_watched = panel.rig_name is None or panel.rig_name in plant.rigs
+        (panel.acknowledge if is_watched else panel.close)(alarm, caller.name, remark.note)
+
+    return _change(plant, alarm, change)
 
 
 @router.post("/{alarm}/shelve")

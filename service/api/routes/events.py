@@ -5,13 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
+from service.alarms.alarm import LONGEST_HOLD
 from service.api.parameters import Body, Label, Note, Operator, ThePlant, TheRig, TorqueNm, Viewer
 from service.rigs.maintenance import Work, begin_maintenance, end_maintenance, record_work
 from service.store.events import Event, audit_log, read_event, rig_events
 from service.store.paging import Page, Window
 from service.store.rig_state import Maintenance
-
-MAX_HOLD_S = 31 * 86400
 
 router = APIRouter(tags=["events"])
 
@@ -19,7 +18,7 @@ router = APIRouter(tags=["events"])
 class Hold(Body):
     """A spell in which alarms send no messages. It always ends by itself."""
 
-    duration_s: float = Field(default=8 * 3600, gt=0, le=MAX_HOLD_S)
+    duration_s: float = Field(default=8 * 3600, gt=0, le=LONGEST_HOLD.total_seconds())
     note: Note | None = None
 
 

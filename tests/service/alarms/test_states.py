@@ -33,7 +33,10 @@ def take_step(bench, step):
         ("raise clear", "returned", "raised cleared"),
         ("raise acknowledge clear", "normal", "raised acknowledged cleared"),
         ("raise clear acknowledge", "normal", "raised cleared acknowledged"),
-        ("raise clear raise", "unacknowledged", "raised cleared raised"),
+        ("raise clear raise", "normal", "raised cleared raised"),
+        ("raise worsen clear raise", "returned", "raised escalated cleared raised"),
+        ("raise worsen clear raise acknowledge", "normal", "raised escalated cleared raised"),
+        ("raise clear maintain expire", "returned", "raised cleared"),
         ("raise acknowledge worsen raise", "unacknowledged", "raised acknowledged escalated"),
         ("raise shelve clear raise", "shelved", "raised shelved"),
         (
@@ -47,8 +50,19 @@ def take_step(bench, step):
         ("maintain raise clear expire", "normal", ""),
         ("maintain raise expire", "unacknowledged", "raised"),
         ("raise maintain clear expire", "normal", "raised cleared"),
-        ("raise sensor-fails", "suppressed", "raised"),
-        ("raise sensor-fails sensor-mends", "unacknowledged", "raised released"),
+        ("raise sensor-fails", "unacknowledged", "raised"),
+        ("raise sensor-fails acknowledge", "suppressed", "raised acknowledged"),
+        ("raise acknowledge sensor-fails", "suppressed", "raised acknowledged"),
+        (
+            "raise acknowledge sensor-fails worsen",
+            "unacknowledged",
+            "raised acknowledged escalated",
+        ),
+        (
+            "raise acknowledge sensor-fails sensor-mends",
+            "unacknowledged",
+            "raised acknowledged released",
+        ),
     ],
 )
 def test_states_follow_isa_18_2_and_targets_end_up_knowing_the_truth(
@@ -84,3 +98,76 @@ def test_shelving_must_end_and_a_finished_alarm_cannot_be_touched(make_bench):
     take_step(bench, "clear")
     assert bench.client.post("/api/v1/alarms/1/shelve").status_code == 409
     assert bench.client.post("/api/v1/alarms/2/shelve").status_code == 404
+
+
+def take_steps(bench, steps):
+    for step in steps.split():
+        take_step(bench, step)
+
+
+def episodes(bench, **params):
+    alarms = bench.get("/api/v1/alarms", **params)["items"]
+    return sorted((alarm["priority"], alarm["active"], alarm["state"]) for alarm in alarms)
+
+
+def test_a_critical_episode_that_nobody_saw_is_still_listed_when_a_lesser_one_begins(bench):
+    take_steps(bench, "worsen clear raise")
+    assert episodes(bench, open=True) == [
+        ("critical", False, "returned"),
+        ("high", True, "unacknowledged"),
+    ]
+
+
+def test_an_episode_that_ends_under_a_hold_is_kept(make_bench):
+    bench = make_bench()
+    take_steps(bench, "worsen shelve clear raise")
+    assert episodes(bench) == [("critical", False, "normal"), ("high", True, "shelved")]
+
+
+def test_an_alarm_that_flaps_keeps_every_episode_but_only_one_open(make_bench):
+    bench = make_bench()
+    take_steps(bench, "raise clear " * 5)
+    assert (len(episodes(bench)), len(episodes(bench, open=True))) == (5, 1)
+
+
+@pytest.mark.parametrize("steps", ["raise", "raise clear", "raise sensor-fails"])
+def test_the_note_of_whoever_acknowledges_second_is_kept(make_bench, steps):
+    bench = make_bench()
+    take_steps(bench, steps)
+    for name in ("day-shift", "night-shift"):
+        token = bench.post("/api/v1/tokens", name=name, role="operator")["token"]
+        bench.client.headers["Authorization"] = f"Bearer {token}"
+        alarm = bench.post("/api/v1/alarms/1/acknowledge", note=f"seen by {name}")
+    notes = bench.get(f"{RIG}/events", kind="alarm.acknowledged")["items"]
+    assert [event["note"] for event in notes] == ["seen by night-shift", "seen by day-shift"]
+    assert alarm["acknowledged_by"] == "day-shift"
+    assert bench.messages().count(("alarm.acknowledged", "joint")) == 1
+
+
+@pytest.mark.parametrize("steps", ["raise", "raise acknowledge", "raise shelve", "raise maintain"])
+def test_the_alarm_of_a_rig_that_is_gone_is_listed_until_a_person_closes_it(make_bench, steps):
+    bench = make_bench().commission()
+    bench.upload(10, looseness=1)
+    take_steps(bench, steps)
+    bench = make_bench(rigs=[{"name": "renamed"}], clock=bench.clock)
+    bench.wait(3600)
+    (alarm,) = bench.get("/api/v1/alarms", rig="bench", open=True)["items"]
+    assert alarm["active"] and alarm["state"] in ("unacknowledged", "acknowledged")
+    assert 'rig="bench"' in bench.client.get("/metrics").text
+
+    assert bench.post("/api/v1/alarms/1/acknowledge", note="scrapped")["state"] == "normal"
+    assert bench.messages()[-1] == ("alarm.cleared", "joint")
+    last = bench.get("/api/v1/audit")["items"][0]
+    assert (last["kind"], last["note"]) == ("alarm.closed", "scrapped")
+    assert bench.client.get("/api/v1/alarms?rig=never").status_code == 404
+
+
+@pytest.mark.parametrize("hold", ["maintain", "shelve"])
+@pytest.mark.parametrize(("set_back_s", "ends"), [(365 * 86400, True), (7200, True), (5, False)])
+def test_a_hold_begun_under_a_wrong_clock_ends_when_it_is_set_right(
+    make_bench, hold, set_back_s, ends
+):
+    bench = make_bench()
+    take_steps(bench, f"raise {hold}")
+    bench.wait(-set_back_s)
+    assert (bench.alarm("joint")["state"] == "unacknowledged") == ends

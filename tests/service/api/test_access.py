@@ -72,3 +72,24 @@ def test_the_demo_lets_reads_through_from_loopback_names_only(make_bench, host, 
     with TestClient(create_app(make_bench().plant, Access(open_reads=True))) as client:
         assert client.get(f"{RIG}/health", headers={"Host": host}).status_code == status
         assert client.post(f"{RIG}/baselines", headers={"Host": host}).status_code == 401
+
+
+@pytest.mark.parametrize(("rigs", "reach"), [([], ["pump"]), (["fan", "bench"], ["bench", "fan"])])
+def test_a_workers_token_acts_only_for_its_own_rigs(make_bench, rigs, reach):
+    names = ["bench", "fan", "pump"]
+    bench = make_bench(rigs=[{"name": n, "worker": "remote", "acquisition": {}} for n in names])
+    token = bench.post("/api/v1/tokens", name="pump", role="worker", rigs=rigs)["token"]
+    headers = {"Authorization": f"Bearer {token}"}
+    for route in ("segments", "gaps", "worker"):
+        replies = {
+            n: bench.client.post(f"/api/v1/rigs/{n}/{route}", headers=headers) for n in names
+        }
+        assert [name for name, reply in replies.items() if reply.status_code != 403] == reach
+
+
+@pytest.mark.parametrize(
+    ("role", "cause"), [("worker", "no rig named 'fan'"), ("viewer", "only a worker's")]
+)
+def test_a_token_is_not_bound_by_mistake(make_bench, role, cause):
+    request = {"name": "pump", "role": role, "rigs": ["fan"]}
+    assert cause in make_bench().client.post("/api/v1/tokens", json=request).json()["detail"]

@@ -18,7 +18,7 @@ def test_no_request_meets_a_server_error(make_bench):
     bench = make_bench(rigs=RIGS).commission()
     bench.upload(30, looseness=1)
     assert bench.get(f"{RIG}/health")["state"] == "alarm"
-    worker_token = bench.post("/api/v1/tokens", name="far", role="worker")["token"]
+    worker_token = bench.post("/api/v1/tokens", name="bench", role="worker")["token"]
     schema = schemathesis.openapi.from_dict(bench.app.openapi())
     statuses = []
 

@@ -1,3 +1,5 @@
+from itertools import islice
+
 import pytest
 from click.testing import CliRunner
 
@@ -51,3 +53,26 @@ def test_refusals_name_their_cause(token):
         result = token(*words)
         assert (result.exit_code, result.stdout) == (2, "")
         assert cause in result.stderr
+
+
+def test_the_list_shows_which_rigs_a_token_reaches(token):
+    assert "not configured" in token("add", "pump", "--role", "worker").stderr
+    assert "not configured" not in token("add", "hall", "--role", "worker", "--rig", "bench").stderr
+    token("add", "screen")
+    rows = [line.split()[:3] for line in token("list").stdout.splitlines()[2:]]
+    assert [row[::2] for row in rows] == [["pump", "pump"], ["hall", "bench"], ["screen", "(all)"]]
+
+
+def test_a_stream_ends_once_its_token_is_revoked(token, tmp_path):
+    secret, port = token("add", "screen").stdout.strip(), free_port()
+    config = tmp_path / "serving.toml"
+    config.write_text(f'data_dir = "data"\nserver.port = {port}\nrigs = [{{name = "bench"}}]')
+    with (
+        Service("serve", "--config", config, port=port, token=secret) as service,
+        service.client.stream("GET", "/api/v1/stream") as stream,
+    ):
+        lines = stream.iter_lines()
+        assert next(lines) == "event: health"
+        token("revoke", "screen")
+        ticks = [*islice((line for line in lines if line == "event: tick"), 60)]
+        assert len(ticks) < 60

@@ -101,7 +101,7 @@ def test_hardware_that_lost_its_service_does_not_start_again_unasked(make_rig):
     assert bench.alarm("shaker")["active"]
 
 
-@pytest.mark.parametrize(("away_s", "resumes"), [(10, True), (60, False)])
+@pytest.mark.parametrize(("away_s", "resumes"), [(10, True), (20, False), (60, False)])
 def test_a_chassis_that_was_unplugged_for_long_does_not_shake_on_return(make_rig, away_s, resumes):
     bench = make_rig()
     command(bench, "start")
@@ -111,11 +111,36 @@ def test_a_chassis_that_was_unplugged_for_long_does_not_shake_on_return(make_rig
     assert check_in(bench, "starting").run == resumes
 
 
-def test_an_order_to_start_does_not_wait_for_a_worker_that_comes_much_later(make_rig):
+@pytest.mark.parametrize(("later_s", "runs"), [(8, True), (12, False), (-3600, False)])
+def test_a_start_does_not_lie_in_wait_for_a_worker(make_rig, later_s, runs):
     bench = make_rig(worker="remote")
     command(bench, "start")
-    bench.clock.advance(3600)
-    assert not check_in(bench, "starting", revision=0).run
+    bench.wait(later_s)
+    assert bench.messages() == ([] if runs else [("alarm.raised", "shaker")])
+    assert check_in(bench, "starting", revision=0).run == runs
+
+
+@pytest.mark.parametrize("resumes", [False, True])
+def test_a_worker_that_is_run_again_waits_for_a_start_unless_told_to_resume(make_rig, resumes):
+    settings = {"max_unsupervised_s": 3600, "resume_after_restart": resumes}
+    bench = make_rig(HARDWARE | settings, worker="remote")
+    command(bench, "start")
+    check_in(bench, "running")
+    bench.clock.advance(70)
+    assert check_in(bench, "starting", "second", revision=0).run == resumes
+
+
+def test_a_shaker_that_ran_through_an_outage_runs_on_and_one_that_fell_still_does_not(make_rig):
+    bench = make_rig(HARDWARE | {"max_unsupervised_s": 3600}, worker="remote")
+    command(bench, "start")
+    check_in(bench, "running")
+    bench.clock.advance(600)
+    bench.restart()
+    for _ in range(4):
+        assert check_in(bench, "recovering", drive_rms_v=0.2).run
+        bench.clock.advance(5)
+    assert not check_in(bench, "stopped", needs_start=True).run
+    assert "still for over 10 s" in bench.alarm("shaker")["message"]
 
 
 def test_a_lost_device_is_one_alarm_and_a_silent_worker_another(make_rig):

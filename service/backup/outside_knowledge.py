@@ -1,0 +1,66 @@
+"""What a store has told the world since its backup, which a restore must not take back."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Self
+
+from sqlalchemy import Connection, func, insert, select
+
+from models.evidence import Evidence
+from service.alarms.alarm import Alarm
+from service.store.alarms import all_open_alarms, open_alarms, place_alarm, save_alarm
+from service.store.deliveries import UNSETTLED
+from service.store.rig_state import (
+    RigState,
+    read_state,
+    register_rig,
+    save_state,
+    stored_rigs,
+)
+from service.store.tables import deliveries, events
+from service.store.tokens import revoke_again, revoked_fingerprints
+
+
+@dataclass(frozen=True)
+class OutsideKnowledge:
+    """Of the store that is being replaced. It is empty if that store is lost."""
+
+    since: datetime | None = None
+    """The time of the store's oldest event."""
+    revoked: set[str] = field(default_factory=set)
+    alarms: list[Alarm] = field(default_factory=list)
+    evidence: dict[str, Evidence] = field(default_factory=dict)
+    unsent: list[dict[str, Any]] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, connection: Connection) -> Self:
+        rig_ids = stored_rigs(connection)
+        alarms = [one for one in all_open_alarms(connection) if one.active or one.announced]
+        loose = [one.rig for one in alarms if one.rig and one.kind == "joint"]
+        unsent = select(deliveries).where(deliveries.c.status.in_(UNSETTLED)).order_by("id")
+        return cls(
+            connection.scalar(select(func.min(events.c.time))),
+            revoked_fingerprints(connection),
+            alarms,
+            {rig: read_state(connection, rig_ids[rig]).evidence for rig in loose},
+            [dict(row) for row in connection.execute(unsent).mappings()],
+        )
+
+    def carry_into(self, connection: Connection, now: datetime) -> None:
+        revoke_again(connection, self.revoked, now)
+        for alarm in self.alarms:
+            rig_id = register_rig(connection, alarm.rig, RigState()) if alarm.rig else None
+            for earlier in open_alarms(connection, rig_id):
+                if earlier.kind == alarm.kind and earlier.state != "returned":
+                    earlier.state, earlier.active = "normal", False
+                    save_alarm(connection, rig_id, earlier)
+            place_alarm(connection, rig_id, alarm)
+        for rig, evidence in self.evidence.items():
+            rig_id = register_rig(connection, rig, RigState())
+            state = read_state(connection, rig_id)
+            state.evidence, state.suspects = evidence, set()
+            save_state(connection, rig_id, state)
+        known = set(connection.scalars(select(deliveries.c.message_id)))
+        for row in self.unsent:
+            if row["message_id"] not in known:
+                connection.execute(insert(deliveries), {k: v for k, v in row.items() if k != "id"})

@@ -1,0 +1,45 @@
+"""Each way in which a rig can fall silent, for its health and its `stale` alarm alike."""
+
+from datetime import datetime, timedelta
+
+from service.rigs.rig import Rig
+from service.store.rig_state import RigState
+
+_COPIES_TO_ALARM = 3
+_WORKER_SILENCE = timedelta(seconds=30)
+"""A worker reports twice a second, also while it rests."""
+
+
+def describe_silence(rig: Rig, state: RigState, now: datetime) -> str | None:
+    """None while the rig is giving news."""
+    if copies := describe_copies(state):
+        return copies
+    if state.position is None:
+        return "No data has arrived yet."
+    last_data_at, reported_at = state.position.time, state.shaker.reported_at
+    if not rig.is_fresh(last_data_at, now):
+        return f"No fresh data: the newest is from {last_data_at:%Y-%m-%d %H:%M:%S} UTC."
+    if is_worker_silent(rig, state, now):
+        return f"The worker has not reported since {reported_at:%Y-%m-%d %H:%M:%S} UTC."
+    return None
+
+
+def describe_copies(state: RigState) -> str | None:
+    if state.copies_in_a_row < _COPIES_TO_ALARM:
+        return None
+    return "No new data: the latest segments are copies of earlier ones, so the logger seems stuck."
+
+
+def is_worker_silent(rig: Rig, state: RigState, now: datetime) -> bool:
+    if (reported_at := state.shaker.reported_at) is None:
+        return False
+    signs_of_life = [reported_at, state.position.time] if state.position else [reported_at]
+    return all(abs(now - time) > worker_patience(rig) for time in signs_of_life)
+
+
+def worker_patience(rig: Rig) -> timedelta:
+    """A long rest or a long segment keeps the data fresh, but is no excuse for the worker."""
+    settings = rig.settings
+    rests = settings.acquisition is not None and settings.acquisition.excitation.rest_s > 0
+    is_chosen = settings.alarms.stale_after_s is not None and not rests
+    return max(rig.stale_after, _WORKER_SILENCE) if is_chosen else _WORKER_SILENCE
