@@ -105,7 +105,9 @@ def main(database_url):
             for name in ("first", "second")
         )
         activate_everywhere(doomed, calibrated_baseline(), NAMES)
-        token = doomed.send("POST", "/tokens", name="plant", role="worker").json()["token"]
+        token = doomed.send("POST", "/tokens", name="plant", role="worker", rigs=NAMES).json()[
+            "token"
+        ]
         balancer = Balancer([replica.client.base_url.port for replica in (doomed, survivor)])
         (config := folder / "workers.toml").write_text(f'[remote]\nurl = "{balancer.url}"\n{RIGS}')
         for name in NAMES:

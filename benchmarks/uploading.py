@@ -1,5 +1,6 @@
 """A real service with one rig that takes uploads, and simulated time records to send it."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -36,17 +37,20 @@ class Joint:
         rig = SimulatedRig(RigDesign(), sample_rate_hz)
         training = [LabelledRecord(cache(rig.record)) for _ in range(40)]
         self.model = train_on_records(training, TrainingSettings()).to_bytes()
-        self._tight = [encode_record(rig.record()) for _ in range(101)]
+        self._tight = [rig.record() for _ in range(101)]
         rig.adjust(SimulatorState(torque_nm=0.3))
-        self._loose = [encode_record(rig.record()) for _ in range(11)]
+        self._loose = [rig.record() for _ in range(11)]
         self._cycle, self._tight_per_cycle = cycle, cycle - loose
 
     def upload(self, client: httpx.Client, sequence: int, **params: str) -> httpx.Response:
-        bodies = self._tight if sequence % self._cycle < self._tight_per_cycle else self._loose
+        records = self._tight if sequence % self._cycle < self._tight_per_cycle else self._loose
+        record = records[sequence % len(records)]
+        samples = record.samples.copy()
+        samples[0, 0] = 1e-6 * sequence  # The service would take a copy for a stuck logger's.
         return client.post(
             f"/api/v1{RIG}/segments",
             params={"stream": "logger", "sequence": sequence} | params,
-            content=bodies[sequence % len(bodies)],
+            content=encode_record(replace(record, samples=samples)),
             headers={"Content-Type": MEDIA_TYPE},
         )
 

@@ -42,7 +42,9 @@ def run(folder):
     top = f'database_url = "{database_url}"' if database_url else ""
     with serve(folder, tables, top) as service, ThreadPoolExecutor(2 * RIGS) as pool:
         activate_everywhere(service, calibrated_baseline(), names)
-        token = service.send("POST", "/tokens", name="plant", role="worker").json()["token"]
+        token = service.send("POST", "/tokens", name="plant", role="worker", rigs=names).json()[
+            "token"
+        ]
         headers, port = {"Authorization": f"Bearer {token}"}, service.client.base_url.port
         report = json.dumps({"worker_id": "w", "revision": 1, "phase": "running"})
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Self
 
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from models.evidence import Evidence
 from service.alarms.alarm import Alarm
@@ -60,7 +60,16 @@ class OutsideKnowledge:
             state = read_state(connection, rig_id)
             state.evidence, state.suspects = evidence, set()
             save_state(connection, rig_id, state)
-        known = set(connection.scalars(select(deliveries.c.message_id)))
         for row in self.unsent:
-            if row["message_id"] not in known:
-                connection.execute(insert(deliveries), {k: v for k, v in row.items() if k != "id"})
+            _place_message(connection, row)
+
+
+def _place_message(connection: Connection, row: dict[str, Any]) -> None:
+    """Under its own id, which keeps its order, unless that means another message here."""
+    has_id = deliveries.c.id == row["id"]
+    connection.execute(
+        delete(deliveries).where(has_id, deliveries.c.message_id == row["message_id"])
+    )
+    if connection.scalar(select(deliveries.c.id).where(has_id)):
+        row = {name: value for name, value in row.items() if name not in ("id", "copy_of")}
+    connection.execute(insert(deliveries), row)

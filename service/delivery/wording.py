@@ -51,7 +51,7 @@ def describe_certainty(score: float, false_alarms_per_month: float) -> str:
 def write_note(message: dict[str, Any]) -> Note:
     """Word a stored message. It bears its own time, since it may arrive days late."""
     event_type, data = message["type"], message["data"]
-    tone: Tone = "success" if event_type == "alarm.cleared" else "info"
+    tone: Tone = "success" if event_type == "alarm.cleared" and "closed_by" not in data else "info"
     if event_type in _CALLS_TO_ACT:
         tone = "warning" if data["priority"] == "medium" else "failure"
         paragraphs = [data["message"], data["certainty"], f"What to do: {data['advice']}"]
@@ -65,6 +65,8 @@ def write_note(message: dict[str, Any]) -> Note:
 
 
 def _describe_step(event_type: str, alarm: dict[str, Any]) -> str:
+    if closer := alarm.get("closed_by"):
+        return f"Closed by {closer}, as the rig is no longer watched. The condition may remain."
     if event_type == "alarm.cleared":
         return "The condition has ended."
     if event_type == "alarm.shelved":

@@ -14,6 +14,7 @@ from service.rigs.acquisition_status import Acquisition
 from service.rigs.shaker import ShakerControl
 from service.rigs.worker_line import WorkerLine
 from service.store.database import Database, StoreUnavailableError
+from service.store.rig_state import read_states, stored_rigs
 from service.workers.supervisor import worker_folder
 
 _REPORT_THREADS = 8
@@ -70,7 +71,11 @@ class Switchboard:
         return self._controls[rig]
 
     def statuses(self) -> dict[str, Acquisition]:
-        return {rig: line.status() for rig, line in self.lines.items()}
+        """Raises `StoreUnavailableError`."""
+        with self.database.read() as connection:
+            ids = stored_rigs(connection)
+            states = read_states(connection, [ids[rig] for rig in self.lines])
+        return {rig: line.status(states[ids[rig]].shaker) for rig, line in self.lines.items()}
 
     def refresh_tokens(self) -> None:
         self.keyring.refresh(self.database)

@@ -111,9 +111,11 @@ class WorkerLine:
                 self._threads.submit(self._ask_store, report, answer)
         return answer
 
-    def status(self) -> Acquisition:
-        """Raises `StoreUnavailableError`."""
-        return self.remembered_status() if self._stop else Acquisition.of(self._control().read())
+    def status(self, stored: Shaker | None = None) -> Acquisition:
+        """Raises `StoreUnavailableError` if it must read the store, and cannot."""
+        if self._stop:
+            return self.remembered_status()
+        return Acquisition.of(stored or self._control().read())
 
     def remembered_status(self) -> Acquisition:
         """As far as the worker's reports to this process tell."""

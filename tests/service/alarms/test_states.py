@@ -1,5 +1,10 @@
-import pytest
+import json
 
+import pytest
+from sqlalchemy import select
+
+from service.delivery.wording import write_note
+from service.store.tables import deliveries
 from tests.service.bench import RIG
 
 STEPS = {
@@ -156,7 +161,9 @@ def test_the_alarm_of_a_rig_that_is_gone_is_listed_until_a_person_closes_it(make
     assert 'rig="bench"' in bench.client.get("/metrics").text
 
     assert bench.post("/api/v1/alarms/1/acknowledge", note="scrapped")["state"] == "normal"
-    assert bench.messages()[-1] == ("alarm.cleared", "joint")
+    with bench.plant.database.read() as connection:
+        told = json.loads(connection.scalars(select(deliveries.c.body).order_by("id")).all()[-1])
+    assert told["type"] == "alarm.cleared" and "may remain" in write_note(told).paragraphs[0]
     last = bench.get("/api/v1/audit")["items"][0]
     assert (last["kind"], last["note"]) == ("alarm.closed", "scrapped")
     assert bench.client.get("/api/v1/alarms?rig=never").status_code == 404

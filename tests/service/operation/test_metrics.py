@@ -6,6 +6,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import event
 
 from tests.service.bench import TIGHT_HZ
+from tests.service.outage import outage
+from tests.waiting import wait_for
 
 RULES = Path(__file__).parents[3] / "deploy/prometheus/rules.yml"
 
@@ -58,3 +60,27 @@ def test_more_rigs_need_no_more_queries_and_odd_names_survive(make_bench):
         return len(seen)
 
     assert queries(200) == queries(1)
+
+
+def test_a_store_that_answers_nobody_shows_in_readiness_and_in_every_loop(make_bench, monkeypatch):
+    for module in ("probes", "metrics"):
+        monkeypatch.setattr(f"service.api.routes.{module}.STORE_PATIENCE_S", 0.1)
+    bench = make_bench()
+    with bench.plant.running():
+        loops = {loop.name: loop for loop in bench.plant.loops}
+        assert set(loops) == {
+            "watch",
+            "jobs",
+            "housekeeping",
+            "journal",
+            "tokens",
+            "delivery to hook",
+        }
+        with outage(bench.plant.database, stalls=True):
+            wait_for(lambda: all(loop.stalled_s() > 0.5 for loop in loops.values()))
+            scraped = scrape(bench)
+            assert scraped["ready",] == 0
+            assert all(scraped["loop_overdue_seconds", name] > 0 for name in loops)
+            loops["delivery to hook"].patience_s = 0.5
+            reply = bench.client.get("/readyz")
+            assert reply.status_code == 503 and "'delivery to hook' has stalled" in reply.text

@@ -37,7 +37,9 @@ def test_a_device_that_comes_back_after_long_waits_for_a_start(tmp_path, monkeyp
 def inline_toml(value):
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key} = {inline_toml(one)}" for key, one in value.items()) + "}"
-    return f"[{', '.join(map(inline_toml, value))}]" if isinstance(value, list) else json.dumps(value)
+    return (
+        f"[{', '.join(map(inline_toml, value))}]" if isinstance(value, list) else json.dumps(value)
+    )
 
 
 def test_a_service_that_cannot_open_its_store_writes_0_v_before_it_gives_up(tmp_path):
@@ -49,7 +51,9 @@ def test_a_service_that_cannot_open_its_store_writes_0_v_before_it_gives_up(tmp_
         (tmp_path / "boltwatch.db").mkdir()
         rig = {"name": "rig", "acquisition": settings.model_dump(mode="json", exclude_none=True)}
         config = tmp_path / "boltwatch.toml"
-        config.write_text(f'data_dir = "."\nserver.port = {free_port()}\nrigs = {inline_toml([rig])}')
+        config.write_text(
+            f'data_dir = "."\nserver.port = {free_port()}\nrigs = {inline_toml([rig])}'
+        )
         with Command("serve", "--config", config) as serve:
             assert serve.process.wait(120) == 2
             assert "the database cannot be used" in serve.output()
