@@ -1,11 +1,11 @@
-import { keepConnected, reconnect } from "./client/live.js";
+import { keepConnected } from "./client/live.js";
 import { takeTokenFromAddress } from "./client/token.js";
 import { App } from "./shell/app.js";
 import { followAddress } from "./shell/route.js";
 import { html, render } from "./ui/view.js";
 
 addEventListener("hashchange", () => {
-  if (takeTokenFromAddress()) reconnect();
+  takeTokenFromAddress();
   followAddress();
 });
 takeTokenFromAddress();

@@ -9,7 +9,15 @@ from playwright.sync_api import expect, sync_playwright
 DESKTOP = {"width": 1440, "height": 900}
 PHONE = {"width": 360, "height": 740}
 _PATIENCE_MS = 60_000
-OFFLINE_FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+PLANT_HOST = "plant.test"
+"""A name for this machine that, like a plant's server, is no secure context."""
+OFFLINE_FLAGS = [
+    "--disable-gpu",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--no-proxy-server",
+    f"--host-resolver-rules=MAP {PLANT_HOST} 127.0.0.1",
+]
 
 
 def find_chromium():
@@ -30,6 +38,7 @@ class Tab:
     def __init__(self, browser, url, viewport=DESKTOP, **options):
         self.url = url
         self.problems = []
+        self._allowed = []
         self.page = browser.new_context(viewport=viewport, **options).new_page()
         self.page.set_default_timeout(_PATIENCE_MS)
         self.page.on("console", self._check_message)
@@ -38,7 +47,9 @@ class Tab:
         self.page.on("dialog", lambda dialog: self.problems.append(dialog.message))
 
     def _check_message(self, message):
-        if message.type in ("error", "warning"):
+        if message.type in ("error", "warning") and not any(
+            text in message.text for text in self._allowed
+        ):
             self.problems.append(message.text)
 
     def _check_request(self, request):
@@ -48,6 +59,10 @@ class Tab:
     def expect_problem(self, text):
         """Chromium logs each refused or failed request, even one that the page deals with."""
         assert any(text in problem for problem in self.problems), self.problems
+        self.allow_problem(text)
+
+    def allow_problem(self, text):
+        self._allowed.append(text)
         self.problems[:] = [problem for problem in self.problems if text not in problem]
 
     def open(self, address):
@@ -56,6 +71,10 @@ class Tab:
 
     def press(self, name):
         self.page.get_by_role("button", name=name, exact=True).click()
+
+    def sign_in(self, token):
+        self.page.get_by_label("Token").fill(token)
+        self.page.keyboard.press("Enter")
 
     def follow(self, name):
         self.page.get_by_role("link", name=name, exact=True).click()

@@ -111,6 +111,19 @@ def test_stopping_starting_and_resetting_an_abort(new_tab, service, receiver):
     assert "test" in receiver.messages()[-1]["type"]
 
 
+def test_a_stop_pressed_while_the_service_is_frozen_is_confirmed_and_logged_once(new_tab, service):
+    tab = new_tab(service.url).open(f"/#token={TOKEN}")
+    tab.wait_for_text("Running")
+    process = service.family()[0]
+    process.suspend()
+    tab.page.get_by_role("button", name=f"Stop {NAME}").dblclick()
+    tab.wait_for_text("may still be running")
+    process.resume()
+    tab.wait_for_text("Stop confirmed")
+    assert service.get(f"{RIG}/acquisition")["phase"] == "stopped"
+    assert len(service.get(f"{RIG}/events", kind="shaker.stopped")["items"]) == 1
+
+
 def test_the_demo_opens_on_its_rig_for_a_guest_and_its_link_signs_in(new_tab):
     with demo("--steady", "--speed", 5) as service:
         tab = new_tab(service.url).open("/")
@@ -120,6 +133,10 @@ def test_the_demo_opens_on_its_rig_for_a_guest_and_its_link_signs_in(new_tab):
         expect(tab.page.get_by_label("True torque")).to_be_disabled()
         tab.press("Loosen")
         tab.wait_for_text("The demo printed it in its terminal")
+        tab.press("Cancel")
+
+        tab.open("/#token=revoked").wait_for_text("The service no longer takes your token")
+        tab.expect_problem("401")
         tab.press("Cancel")
 
         tab.open(f"/#token={TOKEN}")

@@ -2,20 +2,16 @@
 
 import csv
 import re
-import threading
-from contextlib import closing
 from datetime import timedelta
 
 import pytest
-import uvicorn
 from playwright.sync_api import expect
 
-from service.api.server import listen
-from tests.service.bench import RIG, TOKEN, Bench
+from tests.service.bench import RIG, TOKEN
 from tests.service.dashboard.browser import PHONE
+from tests.service.dashboard.served import SIGNED_IN, ServedBench
 from tests.service.processes import wait_for
 
-SIGNED_IN = f"/#token={TOKEN}"
 RIGS = [
     {"name": "bench", "commissioning_segments": 30, "alarms": {"torque_limit_nm": 0.3}},
     {"name": "beam", "training": {"cantilever": {"length_mm": 1000}}},
@@ -23,36 +19,13 @@ RIGS = [
 MANY_RIGS = [*RIGS, *({"name": f"idle-{number}"} for number in range(198))]
 
 
-class ServedBench(Bench):
-    def __init__(self, data_dir, rigs):
-        super().__init__(data_dir, rigs=rigs)
-        self._port = 0
-        self.serve()
-        self.url = f"http://127.0.0.1:{self._port}"
-
-    def serve(self):
-        listener = listen("127.0.0.1", self._port)
-        self._port = listener.getsockname()[1]
-        self.plant.stopping.clear()
-        config = uvicorn.Config(self.app, log_config=None, lifespan="off", ws="none")
-        self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=([listener],))
-        self._thread.start()
-
-    def go_away(self):
-        self.plant.stopping.set()
-        self._server.should_exit = True
-        self._thread.join()
-
-    def close(self):
-        self.go_away()
-        super().close()
-
-
 @pytest.fixture
 def bench(tmp_path, request):
-    with closing(ServedBench(tmp_path, getattr(request, "param", RIGS))) as served:
+    served = ServedBench(tmp_path, getattr(request, "param", RIGS))
+    try:
         yield served.commission(torque_nm=0.8)
+    finally:
+        served.shut_down()
 
 
 @pytest.fixture
@@ -99,6 +72,40 @@ def test_neither_old_data_nor_a_lost_connection_passes_for_healthy(bench, tab):
     expect(tab.card("Verdict")).to_contain_text("Old data3 h ago2026-03-01 13:01:17 CET")
     expect(tab.page.get_by_role("alert")).to_be_hidden()
     tab.expect_problem("net::ERR_")
+
+
+def test_the_alarm_of_a_renamed_rig_is_listed_counted_and_closed(bench, new_tab):
+    bench.upload(30, looseness=1)
+    bench.post(f"/api/v1/alarms/{bench.alarm('joint')['id']}/acknowledge")
+    bench.reconfigure([{"name": "renamed"}])
+    tab = new_tab(bench.url).open(SIGNED_IN)
+    tab.follow("Alarms 1")
+    listed = tab.page.get_by_role("list", name="Open alarms")
+    expect(listed).to_contain_text("bench · Joint alarm")
+    expect(listed).to_contain_text("This rig is no longer in the configuration")
+    expect(listed.get_by_role("link")).to_have_count(0)
+
+    tab.press("Close…")
+    tab.answer("Close the alarm")
+    tab.wait_for_text("No alarm is open")
+    expect(tab.card("Earlier alarms").get_by_role("cell", name="bench", exact=True)).to_be_visible()
+    expect(tab.card("Earlier alarms").get_by_role("link")).to_have_count(0)
+
+
+def test_two_alarms_of_one_kind_are_shown_and_acknowledged_apart(bench, tab):
+    for count, priority in enumerate(("critical", "high")):
+        with bench.plant.alarms("bench") as panel:
+            panel.clear("joint")
+            panel.raise_alarm("joint", f"Episode {count}.", priority)
+    expect(tab.page.get_by_role("row", name="bench")).to_contain_text("Joint, newJoint, ended")
+    tab.follow("Alarms 2")
+    cards = tab.page.get_by_role("list", name="Open alarms").get_by_role("listitem")
+    expect(cards).to_have_text([re.compile("High.*Episode 1"), re.compile("Critical.*Episode 0")])
+
+    cards.last.get_by_role("button", name="Acknowledge…").click()
+    tab.wait_for_text("has ended, so it leaves the list")
+    tab.answer("Acknowledge")
+    expect(cards).to_have_text([re.compile("High.*Not acknowledged")])
 
 
 def test_a_hidden_tab_gives_up_its_connection_and_catches_up_when_shown(bench, tab):
@@ -278,7 +285,7 @@ def test_the_api_docs_sign_in_and_call_the_api(bench, new_tab):
     tab = new_tab(bench.url).open("/docs")
     tab.page.get_by_label("Token").fill(TOKEN)
     tab.press("Sign in")
-    tab.page.get_by_text("Read Caller").click()
+    tab.page.get_by_text("Read Caller").last.click()
     tab.press("Try it out")
     tab.press("Execute")
     expect(tab.page.locator(".live-responses-table")).to_contain_text('"role": "operator"')

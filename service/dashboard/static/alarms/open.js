@@ -1,7 +1,7 @@
 // Alarms that are not yet back to normal, and what an operator can do about them.
 
 import { change } from "../client/api.js";
-import { now } from "../client/live.js";
+import { live, now } from "../client/live.js";
 import { link } from "../shell/route.js";
 import { OperatorButton } from "../shell/sign-in.js";
 import { ask } from "../ui/dialog.js";
@@ -12,6 +12,10 @@ import { html } from "../ui/view.js";
 
 const PRIORITIES = ["critical", "high", "medium"];
 
+const FORMER_RIG =
+  "This rig is no longer in the configuration, so no measurement can end its alarm. " +
+  "It may have been renamed or removed.";
+
 const alarmTitle = (alarm) => `${capitalised(alarm.kind)} alarm`;
 
 const TONES = { joint: "alarm", stale: "stale" };
@@ -19,6 +23,14 @@ const TONES = { joint: "alarm", stale: "stale" };
 export const alarmTone = (alarm) => (alarm.active ? (TONES[alarm.kind] ?? "fault") : "stopped");
 
 export const needsAcknowledging = (alarm) => ["unacknowledged", "returned"].includes(alarm.state);
+
+const isOfFormerRig = ({ rig }) => rig !== null && !live.get().rigs.has(rig);
+
+export function ownerOf(alarm) {
+  if (alarm.rig === null) return "Service";
+  if (isOfFormerRig(alarm)) return alarm.rig;
+  return html`<a href=${link("rigs", alarm.rig)}>${alarm.rig}</a>`;
+}
 
 export function describeState(alarm) {
   const descriptions = {
@@ -36,9 +48,21 @@ export function describeState(alarm) {
 function askToAcknowledge(alarm) {
   ask({
     title: `Acknowledge the ${alarm.kind} alarm`,
-    text: "This tells others that someone knows. The alarm stays until its cause has gone.",
+    text: alarm.active
+      ? "This tells others that someone knows. The alarm stays until its cause has gone."
+      : `This one was raised at ${dateTime(alarm.raised_at)} and has ended, so it leaves the list.`,
     fields: html`<${NoteField} hint="Optional." />`,
     submitLabel: "Acknowledge",
+    onSubmit: (remark) => change("POST", `/alarms/${alarm.id}/acknowledge`, remark),
+  });
+}
+
+function askToClose(alarm) {
+  ask({
+    title: `Close the ${alarm.kind} alarm of ${alarm.rig}`,
+    text: "This closes it for good. It does not mean that its cause has gone, so check that first.",
+    fields: html`<${NoteField} hint="Optional." />`,
+    submitLabel: "Close the alarm",
     onSubmit: (remark) => change("POST", `/alarms/${alarm.id}/acknowledge`, remark),
   });
 }
@@ -56,54 +80,58 @@ function askToShelve(alarm) {
 const urgency = (alarm) =>
   (alarm.active ? 0 : PRIORITIES.length) + PRIORITIES.indexOf(alarm.priority);
 
+export const mostUrgentFirst = (alarms) =>
+  alarms.toSorted((a, b) => urgency(a) - urgency(b) || b.id - a.id);
+
 /** A message that the page shows already, as `shownMessage`, is not repeated. */
 export function OpenAlarms({ alarms, namesRigs, shownMessage }) {
   if (!alarms.length) return null;
   return html`<ul class="alarms" aria-label="Open alarms">
-    ${alarms
-      .toSorted((a, b) => urgency(a) - urgency(b) || b.id - a.id)
-      .map(
-        (alarm) =>
-          html`<${OpenAlarm}
-            key=${alarm.id}
-            alarm=${alarm}
-            namesRig=${namesRigs}
-            hasMessage=${alarm.message !== shownMessage}
-          />`,
-      )}
+    ${mostUrgentFirst(alarms).map(
+      (alarm) =>
+        html`<${OpenAlarm}
+          key=${alarm.id}
+          alarm=${alarm}
+          namesRig=${namesRigs}
+          hasMessage=${!alarm.active || alarm.message !== shownMessage}
+        />`,
+    )}
   </ul>`;
 }
 
 function OpenAlarm({ alarm, namesRig, hasMessage }) {
   const tone = alarmTone(alarm);
   const status = `Raised ${ago(alarm.raised_at, now())} · ${describeState(alarm)}`;
-  const acknowledge = () => askToAcknowledge(alarm);
-  const unshelve = () => change("POST", `/alarms/${alarm.id}/unshelve`);
-  const owner =
-    alarm.rig === null ? "Service" : html`<a href=${link("rigs", alarm.rig)}>${alarm.rig}</a>`;
+  const advice = isOfFormerRig(alarm)
+    ? FORMER_RIG
+    : alarm.active && alarm.advice.replaceAll("`", "");
   return html`<li
     class="card open-alarm tone-${tone} ${needsAcknowledging(alarm) ? "unacknowledged" : ""}"
   >
     <${Icon} name=${alarm.active ? tone : "done"} />
     <div>
       <h3>
-        ${namesRig && html`${owner} · `}${alarmTitle(alarm)}
+        ${namesRig && html`${ownerOf(alarm)} · `}${alarmTitle(alarm)}
         <span class="tag">${capitalised(alarm.priority)}</span>
       </h3>
       <p class="muted" title=${dateTime(alarm.raised_at)}>${status}</p>
       ${hasMessage && html`<p><span class="muted">At the time: </span>${unbroken(alarm.message)}</p>`}
-      ${alarm.active && html`<p class="advice">${alarm.advice.replaceAll("`", "")}</p>`}
+      ${advice && html`<p class="advice">${advice}</p>`}
     </div>
-    <div class="buttons">
-      ${
-        needsAcknowledging(alarm) &&
-        html`<${OperatorButton} kind="primary" action=${acknowledge}>Acknowledge…<//>`
-      }
-      ${
-        alarm.shelved_until
-          ? html`<${OperatorButton} action=${unshelve}>Unshelve<//>`
-          : alarm.active && html`<${OperatorButton} action=${() => askToShelve(alarm)}>Shelve…<//>`
-      }
-    </div>
+    <div class="buttons"><${Actions} alarm=${alarm} /></div>
   </li>`;
+}
+
+function Actions({ alarm }) {
+  if (isOfFormerRig(alarm))
+    return html`<${OperatorButton} kind="primary" action=${() => askToClose(alarm)}>Close…<//>`;
+  const acknowledge = () => askToAcknowledge(alarm);
+  const unshelve = () => change("POST", `/alarms/${alarm.id}/unshelve`);
+  return [
+    needsAcknowledging(alarm) &&
+      html`<${OperatorButton} kind="primary" action=${acknowledge}>Acknowledge…<//>`,
+    alarm.shelved_until
+      ? html`<${OperatorButton} action=${unshelve}>Unshelve<//>`
+      : alarm.active && html`<${OperatorButton} action=${() => askToShelve(alarm)}>Shelve…<//>`,
+  ];
 }

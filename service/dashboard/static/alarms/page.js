@@ -1,19 +1,15 @@
 // The alarms of all rigs: those that are open, then those that have ended.
 
-import { link } from "../shell/route.js";
+import { isLost } from "../rig/states.js";
 import { NONE, capitalised, dateTime, duration, secondsOf } from "../ui/format.js";
 import { PagedTable } from "../ui/pages.js";
-import { Card, Notice } from "../ui/parts.js";
+import { Card, Failure, Notice } from "../ui/parts.js";
 import { html } from "../ui/view.js";
-import { OpenAlarms } from "./open.js";
+import { OpenAlarms, ownerOf } from "./open.js";
 
 const COLUMNS = [
   { heading: "Raised", kind: "time", cell: (alarm) => dateTime(alarm.raised_at) },
-  {
-    heading: "Rig",
-    kind: "lead",
-    cell: ({ rig }) => (rig === null ? "Service" : html`<a href=${link("rigs", rig)}>${rig}</a>`),
-  },
+  { heading: "Rig", kind: "lead", cell: ownerOf },
   {
     heading: "Kind",
     kind: "labelled",
@@ -29,13 +25,17 @@ const COLUMNS = [
   { heading: "Message", kind: "prose", cell: (alarm) => alarm.message },
 ];
 
-export const AlarmsPage = ({ alarms }) =>
+/** "No alarm" is said only on a whole and present answer. */
+function Assurance({ alarms, others }) {
+  if (isLost()) return html`<${Notice} tone="unknown">Which alarms are open now is not known.<//>`;
+  if (others.error) return html`<${Failure} error=${others.error} />`;
+  return others.data && !alarms.length && html`<${Notice} tone="healthy">No alarm is open.<//>`;
+}
+
+export const AlarmsPage = ({ alarms, others }) =>
   html`<header class="page-heading"><h1>Alarms</h1></header>
-    ${
-      alarms.length
-        ? html`<${OpenAlarms} alarms=${alarms} namesRigs />`
-        : html`<${Notice} tone="healthy">No alarm is open.<//>`
-    }
+    <${Assurance} alarms=${alarms} others=${others} />
+    <${OpenAlarms} alarms=${alarms} namesRigs />
     <${Card} title="Earlier alarms">
       <${PagedTable}
         path="/alarms"

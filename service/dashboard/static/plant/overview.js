@@ -1,9 +1,15 @@
 // Every rig on one line, worst first.
 
-import { OpenAlarms, alarmTone, describeState, needsAcknowledging } from "../alarms/open.js";
+import {
+  OpenAlarms,
+  alarmTone,
+  describeState,
+  mostUrgentFirst,
+  needsAcknowledging,
+} from "../alarms/open.js";
 import { now } from "../client/live.js";
-import { StopButton } from "../rig/shaker.js";
-import { STATES, isOld, shownReason, shownState } from "../rig/states.js";
+import { STATES, isOld, isStopping, shownReason, shownState } from "../rig/states.js";
+import { StopButton } from "../rig/stop.js";
 import { link } from "../shell/route.js";
 import { NM, NONE, ago, capitalised, count, torqueTexts } from "../ui/format.js";
 import { Icon } from "../ui/icons.js";
@@ -26,14 +32,17 @@ function ageCell(health) {
   return isOld(health) ? html`<${Badge} tone="stale">${age}<//>` : age;
 }
 
-const alarmsCell = ({ alarms, maintenance }) => [
-  alarms.map(
+const alarmsCell = (health) => [
+  mostUrgentFirst(health.alarms).map(
     (alarm) =>
       html`<span class="tag tone-${alarmTone(alarm)}" title=${describeState(alarm)}>
         ${capitalised(alarm.kind)}${!alarm.active ? ", ended" : needsAcknowledging(alarm) && ", new"}
       </span>`,
   ),
-  maintenance && html`<span class="tag tone-warning">Maintenance</span>`,
+  health.maintenance && html`<span class="tag tone-warning">Maintenance</span>`,
+  isStopping(health.rig) &&
+    shownState(health) !== "stopping" &&
+    html`<span class="tag tone-stopping">Stopping</span>`,
 ];
 
 const COLUMNS = [
@@ -58,16 +67,17 @@ const COLUMNS = [
   {
     heading: "",
     kind: "actions",
-    cell: (health) => html`<${StopButton} rigs=${[health]} kind="small quiet" />`,
+    cell: (health) => html`<${StopButton} rig=${health.rig} kind="small quiet" />`,
   },
 ];
 
-export function Overview({ rigs, serviceAlarms }) {
+export function Overview({ rigs, otherAlarms }) {
   const [search, setSearch] = useState("");
   const [onlyState, setOnlyState] = useState(null);
-  const tallies = [...STATES, "unknown"]
-    .map((state) => [state, rigs.filter((health) => shownState(health) === state).length])
-    .filter(([state, tally]) => tally > 0 || state === onlyState);
+  const tallies = STATES.map((state) => [
+    state,
+    rigs.filter((health) => shownState(health) === state).length,
+  ]).filter(([state, tally]) => tally > 0 || state === onlyState);
   const matching = rigs.filter(
     (health) =>
       [null, shownState(health)].includes(onlyState) &&
@@ -97,7 +107,7 @@ export function Overview({ rigs, serviceAlarms }) {
           </button>`,
       )}
     </div>
-    <${OpenAlarms} alarms=${serviceAlarms} namesRigs />
+    <${OpenAlarms} alarms=${otherAlarms} namesRigs />
     <div class="card">
       ${
         matching.length

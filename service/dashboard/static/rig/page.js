@@ -11,7 +11,7 @@ import { html } from "../ui/view.js";
 import { ExportTab } from "./export.js";
 import { LogbookTab } from "./logbook.js";
 import { MonitorTab } from "./monitor.js";
-import { StartButton, describeAcquisition } from "./shaker.js";
+import { StartButton, describeShaker } from "./shaker.js";
 import { shownState } from "./states.js";
 import { MaintenanceNotice, askAboutWork, askForMaintenance } from "./work.js";
 
@@ -45,7 +45,7 @@ export function RigPage({ health, tab }) {
       <h1>${health.rig}</h1>
       ${shown !== "monitor" && html`<${Badge} tone=${shownState(health)} />`}
       ${health.device && html`<span class="tag">${DEVICES[health.device]}</span>`}
-      <span class="muted">${describeAcquisition(health)}</span>
+      <span class="muted">${describeShaker(health.rig)}</span>
       <div class="buttons">
         ${setup && html`<${StartButton} health=${health} setup=${setup} />`}
         <${OperatorButton} action=${() => askAboutWork(health)}>Record work…<//>

@@ -1,48 +1,14 @@
-// Starting, stopping and resetting. Stop never asks; Start always does.
+// Starting and resetting, which always ask, and what a shaker is doing.
 
-import { change, rigPath } from "../client/api.js";
+import { live } from "../client/live.js";
+import { reset, start, stops } from "../client/stops.js";
 import { OperatorButton } from "../shell/sign-in.js";
 import { ask } from "../ui/dialog.js";
-import { count, levelUnit, range, sentence, significant } from "../ui/format.js";
+import { capitalised, levelUnit, range, sentence, significant } from "../ui/format.js";
 import { Icon } from "../ui/icons.js";
 import { Notice } from "../ui/parts.js";
-import { confirmDone } from "../ui/toast.js";
 import { html } from "../ui/view.js";
-import { isLost, isSimulated } from "./states.js";
-
-const command = (rig, action) => change("POST", `${rigPath(rig)}/acquisition`, { action });
-
-const mayBeRunning = ({ acquisition }) =>
-  acquisition && (acquisition.run || (acquisition.pending && acquisition.phase) || isLost());
-
-async function stop(rigs) {
-  const outcomes = await Promise.allSettled(rigs.map(({ rig }) => command(rig, "stop")));
-  const failed = rigs.filter((_, index) => outcomes[index].status === "rejected");
-  if (failed.length) {
-    const cause = outcomes.find((outcome) => outcome.reason).reason.message;
-    throw new Error(`${nameOf(failed)} may still be running: ${cause}`);
-  }
-  confirmDone(`Told ${nameOf(rigs)} to stop.`);
-}
-
-const nameOf = (rigs) => (rigs.length === 1 ? `“${rigs[0].rig}”` : count(rigs.length, "rig"));
-
-/** It keeps its place once all is stopped, so that a second click lands on nothing else. */
-export function StopButton({ rigs, kind }) {
-  const running = rigs.filter(mayBeRunning);
-  if (!rigs.some((health) => health.acquisition)) return null;
-  const text = running.length > 1 ? `Stop all ${running.length}` : "Stop";
-  const label = running.length === 1 ? `Stop ${running[0].rig}` : text;
-  return html`<${OperatorButton}
-    kind=${kind}
-    aria-label=${label}
-    title=${label}
-    disabled=${!running.length}
-    action=${() => stop(running)}
-  >
-    <${Icon} name="stop" />${text}
-  <//>`;
-}
+import { isSimulated, isStopping } from "./states.js";
 
 function describeDrive(setup) {
   const { frequency_hz, levels_rms } = setup.excitation;
@@ -61,7 +27,7 @@ function askToStart(health, setup) {
     text: setup.excitation ? describeDrive(setup) : "This rig only listens: it drives no shaker.",
     fields: setup.excitation && !isSimulated(health) && caution,
     submitLabel: setup.excitation ? "Start the shaker" : "Start measuring",
-    onSubmit: () => command(health.rig, "start"),
+    onSubmit: () => start(health.rig),
   });
 }
 
@@ -70,13 +36,13 @@ function askToReset({ rig, acquisition }) {
     title: `Reset the abort of ${rig}?`,
     text: `${sentence(acquisition.reason ?? "it aborted")} Find the cause first. The shaker stays stopped until you start it.`,
     submitLabel: "Reset",
-    onSubmit: () => command(rig, "reset"),
+    onSubmit: () => reset(rig),
   });
 }
 
 export function StartButton({ health, setup }) {
   const { acquisition } = health;
-  if (!acquisition || acquisition.run) return null;
+  if (!acquisition || (acquisition.run && !stops.get().has(health.rig))) return null;
   return acquisition.aborted
     ? html`<${OperatorButton} kind="primary" action=${() => askToReset(health)}>Reset abort…<//>`
     : html`<${OperatorButton} kind="primary" action=${() => askToStart(health, setup)}>
@@ -84,13 +50,16 @@ export function StartButton({ health, setup }) {
       <//>`;
 }
 
-export function describeAcquisition({ acquisition }) {
-  if (!acquisition) return "Takes uploads only";
-  const { run, pending, phase, aborted, drive_rms_v, spooled_segments } = acquisition;
+export function describeShaker(rig) {
+  const { shakers, areShakersFresh } = live.get();
+  if (!shakers.has(rig)) return "Takes uploads only";
+  if (isStopping(rig)) return "Stopping, not yet confirmed";
+  if (!areShakersFresh) return "No word of its shaker";
+  const { run, pending, phase, aborted, drive_rms_v, spooled_segments } = shakers.get(rig);
   if (aborted) return "Aborted";
   if (!phase) return "No word from its worker";
-  if (pending) return `Told to ${run ? "start" : "stop"}, not yet confirmed`;
+  if (pending) return "Told to start, not yet confirmed";
   const drive = run && drive_rms_v ? `, drive ${drive_rms_v.toFixed(2)} V RMS` : "";
   const waiting = spooled_segments > 1 ? `, ${spooled_segments} segments waiting` : "";
-  return sentence(phase + drive + waiting).slice(0, -1);
+  return capitalised(phase + drive + waiting);
 }

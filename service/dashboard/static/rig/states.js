@@ -1,24 +1,44 @@
 // How far a rig's health may be believed.
 
 import { live, now } from "../client/live.js";
+import { stops } from "../client/stops.js";
 import { unbroken } from "../ui/format.js";
 
-export const STATES = ["alarm", "fault", "stale", "warning", "stopped", "commissioning", "healthy"];
+/** Worst first. The service knows neither "stopping" nor "unknown". */
+export const STATES = [
+  "alarm",
+  "fault",
+  "stale",
+  "warning",
+  "stopping",
+  "stopped",
+  "commissioning",
+  "healthy",
+  "unknown",
+];
 
 const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 
+const rank = (health) => STATES.indexOf(lastState(health));
+
 export const worstFirst = (rigs) =>
-  [...rigs].sort(
-    (a, b) => STATES.indexOf(a.state) - STATES.indexOf(b.state) || byName(a.rig, b.rig),
-  );
+  [...rigs].sort((a, b) => rank(a) - rank(b) || byName(a.rig, b.rig));
 
 export const isLost = () => live.get().status === "lost";
 
+/** Told to stop, from this page or from elsewhere, and its worker has not confirmed it. */
+export function isStopping(rig) {
+  const { run, pending, phase } = live.get().shakers?.get(rig) ?? {};
+  return stops.get().has(rig) || Boolean(!run && pending && phase);
+}
+
+const lastState = ({ rig, state }) => (state === "stopped" && isStopping(rig) ? "stopping" : state);
+
 /** Without a connection no state is known, least of all a healthy one. */
-export const shownState = (health) => (isLost() ? "unknown" : health.state);
+export const shownState = (health) => (isLost() ? "unknown" : lastState(health));
 
 export const shownReason = (health) =>
-  isLost() ? `The last state heard was “${health.state}”.` : unbroken(health.reason);
+  isLost() ? `The last state heard was “${lastState(health)}”.` : unbroken(health.reason);
 
 export const isOld = (health) =>
   health.last_data_at !== null &&

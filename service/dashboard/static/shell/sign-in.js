@@ -1,14 +1,19 @@
 // Signing in, and the controls that need an operator.
 
 import { read } from "../client/api.js";
-import { live, reconnect } from "../client/live.js";
-import { admitsGuests, forgetToken, keepToken } from "../client/token.js";
+import { live } from "../client/live.js";
+import { awaitsToken } from "../client/stops.js";
+import { admitsGuests, keepToken, session } from "../client/token.js";
+import { StopButton } from "../rig/stop.js";
 import { ask } from "../ui/dialog.js";
 import { Checkbox, Field, Form } from "../ui/form.js";
 import { reportFailure } from "../ui/toast.js";
 import { html } from "../ui/view.js";
 
 const INVALID = "that token is not valid: it may be mistyped or revoked";
+const ANSWER_MS = 6000;
+
+export const REFUSED = "The service no longer takes your token. It may have been revoked.";
 
 const Fields = () =>
   html`<${Field}
@@ -27,38 +32,41 @@ const Fields = () =>
 
 async function signIn({ token = "", beyondThisTab }) {
   if (!/^[ -~]+$/.test(token)) throw new Error(INVALID);
-  const caller = await read("/me", { token }).catch((error) => {
+  const options = { token, isUrgent: true, timeoutMs: ANSWER_MS };
+  const caller = await read("/me", options).catch((error) => {
     throw error.status === 401 ? new Error(INVALID) : error;
   });
   if (caller.role === "worker")
     throw new Error("that is a worker's token: use a viewer's or an operator's");
+  if (caller.role !== "operator" && awaitsToken())
+    throw new Error("that is a viewer's token: a stop needs an operator's");
   keepToken(token, { beyondThisTab });
   live.set({ ...live.get(), caller });
-  reconnect();
 }
 
-export function signOut() {
-  forgetToken();
-  reconnect();
-}
+const signInQuestion = (text) => ({
+  title: "Sign in",
+  text,
+  fields: html`<${Fields} />`,
+  submitLabel: "Sign in",
+  onSubmit: signIn,
+});
 
-export function askToSignIn(text) {
-  ask({
-    title: "Sign in",
-    text,
-    fields: html`<${Fields} />`,
-    submitLabel: "Sign in",
-    onSubmit: signIn,
-  });
-}
+export const SIGN_IN_TO_STOP = signInQuestion(
+  "A stop needs an operator's token. It is sent as soon as you have signed in.",
+);
 
-export const SignInPage = ({ onSignedIn }) =>
+export const askToSignIn = (text) => ask(signInQuestion(text));
+
+export const SignInPage = ({ rig }) =>
   html`<main class="sign-in">
     <div class="dialog">
-      <h1 class="brand"><img src="static/icon.svg" alt="" />Boltwatch</h1>
-      <${Form} submitLabel="Sign in" onSubmit=${(values) => signIn(values).then(onSignedIn)}>
-        <${Fields} />
-      <//>
+      <header>
+        <h1 class="brand"><img src="static/icon.svg" alt="" />Boltwatch</h1>
+        <${StopButton} rig=${rig} />
+      </header>
+      ${session.get().wasRefused && html`<p>${REFUSED}</p>`}
+      <${Form} submitLabel="Sign in" onSubmit=${signIn}><${Fields} /><//>
     </div>
   </main>`;
 

@@ -1,17 +1,17 @@
 // What is on every page: the way around, the connection, who is signed in, and Stop.
 
-import { readToken } from "../client/token.js";
-import { StopButton } from "../rig/shaker.js";
+import { forgetToken, readToken } from "../client/token.js";
+import { StopButton } from "../rig/stop.js";
 import { IconButton } from "../ui/icons.js";
 import { toggleTheme } from "../ui/theme.js";
 import { html } from "../ui/view.js";
 import { link } from "./route.js";
-import { askToSignIn, signOut } from "./sign-in.js";
+import { askToSignIn } from "./sign-in.js";
 
 const CONNECTION = { connecting: "Connecting", live: "Live", lost: "Offline" };
 
-/** `rigs` are those that Stop stops. */
-export function TopBar({ page, status, caller, rigs, openAlarms }) {
+/** `rig` names the rig that the page is about, if there is one. */
+export function TopBar({ page, status, caller, rig, openAlarms }) {
   const tab = (name, ...label) =>
     html`<a href=${link(name)} aria-current=${page === name ? "page" : null}>${label}</a>`;
   const alarmCount = openAlarms > 0 && html` <span class="count">${openAlarms}</span>`;
@@ -28,12 +28,12 @@ export function TopBar({ page, status, caller, rigs, openAlarms }) {
         ? html`<button
             class="button quiet account"
             title="${caller.name}, ${caller.role}"
-            onClick=${signOut}
+            onClick=${() => forgetToken()}
           >
             <span class="name">${caller.name}</span>Sign out
           </button>`
         : html`<button class="button quiet account" onClick=${() => askToSignIn()}>Sign in</button>`
     }
-    <${StopButton} rigs=${rigs} kind="stop" />
+    <${StopButton} rig=${rig} />
   </header>`;
 }

@@ -11,32 +11,31 @@ export function ask({ title, text, fields, submitLabel, onSubmit }) {
   dialog.set({ title, text, fields, submitLabel, onSubmit, opener });
 }
 
-export function Dialog({ question }) {
+export function Dialog({ question, onClose }) {
   const { title, text, fields, submitLabel, onSubmit, opener } = question;
   const box = useRef();
-  const close = () => dialog.get() === question && dialog.set(null);
 
   useLayoutEffect(() => {
     // With nothing to fill in, this is Cancel: a second Enter must not start a shaker.
     box.current.querySelector("input, select, button").focus();
-    const closeOnEscape = (event) => event.key === "Escape" && close();
+    const closeOnEscape = (event) => event.key === "Escape" && onClose();
     addEventListener("keydown", closeOnEscape);
     return () => {
       removeEventListener("keydown", closeOnEscape);
-      setTimeout(() => dialog.get() || opener.focus());
+      setTimeout(() => dialog.get() || opener?.focus());
     };
   }, [question]);
 
   async function submit(values) {
     await onSubmit(values);
-    close();
+    onClose();
   }
 
   return html`<div class="backdrop">
     <div class="dialog" role="dialog" aria-label=${title} ref=${box}>
       <h2>${title}</h2>
       ${text && html`<p>${text}</p>`}
-      <${Form} key=${title} onSubmit=${submit} onCancel=${close} submitLabel=${submitLabel}>
+      <${Form} key=${title} onSubmit=${submit} onCancel=${onClose} submitLabel=${submitLabel}>
         ${fields}
       <//>
     </div>

@@ -9,6 +9,7 @@ const PATHS = {
   alarm: "M8.3 3h7.4L21 8.3v7.4L15.7 21H8.3L3 15.7V8.3zM12 7.5V13M12 16.4v.1",
   fault: "M12 2l10 10-10 10L2 12zM9.5 9.5l5 5M14.5 9.5l-5 5",
   stale: `${CIRCLE}M12 7v5l3.2 2`,
+  stopping: "M6 3h12M6 21h12M8 3v4l8 10v4M16 3v4L8 17v4",
   stopped: "M4 4h16v16H4zM10 9v6M14 9v6",
   commissioning: `${CIRCLE}M12 8a4 4 0 1 0 0 8 4 4 0 0 0 0-8zM12 12v.1`,
   unknown: `${CIRCLE}M9.5 9.5a2.5 2.5 0 1 1 3.8 2.1c-.9.6-1.3 1-1.3 1.9M12 16.6v.1`,

@@ -19,18 +19,20 @@ export const html = htm.bind(h);
 /** A value that components share. Those that `use` it are drawn again when it is set. */
 export function createStore(value) {
   const listeners = new Set();
+  function listen(listener) {
+    listeners.add(listener);
+    return () => listeners.delete(listener);
+  }
   return {
     get: () => value,
     set(next) {
       value = next;
       for (const listener of listeners) listener({});
     },
+    listen,
     use() {
       const [, redraw] = useState();
-      useLayoutEffect(() => {
-        listeners.add(redraw);
-        return () => listeners.delete(redraw);
-      }, []);
+      useLayoutEffect(() => listen(redraw), []);
       return value;
     },
   };

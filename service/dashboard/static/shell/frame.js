@@ -1,0 +1,44 @@
+// What the dashboard and the API's docs share: signing in, dialogs, and news of a stop.
+
+import { live } from "../client/live.js";
+import { awaitsToken, starts, stops, withdrawStops } from "../client/stops.js";
+import { admitsGuests, session } from "../client/token.js";
+import { StopNotice } from "../rig/stop.js";
+import { Dialog, dialog } from "../ui/dialog.js";
+import { Toast } from "../ui/toast.js";
+import { html, useLayoutEffect } from "../ui/view.js";
+import { REFUSED, SIGN_IN_TO_STOP, SignInPage, askToSignIn } from "./sign-in.js";
+
+/** The live state. Whoever uses it is also drawn again as starts and stops come and go. */
+export function useLive() {
+  starts.use();
+  stops.use();
+  return live.use();
+}
+
+/** `rig` names the rig that the page is about, if there is one. */
+export function Frame({ rig, masthead, name = "", children }) {
+  const isSignedOut = useLive().status === "signed-out";
+  const { wasRefused } = session.use();
+  const asked = dialog.use();
+  const question = awaitsToken() ? SIGN_IN_TO_STOP : asked;
+
+  useLayoutEffect(() => dialog.set(null), [isSignedOut]);
+  useLayoutEffect(() => {
+    if (wasRefused && admitsGuests() && !awaitsToken()) askToSignIn(REFUSED);
+  }, [wasRefused]);
+
+  function close() {
+    if (question === SIGN_IN_TO_STOP && awaitsToken()) withdrawStops();
+    if (question === dialog.get()) dialog.set(null);
+  }
+
+  return html`${
+      isSignedOut
+        ? html`<${SignInPage} rig=${rig} />`
+        : html`<div class="masthead">${masthead}</div>
+            <main class=${name} inert=${question !== null}>${children}</main>
+            ${question && html`<${Dialog} question=${question} onClose=${close} />`}`
+    }
+    <div class="toasts"><${Toast} /><${StopNotice} /></div>`;
+}
