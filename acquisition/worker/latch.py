@@ -6,6 +6,7 @@ from uuid import uuid4
 
 from acquisition.errors import BadInputError
 from acquisition.worker.state_files import Header, load_header, save
+from acquisition.writers.atomic import remove
 
 _log = logging.getLogger(__name__)
 
@@ -38,5 +39,5 @@ class Latch:
     def reset(self, abort_id: str | None) -> None:
         """Release the abort, if it is the one named."""
         if self.abort is not None and self.abort.id == abort_id:
-            self._path.unlink(missing_ok=True)
+            remove(self._path)
             self.abort = None

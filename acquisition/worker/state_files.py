@@ -6,7 +6,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from acquisition.errors import BadInputError
-from acquisition.writers.atomic import replacing
+from acquisition.writers.atomic import make_folder, replacing
 
 FORMAT_VERSION = 1
 
@@ -24,7 +24,7 @@ _H = TypeVar("_H", bound=Header)
 
 def save(path: Path, header: Header, body: bytes = b"") -> None:
     """Write the file whole or not at all. Raises `OSError`."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     try:
         with replacing(path) as draft:
             draft.write_bytes(header.model_dump_json().encode() + b"\n" + body)
