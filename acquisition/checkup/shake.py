@@ -56,7 +56,8 @@ def check_shake(
             yield Finding(channel.name, text)
 
     try:
-        PeakGuard(settings.limits, shaken.channels).check(peaks[:, np.newaxis])
+        guard = PeakGuard(settings.limits, shaken.channels, settings.input_gain)
+        guard.check(peaks[:, np.newaxis])
     except AbortError as error:
         yield Finding("limits", f"A long run at the full level may end in {error}.", "warning")
 

@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 
 from acquisition.records import Channel
 
+LONGEST_WRITE_S = 6.0
+"""Every output has this much room beyond its queue: half a period of the slowest sine, and more."""
+
 
 class DeviceError(Exception):
     """The device failed. The message names the cause and, where there is one, the fix."""
@@ -53,6 +56,9 @@ class InputStream(Protocol):
     def read(self, sample_count: int) -> NDArray[np.float32]:
         """Wait for the next block: shape (channels, sample_count), in SI units, never short."""
 
+    def unread_samples(self) -> int:
+        """How many samples of each channel are known to wait for a `read`."""
+
     def close(self) -> None: ...
 
 
@@ -64,7 +70,10 @@ class OutputStream(Protocol):
         """The rate that the device granted, which may differ from the input's."""
 
     def write(self, drive_v: NDArray[np.float64]) -> None:
-        """Queue a block, waiting for room. Fill the queue before `start`."""
+        """Queue a block whole, then wait until no more than the queue's length is left to play.
+
+        A block that waited for room would be queued in part. Fill the queue before `start`.
+        """
 
     def start(self) -> None: ...
 
@@ -83,6 +92,13 @@ class Device(Protocol):
 
     def zero_output(self) -> None:
         """Step the output to 0 V. No output stream may be open."""
+
+    def cut_output(self) -> bool:
+        """Drop the queued drive and step to 0 V, without waiting for any read or write.
+
+        Any thread may call it. Afterwards the open streams are fit only to be closed.
+        Returns whether the output had already stopped by itself.
+        """
 
     def open_input(self, sample_rate_hz: float, buffer_s: float) -> InputStream: ...
 

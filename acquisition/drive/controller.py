@@ -38,7 +38,7 @@ class Controller:
         self._regulator: Regulator | None = None
         self._level: float | None = None
         self._window = _Stretch(window_s * self._rate_hz)
-        self._glance = _Stretch(window_s * self._rate_hz / _GLANCES_PER_WINDOW)
+        self._glance = _Stretch(window_s * self._rate_hz / _GLANCES_PER_WINDOW, overlaps=True)
 
     def aim(self, level: float | None) -> None:
         """Approach a level, or with None ramp down to rest."""
@@ -87,9 +87,13 @@ class Controller:
 
 
 class _Stretch:
-    """Joins blocks until they are long enough to be measured."""
+    """Joins blocks until they are long enough to be measured.
 
-    def __init__(self, sample_count: float) -> None:
+    Stretches that overlap by half show a change sooner, wherever in one it begins.
+    """
+
+    def __init__(self, sample_count: float, *, overlaps: bool = False) -> None:
+        self._overlaps = overlaps
         self._sample_count = sample_count
         self._blocks: list[NDArray[np.float32]] = []
 
@@ -98,7 +102,7 @@ class _Stretch:
         if sum(map(len, self._blocks)) < self._sample_count:
             return None
         joined = np.concatenate(self._blocks)
-        self.clear()
+        self._blocks = self._blocks[(len(self._blocks) + 1) // 2 :] if self._overlaps else []
         return joined
 
     def clear(self) -> None:

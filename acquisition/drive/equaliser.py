@@ -13,6 +13,8 @@ _FEWEST_LINES = 100
 _FLAT_DB = 2.0
 _MOST_CORRECTION_DB = 12.0
 _MOST_PASSES = 4
+_LONGEST_WINDOW_S = 30.0
+"""The limits wait for its transform, so a longer one could let the feedback grow stale."""
 
 
 class Equaliser:
@@ -25,7 +27,7 @@ class Equaliser:
     def __init__(self, noise: Noise, band_hz: tuple[float, float], window_s: float) -> None:
         self._noise = noise
         low_hz, high_hz = band_hz
-        narrowest_hz = _FEWEST_LINES / window_s
+        narrowest_hz = _FEWEST_LINES / min(window_s, _LONGEST_WINDOW_S)
         edges_hz = [high_hz]
         while (
             edge_hz := min(edges_hz[-1] / _BAND_RATIO, edges_hz[-1] - narrowest_hz)
@@ -43,6 +45,7 @@ class Equaliser:
         """
         if not self._passes_left:
             return None
+        reference = reference[-round(_LONGEST_WINDOW_S * sample_rate_hz) :]
         lines_hz = np.fft.rfftfreq(len(reference), 1 / sample_rate_hz).astype(np.float64)
         powers = np.abs(np.fft.rfft(reference.astype(np.float64))) ** 2
         edges = np.searchsorted(lines_hz, self._edges_hz)

@@ -12,9 +12,15 @@ from acquisition.records import Channel
 
 
 class PeakGuard:
-    """Building one raises `BadInputError` for a limit that could not protect its channel."""
+    """Building one raises `BadInputError` for a limit that could not protect its channel.
 
-    def __init__(self, limits: Limits, channels: Sequence[Channel]) -> None:
+    `input_gain` is the least share of the motion that the input passes, anywhere in the band.
+    """
+
+    def __init__(
+        self, limits: Limits, channels: Sequence[Channel], input_gain: float = 1.0
+    ) -> None:
+        self._input_gain = input_gain
         reference, *responses = channels
         self._channels = channels
         peaks = [limits.reference_peak, *_response_peaks(limits.response_peak, responses)]
@@ -29,7 +35,7 @@ class PeakGuard:
 
     def check(self, block: NDArray[np.float32]) -> None:
         """Raise `AbortError` if any sample of (channels, samples) is beyond its limit."""
-        peaks = np.abs(block).max(axis=1)
+        peaks = np.abs(block).max(axis=1) / self._input_gain
         for index in np.flatnonzero(~(peaks <= self._peaks)).tolist():
             channel = self._channels[index]
             raise AbortError(

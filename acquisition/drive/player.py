@@ -4,6 +4,7 @@ import math
 import threading
 
 from acquisition.devices.interface import DeviceError, OutputStream, Recovery
+from acquisition.drive.crossings import ZeroEndedBlocks
 from acquisition.drive.limiter import Limiter
 from acquisition.drive.signals import Signal
 
@@ -11,12 +12,12 @@ _MAX_CLOCK_RATIO = 1.001
 """The output's clock is taken to run at most this much faster than the input's."""
 _TRANSIT_S = 0.1
 """Covers the output's FIFO, the shaker's lag and the input's filter."""
-_DEAF_QUEUES = 3
-"""The drive ramps down by itself after this many queues' worth with no word from the sensors."""
 
 
 class Player:
     """Plays a signal through the limiter, and closes the output when it ends.
+
+    Every write ends on 0 V, so the output holds no voltage wherever its queue runs dry.
 
     Whoever reads the sensors calls `hear` after each block. That tells when a change of level
     has reached the samples in hand, although the two streams share no clock.
@@ -32,11 +33,12 @@ class Player:
         block_s: float,
         queue_s: float,
     ) -> None:
+        self.has_ramped_down = False
         self._output = output
-        self._signal = signal
         self._rate_hz = output.sample_rate_hz
         self._limiter = Limiter(peak_v, math.ceil(ramp_s * self._rate_hz))
         self._block_samples = max(int(block_s * self._rate_hz), 1)
+        self._blocks = ZeroEndedBlocks(signal, self._rate_hz, self._block_samples)
         self._queue_samples = int(queue_s * self._rate_hz)
         self._thread = threading.Thread(target=self._play, name="drive", daemon=True)
         self._failure: Exception | None = None
@@ -44,8 +46,8 @@ class Player:
 
         self._lock = threading.Lock()
         self._level_v = 0.0
-        # All four count samples of the output.
-        self._written = self._written_when_heard = 0
+        # All three count samples of the output.
+        self._written = 0
         self._heard = self._steady_from = 0.0
 
     @property
@@ -69,7 +71,7 @@ class Player:
 
     def start(self) -> None:
         """Start on silence. Do so before starting the input."""
-        for _ in range(self._queue_samples // self._block_samples):
+        while self._written < self._queue_samples:
             self._write_block()
         self._output.start()
         self._thread.start()
@@ -82,7 +84,6 @@ class Player:
         """Note that more of the sensors' signal was read. Raises whatever stopped the output."""
         self.check()
         with self._lock:
-            self._written_when_heard = self._written
             by_input = self._heard + _MAX_CLOCK_RATIO * duration_s * self._rate_hz
             # Held to what has surely left the queue, so that drift never adds up.
             self._heard = max(self._heard, min(by_input, self._written - self._queue_samples))
@@ -97,7 +98,7 @@ class Player:
         self._finishing = True
 
     def halt(self) -> None:
-        """Begin to stop at once, with no ramp. The output may hold its last value."""
+        """Write no more, since the output is about to be cut."""
         self._halted = True
 
     def join(self) -> None:
@@ -106,40 +107,35 @@ class Player:
 
     def _play(self) -> None:
         try:
-            try:
-                while not (self._finishing or self._halted or self._is_deaf()):
-                    self._follow_level()
-                    self._write_block()
-                was_deaf = not (self._finishing or self._halted)
-                self._play_out()
-            finally:
-                self._output.close()
-            if was_deaf:
-                raise DeviceError("the sensors fell silent while shaking", Recovery.RESTART)
+            while not (self._finishing or self._halted):
+                self._follow_level()
+                self._write_block()
+            self._play_out()
         except Exception as failure:  # It is raised again in the thread that reads.
-            self._failure = failure
-
-    def _is_deaf(self) -> bool:
-        unheard = self._written - self._written_when_heard
-        return self._level_v > 0 and unheard > _DEAF_QUEUES * self._queue_samples
+            if not self._halted:  # The cut makes a write fail.
+                self._failure = failure
+        if not self._halted:  # The cut closes it, ahead of any call from here.
+            self._output.close()
 
     def _follow_level(self) -> None:
         with self._lock:
             if self._steady_from == math.inf:
                 self._limiter.ramp_to(self._level_v)
-                lag = (self._signal.lag_s + _TRANSIT_S) * self._rate_hz
+                lag = (self._blocks.lag_s + _TRANSIT_S) * self._rate_hz
                 self._steady_from = self._written + self._limiter.remaining_samples + lag
 
     def _play_out(self) -> None:
         self._limiter.ramp_to(0.0)
         silent_from = self._written + self._limiter.remaining_samples
-        while (queued := self._output.queued_samples()) and not self._halted:
+        while not self._halted:
+            if not (queued := self._output.queued_samples()):
+                raise DeviceError("the output ran dry", Recovery.RESTART)
             if self._written - queued > silent_from:
+                self.has_ramped_down = True
                 return
             self._write_block()
-        if not queued:
-            raise DeviceError("the output ran dry", Recovery.RESTART)
 
     def _write_block(self) -> None:
-        self._output.write(self._limiter.apply(self._signal.take(self._block_samples)))
-        self._written += self._block_samples
+        drive_v = self._limiter.apply(self._blocks.take())
+        self._output.write(drive_v)
+        self._written += len(drive_v)

@@ -43,6 +43,10 @@ class Excitation(Settings):
         return self.band_hz or DEFAULT_BAND_HZ
 
     @property
+    def lowest_hz(self) -> float:
+        return self.frequency_hz or self.noise_band_hz[0]
+
+    @property
     def highest_hz(self) -> float:
         return self.frequency_hz or self.noise_band_hz[1]
 

@@ -13,6 +13,7 @@ from nidaqmx.constants import (
     AccelSensitivityUnits,
     AccelUnits,
     AcquisitionType,
+    ChannelType,
     Coupling,
     ExcitationSource,
     FillMode,
@@ -86,11 +87,14 @@ class DriverCalls:
             raise SessionError(grpc.StatusCode.ALREADY_EXISTS, f"Session {name} exists.")
         if is_new and earlier is not None:
             raise DriverError(Code.DUPLICATE_TASK, f"The driver has a task {name}.")
-        self._chassis.tasks.setdefault(name, Task(name))
+        self._chassis.tasks.setdefault(name, Task(name, self._chassis.bus))
         return {"task": {"name": name}, "new_session_initialized": is_new}
 
     def GetTaskAttributeString(self, request: Any) -> Reply:
         return {"value": _attribute(request, {pb.TASK_ATTRIBUTE_NAME: self._task(request).name})}
+
+    def IsTaskDone(self, request: Any) -> Reply:
+        return {"is_task_done": not self._sound_task(request).is_running}
 
     def TaskControl(self, request: Any) -> None:
         _require(request.action_raw == TaskMode.TASK_COMMIT.value, "committing a task")
@@ -128,6 +132,19 @@ class DriverCalls:
             if request.channel.lower() in ("", channel.name.lower()):
                 channel.is_ac_coupled = request.value_raw == Coupling.AC.value
 
+    def GetChanAttributeInt32(self, request: Any) -> Reply:
+        kinds = (ChannelType.ANALOG_INPUT, ChannelType.ANALOG_OUTPUT)
+        kind = kinds[self._task(request).is_output]
+        return {"value_raw": _attribute(request, {pb.CHANNEL_ATTRIBUTE_CHAN_TYPE: kind.value})}
+
+    def GetChanAttributeUInt32(self, request: Any) -> Reply:
+        task = self._verified_task(request)
+        return {"value": _usb_attribute(request, task, task.usb_transfer_bytes)}
+
+    def SetChanAttributeUInt32(self, request: Any) -> None:
+        task = self._idle_task(request)
+        task.usb_transfer_bytes = _usb_attribute(request, task, request.value)
+
     def CfgSampClkTiming(self, request: Any) -> None:
         _require(request.sample_mode_raw == AcquisitionType.CONTINUOUS.value, "continuous tasks")
         _require(not request.source, "each module's own clock")
@@ -156,8 +173,12 @@ class DriverCalls:
         self._idle_task(request).regenerates = mode == RegenerationMode.ALLOW_REGENERATION.value
 
     def GetReadAttributeUInt32(self, request: Any) -> Reply:
-        count = len(self._verified_task(request).channels)
-        return {"value": _attribute(request, {pb.READ_ATTRIBUTE_NUM_CHANS: count})}
+        task = self._verified_task(request)
+        values = {
+            pb.READ_ATTRIBUTE_NUM_CHANS: len(task.channels),
+            pb.READ_ATTRIBUTE_AVAIL_SAMP_PER_CHAN: task.readable,
+        }
+        return {"value": _attribute(request, values)}
 
     def GetWriteAttributeUInt32(self, request: Any) -> Reply:
         count = len(self._verified_task(request).channels)
@@ -189,8 +210,8 @@ class DriverCalls:
             )
         if not task.is_running:
             self._chassis.start(task)
-        self._wait(task, lambda: task.queue.count >= wanted, request.timeout)
-        count = min(wanted, task.queue.count)
+        self._wait(task, lambda: task.readable >= wanted, request.timeout)
+        count = min(wanted, task.readable)
         task.transferred += count
         self._chassis.counters.samples_read += count
         return {
@@ -272,6 +293,11 @@ def _attribute(request: Any, values: dict[int, Any]) -> Any:
             f"Property {request.attribute_raw:#x} is not supported.",
         )
     return values[request.attribute_raw]
+
+
+def _usb_attribute(request: Any, task: Task, value: int) -> Any:
+    sizes = (pb.CHANNEL_ATTRIBUTE_AI_USB_XFER_REQ_SIZE, pb.CHANNEL_ATTRIBUTE_AO_USB_XFER_REQ_SIZE)
+    return _attribute(request, {sizes[task.is_output]: value} if task.bus == "usb" else {})
 
 
 def _require(is_met: bool, feature: str) -> None:

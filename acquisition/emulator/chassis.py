@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from acquisition.emulator.bench import Bench
 from acquisition.emulator.control import Counters
 from acquisition.emulator.tasks import DriverError, Task, TaskChannel
-from acquisition.emulator.wiring import OUTPUT_CHANNEL, OUTPUT_MODULE, fitted_modules
+from acquisition.emulator.wiring import OUTPUT_CHANNEL, OUTPUT_MODULE, Bus, fitted_modules
 from acquisition.ni.sensors import module_of
 from acquisition.simulator.state import SimulatorState
 
@@ -15,9 +15,10 @@ from acquisition.simulator.state import SimulatorState
 class Chassis:
     """Tasks stay until they are cleared, whatever becomes of the client that made them."""
 
-    def __init__(self, bench: Bench, clock_drift_ppm: float) -> None:
+    def __init__(self, bench: Bench, clock_drift_ppm: float, bus: Bus) -> None:
         self.bench = bench
-        self.modules = fitted_modules(bench.sensors)
+        self.bus = bus
+        self.modules = fitted_modules(bench.sensors, bus)
         self.tasks: dict[str, Task] = {}
         self.counters = Counters()
         self.output_v = 0.0

@@ -7,6 +7,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from acquisition.devices.interface import DeviceError, Recovery
+from acquisition.emulator.wiring import Bus
 from acquisition.simulator.state import RigDesign, SimulatorState
 
 _EXIT_TIMEOUT_S = 5.0
@@ -20,6 +21,7 @@ class Launch(BaseModel):
     speed: float
     clock_drift_ppm: float
     port: int
+    bus: Bus
 
 
 class EmulatorProcess:
@@ -35,6 +37,7 @@ class EmulatorProcess:
         speed: float = 1.0,
         clock_drift_ppm: float = 0.0,
         port: int = 0,
+        bus: Bus = "controller",
     ) -> None:
         self._launch = Launch(
             design=design or RigDesign(),
@@ -42,6 +45,7 @@ class EmulatorProcess:
             speed=speed,
             clock_drift_ppm=clock_drift_ppm,
             port=port,
+            bus=bus,
         )
         self._process: subprocess.Popen[str] | None = None
         self.address = ""

@@ -15,12 +15,16 @@ from acquisition.emulator.bench import Bench
 from acquisition.emulator.chassis import Chassis
 from acquisition.emulator.control import CONTROL_SERVICE, Counters, LinkState
 from acquisition.emulator.service import DriverService
+from acquisition.emulator.wiring import Bus
 from acquisition.errors import BadInputError
 from acquisition.simulator.state import RigDesign, SimulatorState
 
 _TICK_S = 0.02
 _LONGEST_TICK_S = 0.05
 """Hardware is never starved of CPU, so a late emulator slips rather than cause an underflow."""
+_CATCH_UP_RATIO = 1.25
+"""It then gains gently on real time, as a client takes a clock that stays behind for a backlog."""
+_MOST_OWED_S = 1.0
 
 
 class Emulator:
@@ -28,6 +32,7 @@ class Emulator:
 
     `speed` is seconds of signal per second; at 0, time passes only in `advance`.
     `clock_drift_ppm` is how much faster the output's clock runs than the input's.
+    `bus` decides which transfer buffers lie between the driver and the modules.
     """
 
     def __init__(
@@ -37,9 +42,10 @@ class Emulator:
         speed: float = 1.0,
         clock_drift_ppm: float = 0.0,
         port: int = 0,
+        bus: Bus = "controller",
     ) -> None:
         bench = Bench(design or RigDesign(), state or SimulatorState())
-        self._chassis = Chassis(bench, clock_drift_ppm)
+        self._chassis = Chassis(bench, clock_drift_ppm, bus)
         self._speed = speed
         self._clock = threading.Condition()
         self._service = DriverService(self._chassis, self._clock)
@@ -50,6 +56,11 @@ class Emulator:
         # Without this option two emulators could share a port, and each get some of the calls.
         self._server = grpc.server(self._threads, handlers, options=[("grpc.so_reuseport", 0)])
         self.address = self.listen(port)
+
+    @property
+    def output_v(self) -> float:
+        """The voltage on the amplifier now."""
+        return self._chassis.output_v
 
     def listen(self, port: int = 0, credentials: grpc.ServerCredentials | None = None) -> str:
         """Add a port, before `start`, and return its address. 0 picks a free one."""
@@ -77,6 +88,11 @@ class Emulator:
         """Let signal time pass at once."""
         with self._clock:
             self._chassis.advance(duration_s)
+            self._clock.notify_all()
+
+    def adjust(self, state: SimulatorState) -> None:
+        with self._clock:
+            self._chassis.adjust(state)
             self._clock.notify_all()
 
     def counters(self) -> Counters:
@@ -110,19 +126,20 @@ class Emulator:
             return
         # Shorter ticks at speed, so that one does not swallow a client's whole queue.
         tick_s = _TICK_S / math.sqrt(max(self._speed, 1))
-        previous_s = time.monotonic()
+        previous_s, owed_s = time.monotonic(), 0.0
         while not self._stopping.wait(tick_s):
             now_s = time.monotonic()
-            passed_s = min(now_s - previous_s, _LONGEST_TICK_S)
-            self._chassis.counters.clock_slip_s += now_s - previous_s - passed_s
-            previous_s = now_s
+            elapsed_s, previous_s = now_s - previous_s, now_s
+            passed_s = min(elapsed_s + owed_s, _CATCH_UP_RATIO * elapsed_s, _LONGEST_TICK_S)
+            owed_s = min(owed_s + elapsed_s - passed_s, _MOST_OWED_S)
+            self._chassis.counters.clock_slip_s += max(elapsed_s - passed_s, 0)
             self.advance(passed_s * self._speed)
 
     def _control_handler(self) -> grpc.GenericRpcHandler:
         actions: dict[str, Callable[..., Any]] = {
             "state": lambda: self._chassis.bench.state.model_dump(mode="json"),
-            "adjust": lambda state: self._chassis.adjust(SimulatorState.model_validate(state)),
-            "output_v": lambda: self._chassis.output_v,
+            "adjust": lambda state: self.adjust(SimulatorState.model_validate(state)),
+            "output_v": lambda: self.output_v,
             "counters": lambda: self.counters().model_dump(),
             "inject": self._service.inject,
             "set_link": self._set_link,

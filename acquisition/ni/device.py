@@ -25,6 +25,7 @@ class NiDevice:
     def __init__(self, settings: NiSettings) -> None:
         self._settings = settings
         self._driver: Driver | None = None
+        self._output: NiOutput | None = None
         self._roles_seen_working: set[Role] = set()
 
     def connect(self) -> None:
@@ -35,24 +36,27 @@ class NiDevice:
         driver.clear_leftover("input")
 
     def zero_output(self) -> None:
+        if (channel := self._settings.output_channel) is not None:
+            self._reach().clear_leftover("output")
+            self._write_zero(channel)
+
+    def cut_output(self) -> bool:
         channel = self._settings.output_channel
-        if channel is None:
-            return
-        driver = self._reach()
-        driver.clear_leftover("output")
-        try:
-            with self._setting_up("output", f"write 0 V to {channel}") as task:
-                # With no sample clock the write takes effect at once.
-                task.ao_channels.add_ao_voltage_chan(channel)
-                writer = AnalogSingleChannelWriter(task.out_stream)
-                writer.write_one_sample(0.0, _ZERO_TIMEOUT_S)
-            discard(task)
-        except DeviceError as error:
-            # A reset would abort another program's task, and cannot cure a wrong name.
-            if driver_code(error) in (None, *RESERVED_CODES, *UNKNOWN_NAME_CODES):
-                raise
-            _log.warning("%s Resetting the module instead.", error)
-            driver.reset(module_of(channel))
+        if channel is None or self._output is None:
+            return False
+        if self._settings.address is None:
+            had_stopped = self._output.abort()
+            self._write_zero(channel)
+            return had_stopped
+        # On the old link these calls would wait behind whole blocks, in both directions.
+        # Closing it drops those, and frees the threads that wait for them.
+        congested = self._driver
+        self.close()
+        self._driver = driver = Driver(self._settings, congested)
+        had_stopped = driver.clear_own("output")
+        self._write_zero(channel)
+        driver.clear_own("input")
+        return had_stopped
 
     def open_input(self, sample_rate_hz: float, buffer_s: float) -> NiInput:
         sensors, settle_s = self._settings.sensors, self._settings.settle_s
@@ -67,12 +71,28 @@ class NiDevice:
                 Recovery.STOP,
             )
         with self._setting_up("output", f"set up {channel}") as task:
-            return NiOutput(task, channel, sample_rate_hz, queue_s, limit_v)
+            self._output = NiOutput(task, channel, sample_rate_hz, queue_s, limit_v)
+        return self._output
 
     def close(self) -> None:
         if self._driver is not None:
             self._driver.close()
             self._driver = None
+
+    def _write_zero(self, channel: str) -> None:
+        try:
+            with self._setting_up("output", f"write 0 V to {channel}") as task:
+                # With no sample clock the write takes effect at once.
+                task.ao_channels.add_ao_voltage_chan(channel)
+                writer = AnalogSingleChannelWriter(task.out_stream)
+                writer.write_one_sample(0.0, _ZERO_TIMEOUT_S)
+            discard(task)
+        except DeviceError as error:
+            # A reset would abort another program's task, and cannot cure a wrong name.
+            if driver_code(error) in (None, *RESERVED_CODES, *UNKNOWN_NAME_CODES):
+                raise
+            _log.warning("%s Resetting the module instead.", error)
+            self._reach().reset(module_of(channel))
 
     def _reach(self) -> Driver:
         """Replace a broken link, so that 0 V gets through as soon as anything can."""

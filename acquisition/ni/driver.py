@@ -43,9 +43,10 @@ class Module:
 class Driver:
     """One connection to the driver. Make a new one once it `is_broken`."""
 
-    def __init__(self, settings: NiSettings) -> None:
+    def __init__(self, settings: NiSettings, predecessor: "Driver | None" = None) -> None:
         self._owned_module = settings.owned_module
-        self._link = None if settings.address is None else Link(settings)
+        earlier_link = predecessor._link if predecessor else None
+        self._link: Link | None = None if settings.address is None else Link(settings, earlier_link)
         with driver_errors("load NI-DAQmx"):
             self._system = System(self._session(""))
 
@@ -87,15 +88,9 @@ class Driver:
         The local driver does that itself when a process ends. A task that is still being served
         belongs to a worker on another machine, which no lock file can see, and is left alone.
         """
-        if self._link is None:
-            return
         with driver_errors(f"clear an earlier {role} task"):
-            try:
-                task = self._named_task(role, Behavior.ATTACH_TO_SERVER_SESSION)
-            except nidaqmx.errors.RpcError as error:
-                if error.rpc_code is grpc.StatusCode.FAILED_PRECONDITION:
-                    return
-                raise
+            if (task := self._attach(role)) is None:
+                return
             if _is_being_served(task, role):
                 raise DeviceError(
                     f"Another Boltwatch is using {self._owned_module}. Stop that one first.",
@@ -103,9 +98,28 @@ class Driver:
                 )
             discard(task)
 
+    def clear_own(self, role: Role) -> bool:
+        """Clear our task of an earlier link at once. Returns whether it had stopped by itself."""
+        with driver_errors(f"stop the {role}"):
+            if (task := self._attach(role)) is None:
+                return True
+            had_stopped = has_stopped(task)
+            discard(task)
+        return had_stopped
+
     def close(self) -> None:
         if self._link is not None:
             self._link.close()
+
+    def _attach(self, role: Role) -> nidaqmx.Task | None:
+        if self._link is None:
+            return None
+        try:
+            return self._named_task(role, Behavior.ATTACH_TO_SERVER_SESSION)
+        except nidaqmx.errors.RpcError as error:
+            if error.rpc_code is grpc.StatusCode.FAILED_PRECONDITION:
+                return None
+            raise
 
     def _named_task(self, role: Role, behavior: Behavior) -> nidaqmx.Task:
         # Named after what the single-instance lock covers, so two rigs never share a name.
@@ -133,6 +147,14 @@ def discard(task: nidaqmx.Task) -> None:
         task.close()
     except (nidaqmx.errors.Error, DeviceError) as error:
         _log.info("Could not clear a task: %s", error)
+
+
+def has_stopped(task: nidaqmx.Task) -> bool:
+    """Whether a continuous task has ended, which only a failure makes it do."""
+    try:
+        return bool(task.is_task_done())
+    except nidaqmx.DaqError:
+        return True
 
 
 def _is_being_served(task: nidaqmx.Task, role: Role) -> bool:

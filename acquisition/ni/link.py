@@ -28,9 +28,13 @@ class Link(grpc.UnaryUnaryClientInterceptor):  # type: ignore[misc]
 
     `nidaqmx` sets no deadline, so it would wait for ever on a silent link. A call that failed may
     still have taken effect, so none is repeated, and every later one fails at once.
+
+    `nidaqmx` also asks for the driver's version, in three calls, before each task. A link
+    remembers the answers, and takes them from its `predecessor`, which halves the calls of a cut.
     """
 
-    def __init__(self, settings: NiSettings) -> None:
+    def __init__(self, settings: NiSettings, predecessor: "Link | None" = None) -> None:
+        self._version_answers: dict[int, Any] = predecessor._version_answers if predecessor else {}
         self._settings = settings
         self._failure: str | None = None
         self._transport = _open_transport(settings)
@@ -47,8 +51,13 @@ class Link(grpc.UnaryUnaryClientInterceptor):  # type: ignore[misc]
         self, continuation: Callable[[Any, Any], Any], details: Any, request: Any
     ) -> Any:
         if self._failure is None:
+            asks_version = details.method.endswith("/GetSystemInfoAttributeUInt32")
+            if asks_version and request.attribute_raw in self._version_answers:
+                return self._version_answers[request.attribute_raw]
             deadline_s = self._deadline_s(details.method, request)
             outcome = continuation(details._replace(timeout=deadline_s), request)
+            if asks_version and outcome.code() is grpc.StatusCode.OK:
+                self._version_answers[request.attribute_raw] = outcome
             if outcome.code() in _LINK_FAILURES:
                 self._give_up(self._explain(outcome))
             elif outcome.code() is grpc.StatusCode.OK or self._failure is None:

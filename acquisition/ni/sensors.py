@@ -1,5 +1,6 @@
 """The sensors wired to the NI-9234, and how their volts become SI units."""
 
+import math
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, StringConstraints
@@ -11,6 +12,14 @@ from acquisition.units import STANDARD_GRAVITY
 INPUT_RANGE_V = 5.0
 IEPE_CURRENT_A = 0.002
 """The only current that the NI-9234 supplies. The driver's default of 4 mA does not suit it."""
+_COUPLING_CORNER_HZ = 0.5
+LOWEST_DRIVE_HZ = 2.0
+"""Here the AC coupling takes 3 %. Below, a sensor's own high-pass filter adds an unknown loss."""
+
+
+def coupling_gain(frequency_hz: float) -> float:
+    """The share of a sine that passes the input's AC coupling, a first-order filter."""
+    return frequency_hz / math.hypot(frequency_hz, _COUPLING_CORNER_HZ)
 
 
 def module_of(physical_channel: str) -> str:

@@ -1,8 +1,10 @@
 """The NI-9234's input and the NI-9263's output: two tasks, each on its own clock."""
 
 import math
+import threading
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import nidaqmx
 import numpy as np
@@ -20,14 +22,16 @@ from nidaqmx.stream_readers import AnalogMultiChannelReader
 from nidaqmx.stream_writers import AnalogSingleChannelWriter
 from numpy.typing import NDArray
 
-from acquisition.devices.interface import DeviceError, Recovery
-from acquisition.ni.driver import discard
+from acquisition.devices.interface import LONGEST_WRITE_S, DeviceError, Recovery
+from acquisition.ni.driver import discard, has_stopped
 from acquisition.ni.errors import driver_errors
 from acquisition.ni.sensors import IEPE_CURRENT_A, INPUT_RANGE_V, Accelerometer, Sensor
+from acquisition.ni.transfers import limit_usb_transfers
 from acquisition.units import STANDARD_GRAVITY
 
 _PATIENCE_S = 2.0  # Beyond a block's own duration. A timeout costs the block, so be generous.
 _BUFFER_STEP = 256
+_SHORTEST_POLL_S, _LONGEST_POLL_S = 0.01, 0.05
 _LOWEST_OUTPUT_RATE_HZ = 25600.0
 """The output is a staircase. Run at a slow input's rate, its images would shake the rig nearly as
 hard as the drive does, and the input's filter would hide them from the limits."""
@@ -40,6 +44,7 @@ class _Stream:
         self._task = task
         self._is_open = True
         self._is_started = False
+        self._closing = threading.Lock()
         # The NI-9234 refuses to tell any property until it has a sample clock.
         task.timing.cfg_samp_clk_timing(sample_rate_hz, sample_mode=AcquisitionType.CONTINUOUS)
         self.sample_rate_hz = float(task.timing.samp_clk_rate)
@@ -50,9 +55,10 @@ class _Stream:
         self._is_started = True
 
     def close(self) -> None:
-        if self._is_open:
-            self._is_open = False
-            discard(self._task)
+        with self._closing:  # A second thread must not return before the module is free.
+            if self._is_open:
+                self._is_open = False
+                discard(self._task)
 
     @contextmanager
     def _trying_to(self, action: str) -> Iterator[None]:
@@ -86,6 +92,7 @@ class NiInput(_Stream):
         task.in_stream.input_buf_size = self._buffer_size(buffer_s)
         task.in_stream.overwrite = OverwriteMode.DO_NOT_OVERWRITE_UNREAD_SAMPLES
         task.in_stream.auto_start = False  # Or a read would restart a stopped task, hiding a gap.
+        limit_usb_transfers(task, "input", self.sample_rate_hz * len(sensors))
         # Do the slow part of starting now, before there is a running output for it to hold up.
         task.control(TaskMode.TASK_COMMIT)
         self._reader = AnalogMultiChannelReader(task.in_stream)
@@ -109,6 +116,10 @@ class NiInput(_Stream):
             )
         return self._aligned((block * self._gains).astype(np.float32))
 
+    def unread_samples(self) -> int:
+        with self._trying_to("follow the input"):
+            return int(self._task.in_stream.avail_samp_per_chan)
+
     def _aligned(self, block: NDArray[np.float32]) -> NDArray[np.float32]:
         """Hold each channel back until the latest sensor has caught up."""
         if not self._held_back.size:
@@ -121,7 +132,11 @@ class NiInput(_Stream):
 
 
 class NiOutput(_Stream):
-    """A write waits for room in the buffer, so the output's own clock sets the pace."""
+    """Paced by the count of samples generated, and never by a full buffer.
+
+    So the driver takes each block whole, and whatever a USB or Ethernet chassis buffers on its own
+    is part of the queue instead of adding to it.
+    """
 
     def __init__(
         self,
@@ -135,10 +150,12 @@ class NiOutput(_Stream):
         super().__init__(task, max(sample_rate_hz, _LOWEST_OUTPUT_RATE_HZ))
         # By default the buffer would repeat, and go on shaking after our death.
         task.out_stream.regen_mode = RegenerationMode.DONT_ALLOW_REGENERATION
-        task.out_stream.output_buf_size = self._buffer_size(queue_s)
+        task.out_stream.output_buf_size = self._buffer_size(queue_s + LONGEST_WRITE_S)
+        limit_usb_transfers(task, "output", self.sample_rate_hz)
         self._writer = AnalogSingleChannelWriter(task.out_stream, auto_start=False)
         self._writer.verify_array_shape = False
-        self._written = 0
+        self._queue_samples = math.ceil(queue_s * self.sample_rate_hz)
+        self._written = self._generated = 0
 
     def write(self, drive_v: NDArray[np.float64]) -> None:
         # The local driver takes only this layout, and `nidaqmx` lets NaN through.
@@ -153,13 +170,43 @@ class NiOutput(_Stream):
         self._written += count
         if count != block.size:
             raise DeviceError(f"The output took {count} of {block.size} samples.", Recovery.RESTART)
+        if self._is_started:
+            self._wait_for_queue(self._timeout_s(block.size))
 
     def queued_samples(self) -> int:
         if not self._is_started:
             return self._written
         with self._trying_to("follow the output"):
-            generated = int(self._task.out_stream.total_samp_per_chan_generated)
-        return max(self._written - generated, 0)
+            self._generated = int(self._task.out_stream.total_samp_per_chan_generated)
+        return max(self._written - self._generated, 0)
+
+    def abort(self) -> bool:
+        """Close it under a thread that is writing. Returns whether it had stopped by itself."""
+        had_stopped = False
+        with self._closing, suppress(nidaqmx.DaqError):
+            if self._is_open:
+                had_stopped = has_stopped(self._task)
+                self._task.control(TaskMode.TASK_ABORT)
+        self.close()
+        return had_stopped
+
+    def _wait_for_queue(self, timeout_s: float) -> None:
+        deadline_s = time.monotonic() + timeout_s
+        queued = self._written - self._generated  # At most. A writer that is behind need not ask.
+        if queued > self._queue_samples:
+            queued = self.queued_samples()
+        while queued > self._queue_samples:
+            excess_s = (queued - self._queue_samples) / self.sample_rate_hz
+            time.sleep(min(max(excess_s, _SHORTEST_POLL_S), _LONGEST_POLL_S))
+            earlier, queued = queued, self.queued_samples()
+            if queued == earlier:
+                with self._trying_to("write the drive"):
+                    self._task.is_task_done()  # It raises whatever halted the task.
+                if time.monotonic() > deadline_s:
+                    raise DeviceError(
+                        "The output module generates nothing. If this repeats, reseat it.",
+                        Recovery.RESTART,
+                    )
 
 
 def _add_sensor(task: nidaqmx.Task, sensor: Sensor) -> float:

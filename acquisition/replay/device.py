@@ -48,6 +48,9 @@ class ReplayDevice:
     def zero_output(self) -> None:
         """There is no output."""
 
+    def cut_output(self) -> bool:
+        return False
+
     def open_input(self, sample_rate_hz: float, buffer_s: float) -> "ReplayInput":
         """The stream runs at the recordings' own rate, whatever is asked for."""
         from acquisition.replay.playlist import play
@@ -93,6 +96,9 @@ class ReplayInput:
         self._due_s += sample_count / self.sample_rate_hz / self._speed
         self._sleep(max(0.0, self._due_s - self._clock()))
         return np.ascontiguousarray(block)
+
+    def unread_samples(self) -> int:
+        return 0
 
     def close(self) -> None:
         self._segments.close()

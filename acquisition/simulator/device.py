@@ -29,22 +29,17 @@ class SimulatedOutput:
         self._limit_v = limit_v
         self._queue = np.empty(0)
         self._position = 0.0
-        self._has_listener = True
         self._changed = threading.Condition()
 
     def write(self, drive_v: NDArray[np.float64]) -> None:
         if not (np.abs(drive_v) <= self._limit_v).all():
             raise DeviceError(f"the drive is beyond {self._limit_v:g} V", Recovery.STOP)
-
-        def can_go_on() -> bool:
-            fits = len(self._queue) + len(drive_v) <= self._capacity
-            return fits or not (self.is_running and self._has_listener)
-
         with self._changed:
-            self._changed.wait_for(can_go_on)
-            if self._has_listener:
-                self._queue = np.concatenate([self._queue, drive_v])
+            self._queue = np.concatenate([self._queue, drive_v])
             self._changed.notify_all()
+            self._changed.wait_for(
+                lambda: len(self._queue) <= self._capacity or not self.is_running
+            )
 
     def start(self) -> None:
         self.is_running = True
@@ -57,11 +52,11 @@ class SimulatedOutput:
             self.is_running = False
             self._changed.notify_all()
 
-    def lose_listener(self) -> None:
-        """With no input to move time on, a write must not wait for room."""
-        with self._changed:
-            self._has_listener = False
-            self._changed.notify_all()
+    def cut(self) -> bool:
+        """Close and step to 0 V. Returns whether the queue was empty."""
+        self.close()
+        self.last_v = 0.0
+        return not self.queued_samples()
 
     def play(self, sample_count: int, sample_rate_hz: float) -> NDArray[np.float64]:
         """The steps of the output's staircase that the input's next samples fall on."""
@@ -108,6 +103,9 @@ class SimulatedDevice:
     def zero_output(self) -> None:
         self._refuse_if_lost()
         self.output = None
+
+    def cut_output(self) -> bool:
+        return self.output is not None and self.output.cut()
 
     def open_input(self, sample_rate_hz: float, buffer_s: float) -> "SimulatedInput":
         self._refuse_if_lost()
@@ -159,9 +157,12 @@ class SimulatedInput:
             return self._rig.respond(np.zeros(sample_count))
         return self._rig.respond(output.play(sample_count, self.sample_rate_hz))
 
+    def unread_samples(self) -> int:
+        """None wait, since each is made when it is read."""
+        return 0
+
     def close(self) -> None:
-        if self._device.output:
-            self._device.output.lose_listener()
+        """It holds nothing."""
 
     def _keep_pace(self, duration_s: float) -> None:
         now_s = time.monotonic()

@@ -1,27 +1,32 @@
 """One unbroken stretch of acquisition, from opening the streams to closing them."""
 
 import math
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
 from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.devices.interface import Device, InputStream
+from acquisition.devices.interface import Device, DeviceError, InputStream
 from acquisition.drive.controller import Controller
 from acquisition.drive.equaliser import Equaliser
 from acquisition.drive.errors import LostFeedbackError
+from acquisition.drive.feedback import FeedbackAge
 from acquisition.drive.peaks import PeakGuard
 from acquisition.drive.player import Player
 from acquisition.drive.settings import FULL_SCALE_V
 from acquisition.drive.signals import Noise, Signal, Sine
+from acquisition.drive.watchdog import Watchdog
 from acquisition.records import TimeRecord
 from acquisition.worker.messages import Phase
 from acquisition.worker.settings import AcquisitionSettings
 
 _INPUT_BUFFER_S = 10.0
-"""Real time for which the reads may stall."""
+"""Real time for which the reads may stall while the drive is silent."""
+_CATCH_UP_S = 2.0
+"""Real time in which the reads must make up a backlog, before the drive may rise."""
 
 _Steps = Iterator[TimeRecord | None]
 
@@ -33,12 +38,14 @@ class Session:
         self,
         settings: AcquisitionSettings,
         sensors: InputStream,
-        controller: Controller | None,
+        controller: Controller | None = None,
+        watchdog: Watchdog | None = None,
     ) -> None:
         self.phase: Phase = "starting"
         self._excitation = settings.excitation
         self._sensors = sensors
         self._controller = controller
+        self._watchdog = watchdog
         self._block_samples = math.ceil(settings.block_s * sensors.sample_rate_hz)
         self._segment_samples = round(settings.segment_s * sensors.sample_rate_hz)
         self._steps = self._follow_schedule()
@@ -93,10 +100,20 @@ class Session:
 
     def _reach(self, level: float) -> _Steps:
         if self._controller:
+            if self._watchdog and self._controller.player.is_silent:
+                yield from self._catch_up(self._watchdog)
             self._controller.aim(level)
             while not self._controller.is_holding:
                 self._read(self._block_samples)
                 yield None
+
+    def _catch_up(self, watchdog: Watchdog) -> _Steps:
+        deadline_s = time.monotonic() + _CATCH_UP_S
+        while not watchdog.has_margin:
+            if time.monotonic() > deadline_s:
+                raise watchdog.stale_error()
+            self._read(self._block_samples)
+            yield None
 
     def _take_segment(self) -> _Steps:
         sensors, length = self._sensors, self._segment_samples
@@ -111,8 +128,10 @@ class Session:
 
     def _read(self, sample_count: int) -> NDArray[np.float32]:
         block = self._sensors.read(sample_count)
-        if self._controller:
+        if self._controller and self._watchdog:
+            self._watchdog.check()
             self._controller.follow(block)
+            self._watchdog.note(sample_count)
         return block
 
 
@@ -120,20 +139,23 @@ class Session:
 def open_session(
     device: Device, settings: AcquisitionSettings, usual_gain: float | None = None
 ) -> Iterator[Session]:
-    """Start the streams of a connected device. Leaving cuts the drive, and does not zero it."""
+    """Start the streams of a connected device. Leaving cuts a drive that has not ramped down."""
     sensors = device.open_input(settings.sample_rate_hz, _INPUT_BUFFER_S * settings.speed)
-    driving = _driving(device, sensors, settings, usual_gain) if settings.shakes else nullcontext()
-    with closing(sensors), driving as controller:
+    with closing(sensors), ExitStack() as stack:
+        if settings.shakes:
+            session = stack.enter_context(_driving(device, sensors, settings, usual_gain))
+        else:
+            session = Session(settings, sensors)
         sensors.start()
-        yield Session(settings, sensors, controller)
+        yield session
 
 
 @contextmanager
 def _driving(
     device: Device, sensors: InputStream, settings: AcquisitionSettings, usual_gain: float | None
-) -> Iterator[Controller]:
+) -> Iterator[Session]:
     excitation = settings.excitation
-    guard = PeakGuard(settings.limits, sensors.channels)
+    guard = PeakGuard(settings.limits, sensors.channels, settings.input_gain)
     peak_v = settings.limits.drive_peak_v or FULL_SCALE_V
     with closing(device.open_output(settings.sample_rate_hz, settings.queue_s, peak_v)) as output:
         signal: Signal
@@ -161,20 +183,26 @@ def _driving(
             window_s=excitation.averaging_s,
             usual_gain=usual_gain,
         )
+        feedback = FeedbackAge(sensors, speed=settings.speed, keeps_time=settings.is_hardware)
+        limit_s = math.inf if settings.time_can_wait else settings.max_feedback_age_s
+        watchdog = Watchdog(player, feedback, device.cut_output, limit_s)
         try:
-            with _playing(player, sensors):
-                yield controller
+            with _playing(player, watchdog):
+                yield Session(settings, sensors, controller, watchdog)
         except LostFeedbackError:
-            player.check()  # If the output failed first, the reference was right to fall silent.
+            watchdog.check_output()  # If that failed first, the reference was right to fall silent.
+            raise
+        except DeviceError:
+            watchdog.check()
             raise
 
 
 @contextmanager
-def _playing(player: Player, sensors: InputStream) -> Iterator[None]:
+def _playing(player: Player, watchdog: Watchdog) -> Iterator[None]:
+    player.start()
     try:
-        player.start()
+        watchdog.start()
         yield
     finally:
-        player.halt()
-        sensors.close()  # A simulated output waits for its input until this.
+        watchdog.release()
         player.join()

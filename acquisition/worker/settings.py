@@ -6,6 +6,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from acquisition.devices.settings import DeviceSettings, SimulatedSettings, Simulation
 from acquisition.drive.settings import Excitation, Limits
+from acquisition.ni.sensors import LOWEST_DRIVE_HZ, coupling_gain
 from acquisition.ni.settings import NiSettings
 from acquisition.settings import Settings
 
@@ -32,7 +33,9 @@ class AcquisitionSettings(Settings):
     resume_after_restart: bool = False
     """Let hardware that was shaking start again by itself when the service restarts."""
     drive_queue_s: float = Field(1.0, ge=0.3, le=10)
-    """Drive queued ahead: the longest stall that is survived, and the wait before a ramp."""
+    """Drive queued ahead: the longest stall of the writes, and the wait before a ramp."""
+    max_feedback_age_s: float = Field(0.5, ge=0.3, le=10)
+    """The drive is cut when the newest sample that the limits have seen is this old."""
     spool_budget_mb: float = Field(500.0, ge=1, le=1_000_000)
     """Disk for segments that the service has not taken yet. Beyond it, the oldest are dropped."""
 
@@ -63,6 +66,11 @@ class AcquisitionSettings(Settings):
     def time_can_wait(self) -> bool:
         """Whether the device makes its signal on demand, so that being late loses nothing."""
         return self.device.kind in ("simulated", "replay")
+
+    @property
+    def input_gain(self) -> float:
+        """The least share of the driven motion that the input passes."""
+        return coupling_gain(self.excitation.lowest_hz) if self.is_hardware else 1.0
 
     @property
     def block_s(self) -> float:
@@ -146,4 +154,10 @@ class AcquisitionSettings(Settings):
             raise ValueError('set device.output_channel, or excitation.kind = "listen"')
         if missing := [f"limits.{name}" for name, limit in self.limits if limit is None]:
             raise ValueError(f"a real shaker needs its limits: set {', '.join(missing)}")
+        if (lowest_hz := self.excitation.lowest_hz) < LOWEST_DRIVE_HZ:
+            raise ValueError(
+                f"the excitation reaches down to {lowest_hz:g} Hz, where the input's AC coupling "
+                "hides motion from the limits: raise the excitation's band_hz or frequency_hz to "
+                f"{LOWEST_DRIVE_HZ:g} Hz or more"
+            )
         return self

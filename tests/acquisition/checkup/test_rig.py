@@ -28,7 +28,8 @@ def emulator():
 @pytest.fixture
 def as_hardware(emulator):
     device = emulated_ni_settings(emulator.address, RigDesign())
-    return {"device": device.model_copy(update={"link_timeout_s": 20}), "limits": LIMITS}
+    patient = device.model_copy(update={"link_timeout_s": 20})
+    return {"device": patient, "limits": LIMITS, "max_feedback_age_s": 10}
 
 
 def test_hardware_is_listed_and_not_shaken_unasked(as_hardware, control):

@@ -22,6 +22,7 @@ from acquisition.ni.device import NiDevice
 from acquisition.simulator import device as simulator
 from acquisition.simulator.state import RigDesign, SimulatorState
 from service.config.loading import load_config
+from tests.waiting import wait_for
 
 RATE_HZ = 25600
 BLOCK = 2560
@@ -147,6 +148,37 @@ def test_a_closed_output_holds_its_value_until_it_is_zeroed(backend, sensors, sh
     assert backend.output_v() == BLOCK_V[0]
     backend.device.zero_output()
     assert backend.output_v() == 0
+
+
+def test_a_cut_drops_the_queue_and_frees_a_write_that_waits(backend, sensors, shaker):
+    fill(shaker)
+    shaker.start()
+    sensors.start()
+    sensors.read(BLOCK)
+    with ThreadPoolExecutor() as threads:
+        writing = threads.submit(shaker.write, np.tile(BLOCK_V, 50))
+        wait_for(lambda: shaker.queued_samples() > 300 * BLOCK or writing.done())
+        had_stopped = backend.device.cut_output()
+        assert isinstance(writing.exception(), DeviceError | None)
+    assert not had_stopped
+    assert backend.output_v is None or backend.output_v() == 0
+
+
+def test_a_cut_tells_of_an_output_that_had_run_dry(backend, sensors, shaker):
+    if isinstance(backend.device, simulator.SimulatedDevice):
+        pytest.skip("simulated time waits for the drive")
+    shaker.write(np.append(BLOCK_V, 0))
+    shaker.start()
+    sensors.start()
+    sensors.read(5 * BLOCK)
+    assert backend.device.cut_output()
+
+
+def test_samples_that_wait_are_counted(backend, sensors):
+    if isinstance(backend.device, simulator.SimulatedDevice):
+        pytest.skip("simulated samples are made when they are read")
+    sensors.start()
+    wait_for(lambda: sensors.unread_samples() >= 5 * BLOCK, timeout_s=30)
 
 
 def test_everything_closes_twice_and_opens_again(backend, sensors, shaker):

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from nidaqmx import _lib, errors
+from nidaqmx.constants import TaskMode
 
 from acquisition.devices.interface import DeviceError, Recovery
 from acquisition.emulator.wiring import OUTPUT_CHANNEL, wired_sensors
@@ -31,6 +32,10 @@ class CFunction:
         match self.name, arguments:
             case "GetTimingAttribute", (*_, rate):
                 rate._obj.value = 25600.0
+            case "CreateAIAccelChan" | "CreateAOVoltageChan", _:
+                self.library.channel_type = 10100 if "AI" in self.name else 10102
+            case "GetChanAttribute", (_, _, attribute, value) if attribute == 0x187F:
+                value._obj.value = self.library.channel_type
             case "ReadAnalogF64", (_, count, _, _, array, _, samples_read, _):
                 array[:] = [[1.0], [2.0]]
                 samples_read._obj.value = count - self.library.shortfall
@@ -90,6 +95,19 @@ def test_the_accelerometer_gets_2_ma_and_the_output_its_limit(library, streams):
     assert library.calls["CreateAIAccelChan"][0][-2] == 0.002
     assert library.calls["CreateAOVoltageChan"][-1][3:5] == (-2, 2)
     assert library.calls["WriteAnalogScalarF64"][0][3] == 0
+
+
+def test_a_cut_aborts_the_output_and_then_writes_0_v(library):
+    device = NiDevice(SETTINGS)
+    shaker = device.open_output(25600, 1, 2)
+    library.calls.clear()
+
+    assert not device.cut_output()
+    order = [name for name in library.calls if name.startswith(("TaskControl", "Clear", "Write"))]
+    assert order == ["TaskControl", "ClearTask", "WriteAnalogScalarF64"]
+    assert library.calls["TaskControl"][0][1] == TaskMode.TASK_ABORT.value
+    with pytest.raises(DeviceError, match="closed"):
+        shaker.write(np.zeros(10))
 
 
 def test_a_short_block_without_an_error_is_still_refused(library, streams):

@@ -1,12 +1,17 @@
+import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from acquisition.drive.errors import AbortError
+from acquisition.drive.peaks import PeakGuard
+from acquisition.records import Channel
 from acquisition.worker.settings import AcquisitionSettings
 
 SENSOR = {"kind": "accelerometer", "name": "base", "channel": "M1/ai0", "sensitivity_mv_per_g": 100}
 LISTENER = {"kind": "ni", "sensors": [SENSOR]}
 SHAKER = LISTENER | {"output_channel": "M2/ao0"}
 LIMITS = {"drive_peak_v": 2, "reference_peak": 50, "response_peak": 1}
+HARDWARE = {"device": SHAKER, "limits": LIMITS}
 
 
 @pytest.mark.parametrize(
@@ -22,6 +27,9 @@ LIMITS = {"drive_peak_v": 2, "reference_peak": 50, "response_peak": 1}
         ({"device": SHAKER, "limits": LIMITS | {"respons_peak": 1}}, "respons_peak"),
         ({"device": LISTENER, "limits": LIMITS}, "set device.output_channel"),
         ({"device": SHAKER, "limits": LIMITS, "sample_rate_hz": 2048}, "carries only 921.6 Hz"),
+        (HARDWARE | {"excitation": {"band_hz": [0.1, 100]}}, "down to 0.1 Hz.*AC coupling.*2 Hz"),
+        (HARDWARE | {"excitation": {"kind": "sine", "frequency_hz": 1.9}}, "AC coupling"),
+        ({"max_feedback_age_s": 11}, "max_feedback_age_s"),
         ({"excitation": {"kind": "sine"}}, "needs frequency_hz"),
         ({"excitation": {"frequency_hz": 50}}, "no other kind takes it"),
         ({"excitation": {"band_hz": [2000, 10]}}, "low, high"),
@@ -34,6 +42,20 @@ LIMITS = {"drive_peak_v": 2, "reference_peak": 50, "response_peak": 1}
 def test_unsafe_or_impossible_settings_are_refused_by_name(table, message):
     with pytest.raises(ValidationError, match=message):
         AcquisitionSettings.model_validate(table)
+
+
+def test_the_limits_allow_for_what_ac_coupling_takes_at_the_lowest_frequency():
+    settings = AcquisitionSettings(**HARDWARE, excitation={"band_hz": [2, 100]})
+    guard = PeakGuard(settings.limits, [Channel("base", "m/s2")], settings.input_gain)
+    passed = abs(2j / (0.5 + 2j))  # A first-order high-pass filter at 0.5 Hz.
+
+    guard.check(np.array([[49.9 * passed]]))
+    with pytest.raises(AbortError, match=r"reached 50\.1"):
+        guard.check(np.array([[50.1 * passed]]))
+
+
+def test_a_simulated_rig_has_no_ac_coupling():
+    assert AcquisitionSettings(excitation={"band_hz": [0.1, 100]}).input_gain == 1
 
 
 def test_hardware_that_only_listens_needs_no_limits():

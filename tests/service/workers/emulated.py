@@ -24,6 +24,7 @@ def as_if_real(address):
         sample_rate_hz=INPUT_RATE_HZ,
         segment_s=0.5,
         max_unsupervised_s=120,
+        max_feedback_age_s=10,
     )
 
 

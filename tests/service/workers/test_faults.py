@@ -25,6 +25,7 @@ def shared_rig(tmp_path_factory):
     service = ScriptedService()
     with emulated_cdaq() as cdaq, pytest.MonkeyPatch.context() as patch:
         poll_quickly(patch)
+        patch.setattr("acquisition.ni.streams._LONGEST_POLL_S", 0.005)
         settings = as_if_real(cdaq.address)
         worker = Worker(settings, build_station(settings), tmp_path_factory.mktemp("rig"), service)
         with running(worker):
@@ -88,15 +89,14 @@ def test_each_driver_error_leaves_0_v(rig, call, code, phase):
     assert is_at_rest(rig.control)
 
 
-def test_after_a_cut_link_the_output_is_zeroed_as_soon_as_it_is_back(rig):
+def test_a_cut_link_leaves_0_v_and_no_stop_is_confirmed_until_it_is_back(rig):
     rig.service.wait_for_segments()
     forbid_shaking(rig.control)
     rig.control.set_link("down")
     try:
         rig.service.wait_for("recovering")
         rig.let_pass(2)
-        assert not rig.control.counters().is_generating
-        assert rig.control.output_v() != 0
+        assert is_at_rest(rig.control)
         rig.service.order(run=False)
         rig.service.wait_for("recovering")  # Not "stopped", which would confirm the stop.
     finally:
