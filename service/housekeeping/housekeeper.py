@@ -22,7 +22,7 @@ from service.housekeeping.settings import StorageSettings
 from service.housekeeping.space import GB, Space, measure_space
 from service.periodic import Periodic
 from service.store.alarms import open_alarms
-from service.store.database import Database
+from service.store.database import Database, lock_key
 from service.store.events import add_event
 
 _REST_PER_CENSUS = 20
@@ -93,7 +93,7 @@ class Housekeeper:
     @contextmanager
     def _turn(self) -> Iterator[Connection | None]:
         """None if another replica is at it. Its turn ends with its connection."""
-        lock = select(func.pg_try_advisory_xact_lock(func.hashtext("housekeeping")))
+        lock = select(func.pg_try_advisory_xact_lock(lock_key("housekeeping")))
         with self._database.read() as connection:
             yield connection if self._database.is_sqlite or connection.scalar(lock) else None
 

@@ -9,8 +9,9 @@ from service.backup.archive import back_up
 from service.backup.restoring import restore
 from service.errors import ConflictError, RefusalError
 from service.store.database import Database, StoreUnavailableError
+from service.store.sending import turn_to_send
 from tests.service.bench import RIG, Bench
-from tests.service.housekeeping.filling import add_results
+from tests.service.housekeeping.filling import add_results, set_budget
 
 
 def with_query(url, **query):
@@ -76,6 +77,25 @@ def test_two_stores_have_their_own_rows_sizes_and_locks(url_of, tmp_path):
             south.post("/api/v1/tokens", name="screen", role="viewer")
             with pytest.raises(StoreUnavailableError, match="lock"), replica.write(lock="tokens"):
                 pass
+
+
+def test_two_stores_take_their_turns_to_send_and_to_keep_house_apart(url_of, tmp_path):
+    with (
+        closing(Database(url_of("north"))) as north,
+        closing(Bench(tmp_path, url_of("south"))) as south,
+    ):
+        database = south.plant.database
+        with turn_to_send(north, "hook") as one, turn_to_send(database, "hook") as other:
+            assert one and other
+
+        add_results(south, 1000)
+        set_budget(south, 1.5)
+        with database.write(lock="housekeeping"):
+            south.plant.housekeeper.tidy()
+        assert len(south.get(f"{RIG}/results", limit=1000)["items"]) == 1000
+        with north.write(lock="housekeeping"):
+            south.plant.housekeeper.tidy()
+        assert len(south.get(f"{RIG}/results", limit=1000)["items"]) < 600
 
 
 def test_a_store_further_along_the_path_is_the_one_used_and_locked(postgresql_url, url_of):
