@@ -23,6 +23,7 @@ from models.measurements import (
     Signals,
 )
 from models.settings import TrainingSettings
+from models.signal.spectra import affordable_length
 from service.channel_choice import ChannelChoice
 
 # Once glibc has freed a block this large, it keeps smaller ones for reuse (see mallopt(3)).
@@ -73,8 +74,9 @@ def arrange(record: Record, choice: ChannelChoice) -> Measurement:
     in_order = rows == list(range(len(record.channels)))
     if isinstance(record, FrequencyRecord):
         return FrequencyResponse(record.frequencies_hz, record.values[rows])
+    samples = record.samples[:, : affordable_length(record.samples.shape[1])]
     return Signals(
-        samples=np.ascontiguousarray(record.samples if in_order else record.samples[rows]),
+        samples=np.ascontiguousarray(samples if in_order else samples[rows]),
         sample_rate_hz=record.sample_rate_hz,
         has_reference=choice.reference is not None,
         channel_names=tuple(record.channels[row].name for row in rows),

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy.fft import rfft
+from scipy import fft
 
 from models.errors import InvalidMeasurementError
 from models.measurements import FrequencyResponse, Signals
@@ -21,6 +21,8 @@ HANN_MEAN_SQUARE = 0.375
 INTERLEAVED = 4
 LONGEST_CACHED_SAMPLES = 2**18
 """Delays take up to 4 bytes a sample, so the cache of eight lengths stays within 8 MiB."""
+LONG_SAMPLES = 2**20
+"""Beyond this, the memory that a Fourier transform takes is what matters."""
 TINY = 1e-300
 
 
@@ -43,6 +45,25 @@ class SpectralSettings:
             return cls(length / signals.sample_rate_hz, "none", 0.0, highest_hz)
         block = 2 ** int(np.log2(max(length / BLOCKS_PER_RECORD, 8)))
         return cls(block / signals.sample_rate_hz, highest_hz=highest_hz)
+
+
+def affordable_length(length: int) -> int:
+    """How much of a record to analyse. A long one loses up to 3 % at its end.
+
+    A length with a large prime factor takes some 70 bytes a sample to transform.
+    """
+    return length if length <= LONG_SAMPLES else int(fft.prev_fast_len(length, real=True))
+
+
+def rfft(samples: NDArray[np.float32], length: int | None = None) -> NDArray[np.complex64]:
+    """SciPy's is faster, but keeps tables as large as a channel for each of 16 lengths."""
+    length = length or samples.shape[-1]
+    if length <= LONG_SAMPLES:
+        return np.asarray(fft.rfft(samples, length))
+    # Unless it is to scale them, NumPy widens the samples to double precision.
+    lines: Any = np.fft.rfft(samples, length, norm="forward")
+    lines *= length
+    return np.asarray(lines)
 
 
 def burstiness(samples: NDArray[np.float32]) -> float:

@@ -1,10 +1,12 @@
 """Bounds on what requests may send: each body, all bodies together, and their pace."""
 
+import io
 from dataclasses import dataclass
 
 import anyio
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service.api.problems import RETRY_SOON
@@ -58,6 +60,14 @@ class BoundedBodies:
         finally:
             self.uploads_in_flight -= is_upload
             self.bytes_in_flight -= received
+
+
+async def read_whole(request: Request) -> bytes:
+    """Takes half the memory of `request.body()`, which keeps every piece until it joins them."""
+    body = io.BytesIO()
+    async for piece in request.stream():
+        body.write(piece)
+    return body.getvalue()
 
 
 def _check_size(size: int, limit: int) -> None:

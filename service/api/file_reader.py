@@ -12,14 +12,13 @@ from tempfile import TemporaryDirectory
 
 from acquisition.errors import BadInputError
 from acquisition.readers.options import ReadOptions
+from acquisition.record_format import check_size
 from acquisition.records import Record
 from service.children import end_child, killed_after
 
 MAX_READING_S = 60
 MAX_MEMORY_BYTES = 768 * 2**20
 """Enough for the largest upload, and little enough for a controller with 2 GB."""
-MAX_VALUES = 2**23
-"""Scoring a segment takes some 35 bytes a value."""
 
 
 class FileReader:
@@ -83,9 +82,7 @@ def _read(path: Path, options: ReadOptions) -> Record | str:
 
     try:
         record = read_record(path, options)
+        check_size(record)
     except BadInputError as error:
         return str(error)
-    count = sum(getattr(part, "size", 0) for part in vars(record).values())
-    if count > MAX_VALUES:
-        return f"it holds {count:,} values, and the limit is {MAX_VALUES:,}: send one segment"
     return record

@@ -126,7 +126,7 @@ async def import_baseline(
             )
             return read_version(edit.connection, rig.id, version)
 
-    return await to_thread.run_sync(store)
+    return await to_thread.run_sync(store, limiter=request.app.state.file_thread)
 
 
 @router.get("/baselines/{version}")

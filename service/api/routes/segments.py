@@ -2,6 +2,7 @@
 
 import hashlib
 import zlib
+from contextlib import suppress
 from datetime import timedelta
 from typing import Annotated, Self
 
@@ -10,8 +11,9 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError, model_validator
 
 from acquisition.errors import BadInputError
-from acquisition.record_format import MEDIA_TYPE, decode_record
+from acquisition.record_format import MAX_VALUES, MEDIA_TYPE, TooManyValuesError, decode_upload
 from acquisition.records import FeatureRecord, Gap, Record, Segment, TimeRecord
+from service.api.bodies import read_whole
 from service.api.file_reader import FileReader
 from service.api.parameters import Body, Label, Note, ThePlant, TheRig, Uploader
 from service.errors import describe_invalid
@@ -20,6 +22,8 @@ from service.store.paging import Time
 from service.store.results import Result
 
 _CLOCK_ALLOWANCE = timedelta(minutes=5)
+_ORDINARY_VALUES = 2**21
+"""Records with more take turns with files, since a controller has the memory for only one."""
 _FEATURES = TypeAdapter(Annotated[dict[Label, FiniteFloat], Field(min_length=1, max_length=1000)])
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
 _UPLOAD_BODY = {
@@ -83,34 +87,39 @@ async def submit_segment(
     now = rig.clock()
     if upload.time and upload.time > now + _CLOCK_ALLOWANCE and caller.role != "worker":
         raise BadInputError(f"time is {upload.time - now} ahead of the service's clock: use UTC")
-    body = await request.body()
+    body = await read_whole(request)
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     state = request.app.state
-    # A file that is slow to read holds up other files, but never a worker.
-    is_file = media_type not in (MEDIA_TYPE, "application/json")
-    threads = state.file_thread if is_file else state.scoring_threads
 
-    def submit() -> Receipt:
-        record = _read_body(body, media_type, upload, state.file_reader)
+    def submit(max_values: int) -> Receipt:
+        record = _read_body(body, media_type, upload, state.file_reader, max_values)
         segment = Segment(*upload.identity(body), upload.time or now, record, upload.temperature_c)
         # Of the samples alone: a worker's spool may word the same header differently.
         content = record.samples.ravel().data if isinstance(record, TimeRecord) else body
         return plant.pipelines[rig.name].submit(segment, zlib.crc32(content))
 
-    receipt = await to_thread.run_sync(submit, limiter=threads)
+    receipt = None
+    # A file that is slow to read never holds up an ordinary segment.
+    if media_type in (MEDIA_TYPE, "application/json"):
+        with suppress(TooManyValuesError):
+            threads = state.scoring_threads
+            receipt = await to_thread.run_sync(submit, _ORDINARY_VALUES, limiter=threads)
+    receipt = receipt or await to_thread.run_sync(submit, MAX_VALUES, limiter=state.file_thread)
     if receipt.result is None:
         return Response(status_code=202)
     status = 200 if receipt.is_repeat else 201
     return Response(receipt.result.model_dump_json(), status, media_type="application/json")
 
 
-def _read_body(body: bytes, media_type: str, upload: Upload, files: FileReader) -> Record:
+def _read_body(
+    body: bytes, media_type: str, upload: Upload, files: FileReader, max_values: int
+) -> Record:
     if not body:
         raise BadInputError("the body is empty: send the measurement's file as the body")
     if media_type.startswith("multipart/"):
         raise BadInputError("send the file itself as the body, not a form that holds it")
     if media_type == MEDIA_TYPE:
-        return decode_record(body)
+        return decode_upload(body, max_values)
     if media_type == "application/json":
         try:
             return FeatureRecord(_FEATURES.validate_json(body))

@@ -3,7 +3,7 @@ import pytest
 from scipy import signal
 
 from models.errors import InvalidMeasurementError
-from models.signal.spectra import SpectralSettings, estimate_response, low_lines
+from models.signal.spectra import SpectralSettings, estimate_response, low_lines, rfft
 from tests.models.structures import Structure, as_signals
 
 
@@ -71,3 +71,10 @@ def test_low_lines_are_those_of_the_plain_transform(rng, length, count):
     samples = rng.standard_normal((3, length), np.float32)
     plain = np.fft.rfft(samples)[:, :count]
     assert low_lines(samples, count) == pytest.approx(plain, abs=1e-5 * length**0.5)
+
+
+def test_a_long_transform_is_the_usual_one_in_single_precision():
+    samples = np.random.default_rng(0).standard_normal((1, 3 * 2**19), np.float32)
+    lines = rfft(samples)
+    assert lines.dtype == np.complex64
+    np.testing.assert_allclose(lines, np.fft.rfft(samples.astype(float)), atol=0.01)

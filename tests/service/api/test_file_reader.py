@@ -38,12 +38,12 @@ def test_a_file_that_wants_too_much_memory_is_refused_by_its_name(reader):
 
 def test_a_rate_can_be_given_and_a_long_recording_is_refused(reader):
     unitless, long = TABLE.replace(b" [s]", b""), io.BytesIO()
-    np.savez(long, fs=100, tip=np.zeros(2**23 + 1, np.int8))
+    np.savez_compressed(long, fs=100, tip=np.zeros(2**25 + 1, np.int8))
 
     assert reader.read(unitless, "", 2.0).sample_rate_hz == 2
     with pytest.raises(BadInputError, match="give it with sample_rate_hz"):
         reader.read(unitless, "")
-    with pytest.raises(BadInputError, match="8,388,609 values, and the limit is 8,388,608"):
+    with pytest.raises(BadInputError, match=r"33,554,433 .* the limit is 33,554,432"):
         reader.read(long.getvalue(), "")
 
 
