@@ -15,7 +15,7 @@ from acquisition.records import FeatureRecord, Segment
 
 SEGMENTS_BEFORE = 8
 MEMORY_BYTES = 64 * 2**20
-"""Over all rigs. The rest wait in files, most of which are gone before the system writes them."""
+"""Over all rigs. The rest wait in files."""
 _MOST_BYTES_OF_A_RIG = 64 * 2**20
 
 
