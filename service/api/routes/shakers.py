@@ -87,7 +87,7 @@ async def command_acquisition(
     return await read_acquisition(caller, board, rig)
 
 
-@router.get("/me", tags=["access"])
+@router.get("/me")
 async def read_caller(request: Request) -> Caller:
     """The name and role of the token that was sent."""
     caller: Caller = request.state.caller
