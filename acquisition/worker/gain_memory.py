@@ -8,6 +8,7 @@ from pydantic import PositiveFloat
 from acquisition.errors import BadInputError
 from acquisition.worker.settings import AcquisitionSettings
 from acquisition.worker.state_files import Header, NewerFormatError, load_header, save
+from acquisition.writers.atomic import remove
 
 _WORTH_SAVING = 1.05
 
@@ -51,6 +52,6 @@ class GainMemory:
             if self._path and gain:
                 save(self._path, _StoredGain(measured_with=self._setup, gain=gain))
             elif self._path:
-                self._path.unlink(missing_ok=True)
+                remove(self._path)
         except OSError as error:
             _log.error("the shaker's gain is not remembered: %s", error)

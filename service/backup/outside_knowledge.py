@@ -46,6 +46,12 @@ class OutsideKnowledge:
             [dict(row) for row in connection.execute(unsent).mappings()],
         )
 
+    def disputed_rigs(self, connection: Connection) -> set[str | None]:
+        """Those whose standing alarms in the backup are not the ones that the targets know."""
+        ours = {(one.rig, one.id) for one in self.alarms if one.active}
+        backups = {(one.rig, one.id) for one in all_open_alarms(connection) if one.active}
+        return {rig for rig, _ in ours ^ backups}
+
     def carry_into(self, connection: Connection, now: datetime) -> None:
         revoke_again(connection, self.revoked, now)
         for alarm in self.alarms:

@@ -44,10 +44,11 @@ def restore(backup: Path, location: StoreLocation, now: datetime, *, replace: bo
         draft = unpack(backup, folder)
         with closing(Database(sqlite_url(draft))) as database:
             with database.write() as connection:
+                disputed = known.disputed_rigs(connection)
                 known.carry_into(connection, now)
+                _stand_down(connection, configured, label, now)
                 has_lost_alarms = known.since is None or known.since > label.taken_at
-                restored = Restore(taken_at=label.taken_at, has_lost_alarms=has_lost_alarms)
-                _stand_down(connection, configured, restored, now)
+                _leave_word(connection, label, disputed, has_lost_alarms=has_lost_alarms)
             with database.read() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         return draft
@@ -88,19 +89,32 @@ def tell_of_restore(connection: Connection, outbox: Outbox, now: datetime) -> No
     AlarmPanel(connection, outbox, now).announce_again()
     for name, rig_id in rig_ids.items():
         state = read_state(connection, rig_id, lock=True)
-        AlarmPanel(connection, outbox, now, rig_id, name).announce_again()
+        if state.restore and state.restore.is_in_doubt:
+            AlarmPanel(connection, outbox, now, rig_id, name).announce_again()
         save_state(connection, rig_id, state.model_copy(update={"restore": None}))
 
 
+def _leave_word(
+    connection: Connection, label: Label, disputed: set[str | None], *, has_lost_alarms: bool
+) -> None:
+    """Only the service knows the targets, so it tells them when it next starts."""
+    for name, rig_id in stored_rigs(connection).items():
+        state = read_state(connection, rig_id)
+        state.restore = Restore(
+            taken_at=label.taken_at, has_lost_alarms=has_lost_alarms, is_in_doubt=name in disputed
+        )
+        save_state(connection, rig_id, state)
+
+
 def _stand_down(
-    connection: Connection, configured: Iterable[str], restored: Restore, now: datetime
+    connection: Connection, configured: Iterable[str], label: Label, now: datetime
 ) -> None:
     """What an operator said before the backup may no longer be true of the rig."""
     for name in configured:  # Or a simulated rig that is new since the backup would start.
         register_rig(connection, name, RigState())
     for rig_id in stored_rigs(connection).values():
         state = read_state(connection, rig_id)
-        shaker, state.restore = state.shaker, restored
+        shaker = state.shaker
         if shaker.run:
             shaker.run, shaker.stop_reason, shaker.changed_at = False, _REASON, now
         shaker.revision, shaker.report = shaker.revision + 1, None
@@ -109,7 +123,7 @@ def _stand_down(
             end_collection(connection, rig_id, status="failed", error=_REASON)
             state.collecting_take = None
         save_state(connection, rig_id, state)
-        note = f"The backup was taken at {restored.taken_at:%Y-%m-%d %H:%M:%S} UTC."
+        note = f"The backup was taken at {label.taken_at:%Y-%m-%d %H:%M:%S} UTC."
         add_event(connection, rig_id, now, "store.restored", "boltwatch", note)
 
 

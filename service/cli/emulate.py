@@ -25,7 +25,7 @@ def command() -> None:
 @command.command()
 @_port_option
 @click.option("--responses", type=click.IntRange(1, 63), default=1, help="Vibrometers to wire up.")
-@click.option("--speed", type=click.FloatRange(0.1, 100), default=1.0, help="Seconds per second.")
+@click.option("--speed", type=click.FloatRange(1, 100), default=1.0, help="Seconds per second.")
 @click.option("--clock-drift-ppm", type=click.FloatRange(-500, 500), default=50.0)
 @click.argument("changes", metavar="[KEY=VALUE]...", nargs=-1)
 def serve(

@@ -33,6 +33,8 @@ class Restore(BaseModel):
     taken_at: datetime
     has_lost_alarms: bool
     """The store that knew what happened after the backup could not be read."""
+    is_in_doubt: bool
+    """The rig's alarms may differ from what the targets last heard."""
 
 
 class Maintenance(Stored):

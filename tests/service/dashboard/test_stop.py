@@ -35,6 +35,7 @@ class ShakerBench(ServedBench):
 
     def confirm_the_stop(self):
         wait_for(lambda: not self.is_told_to_run())
+        wait_for(lambda: not self.plant.switchboard.line("bench").has_unrecorded_stop)
         self.obey()
 
     def add_token(self, role):

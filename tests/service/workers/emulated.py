@@ -25,6 +25,7 @@ def as_if_real(address):
         segment_s=0.5,
         max_unsupervised_s=120,
         max_feedback_age_s=10,
+        resume_after_restart=True,  # On a loaded machine a recovery may take any time.
     )
 
 
