@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.simulator.modes import solve_modes
-from acquisition.simulator.state import RigDesign, SimulatorState
+from acquisition.backends.simulator.modes import solve_modes
+from acquisition.backends.simulator.state import RigDesign, SimulatorState
 from benchmarks.published_cracks import BEAM, CASES, SEVERITY_BY_DEPTH_MM, published_shifts
 from models.assessment import Crack
 from models.cracks.cantilever import Cantilever

@@ -16,10 +16,9 @@ from pathlib import Path
 import numpy as np
 from sklearn.cluster import KMeans
 
-from acquisition.readers.tables.table import read_table
-from acquisition.records import TimeRecord
-from acquisition.simulator.rig import SimulatedRig
-from acquisition.simulator.state import TIGHT_NM, RigDesign, SimulatorState
+from acquisition.backends.simulator.rig import SimulatedRig
+from acquisition.backends.simulator.state import TIGHT_NM, RigDesign, SimulatorState
+from acquisition.files.tables.table import read_table
 from models.arrays import Floats
 from models.frac.clusters import find_states
 from models.frac.study import study_states
@@ -27,6 +26,7 @@ from models.learners.classifiers import CLASSIFIERS
 from models.learners.validation import cross_validate
 from models.measurements import Conditions, Labels
 from models.settings import TrainingSettings
+from records.record import TimeRecord
 from service.scoring import LabelledRecord, assess_record, to_measurement, train_on_records
 
 DEFAULT_SHEET = Path(__file__).parents[2] / "shared/data/unb-mass-beam/DI_FRAC_Exp-estimation.xlsx"

@@ -15,8 +15,8 @@ from typing import TypeVar
 import numpy as np
 from scipy.signal import csd, welch
 
-from acquisition.simulator.rig import SimulatedRig
-from acquisition.simulator.state import RigDesign
+from acquisition.backends.simulator.rig import SimulatedRig
+from acquisition.backends.simulator.state import RigDesign
 from models.arrays import Floats
 from models.thesis.gp_fitting import fit_grid_gp
 from models.thesis.grid_gp import GridGp

@@ -34,9 +34,9 @@ def write_recording(source: Path, path: Path, segments: int, in_one_piece: bool)
     import numpy as np
     from nptdms import ChannelObject, TdmsWriter
 
-    from acquisition.readers.dispatch import read_record
-    from acquisition.records import TimeRecord
-    from acquisition.writers.records import write_record
+    from acquisition.files.dispatch import read_record
+    from acquisition.files.writers.records import write_record
+    from records.record import TimeRecord
 
     record = read_record(source)
     assert isinstance(record, TimeRecord)

@@ -15,9 +15,9 @@ from itertools import product
 
 import numpy as np
 
-from acquisition.simulator.eight_bolts import SCENARIOS, film_connection
-from acquisition.simulator.rig import SimulatedRig
-from acquisition.simulator.state import TIGHT_NM, RigDesign, SimulatorState
+from acquisition.backends.simulator.eight_bolts import SCENARIOS, film_connection
+from acquisition.backends.simulator.rig import SimulatedRig
+from acquisition.backends.simulator.state import TIGHT_NM, RigDesign, SimulatorState
 from models.dic.detector import DicDetector
 from models.dic.features import AFFINE, dic_features, feature_family
 from models.features import Features

@@ -19,12 +19,12 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from acquisition.emulator.server import Emulator
-from acquisition.emulator.wiring import emulated_ni_settings
-from acquisition.simulator.state import RigDesign, SimulatorState
+from acquisition.backends.emulator.server import Emulator
+from acquisition.backends.emulator.wiring import emulated_ni_settings
+from acquisition.backends.simulator.state import RigDesign, SimulatorState
 from acquisition.worker.settings import AcquisitionSettings
 from service.workers.supervisor import Supervisor
-from tests.acquisition.emulator.proxy import Proxy
+from tests.acquisition.backends.emulator.proxy import Proxy
 from tests.acquisition.worker.scripted import ScriptedService
 
 SHARES = (0.5, 0.6, 0.7, 0.83, 0.9, 0.95, 1.0, math.inf)

@@ -18,7 +18,7 @@ from typing import Any
 
 import psutil
 
-from acquisition.emulator.control import EmulatorControl
+from acquisition.backends.emulator.control import EmulatorControl
 from benchmarks.uploading import read_all
 from tests.service.processes import Service, free_port
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import httpx
 
-from acquisition.record_format import MEDIA_TYPE, encode_record
-from acquisition.simulator.rig import SimulatedRig
-from acquisition.simulator.state import RigDesign, SimulatorState
+from acquisition.backends.simulator.rig import SimulatedRig
+from acquisition.backends.simulator.state import RigDesign, SimulatorState
 from models.settings import TrainingSettings
+from records.format import MEDIA_TYPE, encode_record
 from service.scoring import LabelledRecord, train_on_records
 from tests.service.bench import SECRET
 from tests.service.processes import Service, free_port

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from acquisition.errors import BadInputError
 from models.errors import ModelError
+from records.errors import BadInputError
 
 
 class RefusalError(Exception):

@@ -8,7 +8,6 @@ from typing import overload
 
 import numpy as np
 
-from acquisition.records import FeatureRecord, FrequencyRecord, PointRecord, Record, TimeRecord
 from models.assessment import Assessment
 from models.baseline import Baseline
 from models.dic.features import dic_features
@@ -24,6 +23,7 @@ from models.measurements import (
 )
 from models.settings import TrainingSettings
 from models.signal.spectra import affordable_length
+from records.record import FeatureRecord, FrequencyRecord, PointRecord, Record, TimeRecord
 from service.channel_choice import ChannelChoice
 
 # Once glibc has freed a block this large, it keeps smaller ones for reuse (see mallopt(3)).

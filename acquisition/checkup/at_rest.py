@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.checkup.findings import Finding
-from acquisition.records import Channel, TimeRecord
+from records.record import Channel, TimeRecord
 
 # Shares of a channel's full scale.
 _CLIPPING_SHARE = 0.98

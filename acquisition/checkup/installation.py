@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import closing
 
+from acquisition.backends.ni.driver import Driver
+from acquisition.backends.ni.sensors import module_of
+from acquisition.backends.ni.settings import NiSettings
 from acquisition.checkup.findings import Finding
-from acquisition.ni.driver import Driver
-from acquisition.ni.sensors import module_of
-from acquisition.ni.settings import NiSettings
 
 _EMULATOR_VERSION = "0.0.0"
 

@@ -9,8 +9,8 @@ from acquisition.checkup.findings import Finding
 from acquisition.drive.errors import AbortError
 from acquisition.drive.peaks import PeakGuard
 from acquisition.drive.settings import FULL_SCALE_V, Excitation
-from acquisition.records import TimeRecord
 from acquisition.worker.settings import AcquisitionSettings
+from records.record import TimeRecord
 
 GENTLE_SHARE = 0.25
 """Of the lowest level, and of the drive's limit."""

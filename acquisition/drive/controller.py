@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.devices.interface import InputStream
+from acquisition.device import InputStream
 from acquisition.drive.equaliser import Equaliser
 from acquisition.drive.peaks import PeakGuard
 from acquisition.drive.player import Player

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from acquisition.devices.interface import LONGEST_WRITE_S
+from acquisition.device import LONGEST_WRITE_S
 from acquisition.drive.errors import AbortError
 from acquisition.drive.signals import Samples, Signal
 

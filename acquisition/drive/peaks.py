@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from acquisition.drive.errors import AbortError
 from acquisition.drive.settings import Limits
-from acquisition.errors import BadInputError
-from acquisition.records import Channel
+from records.errors import BadInputError
+from records.record import Channel
 
 
 class PeakGuard:

@@ -3,7 +3,7 @@
 import math
 import threading
 
-from acquisition.devices.interface import DeviceError, OutputStream, Recovery
+from acquisition.device import DeviceError, OutputStream, Recovery
 from acquisition.drive.crossings import ZeroEndedBlocks
 from acquisition.drive.limiter import Limiter
 from acquisition.drive.signals import Signal

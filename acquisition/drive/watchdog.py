@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 
-from acquisition.devices.interface import DeviceError, Recovery
+from acquisition.device import DeviceError, Recovery
 from acquisition.drive.feedback import FeedbackAge
 from acquisition.drive.player import Player
 

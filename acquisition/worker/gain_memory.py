@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import PositiveFloat
 
-from acquisition.errors import BadInputError
+from acquisition.files.atomic import remove
 from acquisition.worker.settings import AcquisitionSettings
 from acquisition.worker.state_files import Header, NewerFormatError, load_header, save
-from acquisition.writers.atomic import remove
+from records.errors import BadInputError
 
 _WORTH_SAVING = 1.05
 

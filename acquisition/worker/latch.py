@@ -4,9 +4,9 @@ import logging
 from pathlib import Path
 from uuid import uuid4
 
-from acquisition.errors import BadInputError
+from acquisition.files.atomic import remove
 from acquisition.worker.state_files import Header, load_header, save
-from acquisition.writers.atomic import remove
+from records.errors import BadInputError
 
 _log = logging.getLogger(__name__)
 

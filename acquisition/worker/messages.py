@@ -4,7 +4,7 @@ from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel, Field
 
-from acquisition.records import Gap, Segment
+from records.record import Gap, Segment
 
 Phase = Literal[
     "stopped", "starting", "running", "resting", "stopping", "recovering", "unsupervised", "aborted"

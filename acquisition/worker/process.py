@@ -30,9 +30,9 @@ def work(
         signal.signal(number, signal.SIG_IGN)
     from filelock import FileLock, Timeout
 
-    from acquisition.devices.factory import build_station
     from acquisition.worker.pipes import PipeLink
     from acquisition.worker.settings import AcquisitionSettings
+    from acquisition.worker.station import build_station
     from acquisition.worker.worker import Worker
 
     settings = AcquisitionSettings.model_validate_json(settings_json)

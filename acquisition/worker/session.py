@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.devices.interface import Device, DeviceError, InputStream
+from acquisition.device import Device, DeviceError, InputStream
 from acquisition.drive.controller import Controller
 from acquisition.drive.equaliser import Equaliser
 from acquisition.drive.errors import LostFeedbackError
@@ -19,9 +19,9 @@ from acquisition.drive.player import Player
 from acquisition.drive.settings import FULL_SCALE_V
 from acquisition.drive.signals import Noise, Signal, Sine
 from acquisition.drive.watchdog import Watchdog
-from acquisition.records import TimeRecord
 from acquisition.worker.messages import Phase
 from acquisition.worker.settings import AcquisitionSettings
+from records.record import TimeRecord
 
 _INPUT_BUFFER_S = 10.0
 """Real time for which the reads may stall while the drive is silent."""

@@ -4,10 +4,10 @@ from typing import Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from acquisition.devices.settings import DeviceSettings, SimulatedSettings, Simulation
+from acquisition.backends.ni.sensors import LOWEST_DRIVE_HZ, coupling_gain
+from acquisition.backends.ni.settings import NiSettings
+from acquisition.backends.settings import DeviceSettings, SimulatedSettings, Simulation
 from acquisition.drive.settings import Excitation, Limits
-from acquisition.ni.sensors import LOWEST_DRIVE_HZ, coupling_gain
-from acquisition.ni.settings import NiSettings
 from acquisition.settings import Settings
 
 MAX_SEGMENT_SAMPLES = 2**25

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from acquisition.errors import BadInputError
-from acquisition.records import Gap, Segment, TimeRecord
 from acquisition.worker.gaps import extended, new_gap
 from acquisition.worker.spool_folder import SegmentHeader, SpoolFolder
 from acquisition.worker.state_files import NewerFormatError, load_header
+from records.errors import BadInputError
+from records.record import Gap, Segment, TimeRecord
 
 PATIENCE_S = 10.0
 """What the service takes sooner than this never touches the flash."""
@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Parcel:
+class SpooledSegment:
     """A place in the queue, and the time that its segment covers."""
 
     serial: int
@@ -46,8 +46,8 @@ class Spool:
         self._budget_bytes = budget_bytes
         self._clock = clock
         self._changed = threading.Condition()
-        self._in_memory: OrderedDict[int, Parcel] = OrderedDict()
-        self._on_disk: OrderedDict[int, Parcel] = OrderedDict()
+        self._in_memory: OrderedDict[int, SpooledSegment] = OrderedDict()
+        self._on_disk: OrderedDict[int, SpooledSegment] = OrderedDict()
         self._disk_bytes = 0
         self._gaps = {gap.id: gap for gap in self._folder.gaps()}
         self._unsaved_since_s: dict[str, float] = {}
@@ -66,8 +66,10 @@ class Spool:
         size_bytes = segment.record.samples.nbytes
         with self._changed:
             serial, self._next_serial = self._next_serial, self._next_serial + 1
-            parcel = Parcel(serial, start, segment.time, size_bytes, segment, self._clock())
-            self._in_memory[serial] = parcel
+            spooled = SpooledSegment(
+                serial, start, segment.time, size_bytes, segment, self._clock()
+            )
+            self._in_memory[serial] = spooled
             while len(self._in_memory) > 2 and self._memory_bytes() > 2 * MEMORY_BYTES:
                 _, oldest = self._in_memory.popitem(last=False)
                 self._note_loss(oldest, "the spool's disk could not take the segments")
@@ -80,18 +82,18 @@ class Spool:
             self._unsaved_since_s.setdefault(gap.id, self._clock())
             self._changed.notify_all()
 
-    def oldest(self, timeout_s: float) -> Gap | Parcel | None:
+    def oldest(self, timeout_s: float) -> Gap | SpooledSegment | None:
         """What to send next. It stays in the spool until `remove` or `drop`."""
         with self._changed:
             self._changed.wait_for(lambda: self._gaps or len(self), timeout_s)
             gap = next(iter(self._gaps.values()), None)
             return gap or next(iter((self._on_disk or self._in_memory).values()), None)
 
-    def open(self, parcel: Parcel) -> Segment:
+    def open(self, spooled: SpooledSegment) -> Segment:
         """Raises `BadInputError` or `OSError` if its file is damaged or gone."""
-        return parcel.segment or self._folder.load_segment(parcel.serial)
+        return spooled.segment or self._folder.load_segment(spooled.serial)
 
-    def remove(self, item: Gap | Parcel) -> bool:
+    def remove(self, item: Gap | SpooledSegment) -> bool:
         """Return whether it was still in the spool."""
         with self._changed:
             self._changed.notify_all()
@@ -109,11 +111,11 @@ class Spool:
         self._delete(item)
         return True
 
-    def drop(self, parcel: Parcel, cause: str) -> None:
+    def drop(self, spooled: SpooledSegment, cause: str) -> None:
         """Give up a segment, and record the gap that it leaves."""
-        if self.remove(parcel):
+        if self.remove(spooled):
             with self._changed:
-                self._note_loss(parcel, cause)
+                self._note_loss(spooled, cause)
 
     def wait_for_fewer(self, segment_count: int, timeout_s: float) -> None:
         with self._changed:
@@ -126,31 +128,33 @@ class Spool:
     def spill(self, *, everything: bool = False) -> None:
         """Move to disk what has waited too long, or is too much. Raises `OSError`."""
         overdue_s = float("inf") if everything else self._clock() - PATIENCE_S
-        while parcel := self._next_to_spill(overdue_s):
-            self._spill_segment(parcel)
+        while spooled := self._next_to_spill(overdue_s):
+            self._spill_segment(spooled)
         with self._changed:
             due = [key for key, since_s in self._unsaved_since_s.items() if since_s <= overdue_s]
         for gap_id in due:
             self._spill_gap(gap_id)
 
-    def _next_to_spill(self, overdue_s: float) -> Parcel | None:
+    def _next_to_spill(self, overdue_s: float) -> SpooledSegment | None:
         with self._changed:
             oldest = next(iter(self._in_memory.values()), None)
             is_crowded = len(self._in_memory) > 1 and self._memory_bytes() > MEMORY_BYTES
             return oldest if oldest and (oldest.arrival_s <= overdue_s or is_crowded) else None
 
-    def _spill_segment(self, parcel: Parcel) -> None:
-        size_bytes = self._folder.save_segment(parcel.serial, self.open(parcel), parcel.start)
+    def _spill_segment(self, spooled: SpooledSegment) -> None:
+        size_bytes = self._folder.save_segment(spooled.serial, self.open(spooled), spooled.start)
         with self._changed:
-            is_wanted = self._in_memory.pop(parcel.serial, None) is not None
+            is_wanted = self._in_memory.pop(spooled.serial, None) is not None
             if is_wanted:
-                self._add_file(Parcel(parcel.serial, parcel.start, parcel.end, size_bytes))
+                self._add_file(
+                    SpooledSegment(spooled.serial, spooled.start, spooled.end, size_bytes)
+                )
         if not is_wanted:
-            self._delete(parcel)
+            self._delete(spooled)
         while oldest := self._over_budget():
             self.drop(oldest, "the spool was full")
 
-    def _over_budget(self) -> Parcel | None:
+    def _over_budget(self) -> SpooledSegment | None:
         with self._changed:
             is_over = self._disk_bytes > self._budget_bytes
             return next(iter(self._on_disk.values())) if is_over else None
@@ -168,7 +172,7 @@ class Spool:
         status = file.stat()
         try:
             header = load_header(file, SegmentHeader)
-            self._add_file(Parcel(serial, header.start, header.time, status.st_size))
+            self._add_file(SpooledSegment(serial, header.start, header.time, status.st_size))
         except NewerFormatError as error:
             _log.error("%s: it stays in the spool", error)
         except BadInputError as error:
@@ -176,11 +180,11 @@ class Spool:
             self.put_gap(new_gap(written, written, str(error)))
             file.unlink()
 
-    def _add_file(self, parcel: Parcel) -> None:
-        self._on_disk[parcel.serial] = parcel
-        self._disk_bytes += parcel.size_bytes
+    def _add_file(self, spooled: SpooledSegment) -> None:
+        self._on_disk[spooled.serial] = spooled
+        self._disk_bytes += spooled.size_bytes
 
-    def _delete(self, item: Gap | Parcel) -> None:
+    def _delete(self, item: Gap | SpooledSegment) -> None:
         try:
             if isinstance(item, Gap):
                 self._folder.remove_gap(item.id)
@@ -189,14 +193,14 @@ class Spool:
         except OSError as error:  # The next worker sends it again, which stores nothing twice.
             _log.warning("a spooled file could not be deleted: %s", error)
 
-    def _note_loss(self, parcel: Parcel, cause: str) -> None:
-        gap = new_gap(parcel.start, parcel.end, cause)
+    def _note_loss(self, spooled: SpooledSegment, cause: str) -> None:
+        gap = new_gap(spooled.start, spooled.end, cause)
         if self._last_loss is not None:
             serial, last = self._last_loss
-            if (serial + 1, last.cause) == (parcel.serial, gap.cause):
-                gap = extended(last, parcel.end)
-        self._last_loss = parcel.serial, gap
+            if (serial + 1, last.cause) == (spooled.serial, gap.cause):
+                gap = extended(last, spooled.end)
+        self._last_loss = spooled.serial, gap
         self.put_gap(gap)
 
     def _memory_bytes(self) -> int:
-        return sum(parcel.size_bytes for parcel in self._in_memory.values())
+        return sum(spooled.size_bytes for spooled in self._in_memory.values())

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-from acquisition.errors import BadInputError
-from acquisition.record_format import decode_record, encode_record
-from acquisition.records import Gap, Segment
 from acquisition.worker.gaps import StoredGap
 from acquisition.worker.state_files import Header, NewerFormatError, load_body, load_header, save
+from records.errors import BadInputError
+from records.format import decode_record, encode_record
+from records.record import Gap, Segment
 
 _log = logging.getLogger(__name__)
 

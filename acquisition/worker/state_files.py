@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from acquisition.errors import BadInputError
-from acquisition.writers.atomic import make_folder, replacing
+from acquisition.files.atomic import make_folder, replacing
+from records.errors import BadInputError
 
 FORMAT_VERSION = 1
 

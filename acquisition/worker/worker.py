@@ -7,13 +7,9 @@ from itertools import count
 from pathlib import Path
 from uuid import uuid4
 
-from acquisition.devices.factory import Station
-from acquisition.devices.interface import Device, DeviceError, Recovery
+from acquisition.device import Device, DeviceError, Recovery
 from acquisition.drive.errors import AbortError, GainLostError
-from acquisition.errors import BadInputError
-from acquisition.records import Segment, TimeRecord
 from acquisition.worker.backoff import Backoff
-from acquisition.worker.courier import Courier
 from acquisition.worker.gain_memory import GainMemory
 from acquisition.worker.gaps import GapTracker
 from acquisition.worker.heartbeat import Heartbeat
@@ -24,6 +20,10 @@ from acquisition.worker.session import Session, open_session
 from acquisition.worker.settings import AcquisitionSettings
 from acquisition.worker.simulation import SimulatorFollower, with_rig_band
 from acquisition.worker.spool import Spool
+from acquisition.worker.spool_sender import SpoolSender
+from acquisition.worker.station import Station
+from records.errors import BadInputError
+from records.record import Segment, TimeRecord
 
 _IDLE_POLL_S = 0.1
 _MAX_REASON_LENGTH = 2000
@@ -47,7 +47,7 @@ class Worker:
         self._gains = GainMemory(state_dir / "gain.json", settings)
         self._spool = Spool(state_dir / "spool", settings.spool_budget_mb * 1e6)
         self._gaps = GapTracker(state_dir, self._spool.put_gap)
-        self._courier = Courier(self._spool, link)
+        self._spool_sender = SpoolSender(self._spool, link)
         self._heartbeat = Heartbeat(link, lambda: self._report)
         self._simulator = SimulatorFollower(settings, station)
         self._backoff = Backoff(first_s=0.25, longest_s=10.0)
@@ -73,14 +73,14 @@ class Worker:
         """
         self._show_idle()
         self._heartbeat.start()
-        self._courier.start()
+        self._spool_sender.start()
         try:
             self._step()
             while not self._is_shutting_down:
                 self._step()
         finally:
             self._gaps.hand_over()
-            self._courier.stop()
+            self._spool_sender.stop()
             self._heartbeat.stop()
         if not self._is_zeroed:
             _log.error("the output may not be at 0 V: %s", self._trouble or "the device failed")

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.stats import binomtest
 
-from acquisition.simulator.rig import SimulatedRig
-from acquisition.simulator.state import RigDesign, SimulatorState
+from acquisition.backends.simulator.rig import SimulatedRig
+from acquisition.backends.simulator.state import RigDesign, SimulatorState
 from models.measurements import Conditions, Example, Labels
 from service.scoring import to_measurement
 

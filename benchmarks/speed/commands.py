@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from acquisition.writers.records import write_record
+from acquisition.files.writers.records import write_record
 from benchmarks.speed.rig import calibrated_baseline, records
 
 BOLTWATCH = shutil.which("boltwatch", path=Path(sys.executable).parent)

@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from acquisition.record_format import MEDIA_TYPE, encode_record
 from benchmarks.speed.rig import activate_everywhere, calibrated_baseline, records, serve
+from records.format import MEDIA_TYPE, encode_record
 from service.store.tables import to_microseconds
 
 ROWS = int(os.environ.get("ROWS", 10_000_000))

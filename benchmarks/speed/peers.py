@@ -9,8 +9,8 @@ import pyFRF
 from scipy.io import wavfile
 from sdypy import EMA
 
-from acquisition.readers.options import ReadOptions
-from acquisition.writers.records import write_record
+from acquisition.files.options import ReadOptions
+from acquisition.files.writers.records import write_record
 from benchmarks.speed.rig import calibrated_baseline, records
 from models.signal.spectra import SpectralSettings, estimate_response
 from service.scoring import to_measurement

@@ -1,7 +1,7 @@
 """The simulated records, the baseline and the service that the timings share."""
 
-from acquisition.simulator.rig import SimulatedRig
-from acquisition.simulator.state import RigDesign, SimulatorState
+from acquisition.backends.simulator.rig import SimulatedRig
+from acquisition.backends.simulator.state import RigDesign, SimulatorState
 from models.measurements import Labels
 from models.settings import TrainingSettings
 from service.scoring import LabelledRecord, train_on_records

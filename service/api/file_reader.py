@@ -10,10 +10,10 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from acquisition.errors import BadInputError
-from acquisition.readers.options import ReadOptions
-from acquisition.record_format import check_size
-from acquisition.records import Record
+from acquisition.files.options import ReadOptions
+from records.errors import BadInputError
+from records.format import check_size
+from records.record import Record
 from service.children import end_child, killed_after
 
 MAX_READING_S = 60
@@ -78,7 +78,7 @@ def _serve(pipe: Connection) -> None:
 
 
 def _read(path: Path, options: ReadOptions) -> Record | str:
-    from acquisition.readers.dispatch import read_record
+    from acquisition.files.dispatch import read_record
 
     try:
         record = read_record(path, options)

@@ -11,7 +11,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from pydantic import BaseModel, ValidationError
 
-from acquisition.writers.atomic import check_writable, replacing
+from acquisition.files.atomic import check_writable, replacing
 from service.backup.copying import take_snapshot
 from service.errors import RefusalError
 from service.housekeeping.settings import StorageSettings

@@ -11,7 +11,7 @@ from service.cli.reading import reading_options
 from service.cli.terminal import print_table, progress_bar, say
 
 if TYPE_CHECKING:
-    from acquisition.readers.options import ReadOptions
+    from acquisition.files.options import ReadOptions
     from service.study.evaluation import Evaluation
     from service.study.splits import SplitName
 

@@ -11,8 +11,8 @@ from service.cli.reading import reading_options
 from service.cli.terminal import print_table, say
 
 if TYPE_CHECKING:
-    from acquisition.readers.options import ReadOptions
-    from acquisition.readers.signals.summary import ChannelSummary
+    from acquisition.files.options import ReadOptions
+    from acquisition.files.signals.summary import ChannelSummary
     from service.study.inspection import Inspection
 
 

@@ -11,7 +11,7 @@ from service.cli.reading import POSITIVE, checked
 from service.cli.terminal import progress_bar, say
 
 if TYPE_CHECKING:
-    from acquisition.readers.options import ReadOptions
+    from acquisition.files.options import ReadOptions
     from models.settings import TrainingSettings
     from service.study.data_set import DataSet
 
@@ -77,8 +77,8 @@ def reading_data_set(
     manifest: Path, out: Path, options: "ReadOptions", segment_s: float | None
 ) -> Iterator["DataSet"]:
     """Check first that `out` can be written, and name each file that is left out."""
-    from acquisition.readers.recognition import EXTENSIONS
-    from acquisition.writers.atomic import check_writable
+    from acquisition.files.atomic import check_writable
+    from acquisition.files.recognition import EXTENSIONS
     from service.study.data_set import open_data_set
 
     check_writable(out)

@@ -12,7 +12,7 @@ from service.cli.reading import reading_options
 from service.cli.terminal import progress_bar, say
 
 if TYPE_CHECKING:
-    from acquisition.readers.options import ReadOptions
+    from acquisition.files.options import ReadOptions
 
 
 @click.command()
@@ -37,8 +37,8 @@ def command(
     A score above 1 is a change. A file that cannot be read gives one invalid result, and exit
     status 2 once the rest are scored.
     """
-    from acquisition.errors import BadInputError
     from models.measurements import Conditions
+    from records.errors import BadInputError
     from service.study.batch import Batch
     from service.study.model_file import load_model
     from service.study.wording import describe_result

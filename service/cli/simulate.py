@@ -49,8 +49,8 @@ def command(
     """Write simulated records of a loosening joint, with their manifest, to a new FOLDER."""
     from pydantic import ValidationError
 
-    from acquisition.simulator.data_set import DataSetPlan, write_data_set
-    from acquisition.simulator.state import RigDesign
+    from acquisition.backends.simulator.data_set import DataSetPlan, write_data_set
+    from acquisition.backends.simulator.state import RigDesign
     from service.cli.terminal import progress_bar, say
 
     if options["tight_records"] is None:

@@ -66,9 +66,9 @@ def command(
     from rich.console import Console
     from rich.progress import track
 
-    from acquisition.readers.speckle import list_pictures, track_points
-    from acquisition.records import PointRecord
-    from acquisition.writers.records import write_record
+    from acquisition.files.speckle import list_pictures, track_points
+    from acquisition.files.writers.records import write_record
+    from records.record import PointRecord
 
     console = Console(stderr=True)
     paths = track(

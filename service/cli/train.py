@@ -10,7 +10,7 @@ from service.cli.reading import reading_options
 from service.cli.terminal import progress_bar, say
 
 if TYPE_CHECKING:
-    from acquisition.readers.options import ReadOptions
+    from acquisition.files.options import ReadOptions
 
 
 @click.command()

@@ -1,8 +1,8 @@
 """The torque calibration that the demo arrives with, made on other assemblies of its joint."""
 
-from acquisition.records import Segment
-from acquisition.simulator.rig import SimulatedRig
-from acquisition.simulator.state import TIGHT_NM, RigDesign, SimulatorState
+from acquisition.backends.simulator.rig import SimulatedRig
+from acquisition.backends.simulator.state import TIGHT_NM, RigDesign, SimulatorState
+from records.record import Segment
 from service.rigs.rig import RigEdit
 from service.store.recordings import keep_recording
 from service.store.takes import add_take, change_take

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from acquisition.simulator.state import TIGHT_NM
+from acquisition.backends.simulator.state import TIGHT_NM
 from service.alarms.alarm import Kind
 from service.demo.calibration import record_calibration
 from service.plant import Plant

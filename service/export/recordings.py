@@ -6,9 +6,9 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from acquisition.records import FeatureRecord
-from acquisition.writers.records import write_record
-from acquisition.writers.tables import Cell, write_csv
+from acquisition.files.writers.records import write_record
+from acquisition.files.writers.tables import Cell, write_csv
+from records.record import FeatureRecord
 from service.errors import NotFoundError, RefusalError
 from service.store.baselines import read_version
 from service.store.database import Database

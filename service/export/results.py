@@ -8,8 +8,8 @@ from pathlib import Path
 
 from sqlalchemy import func, or_, select
 
-from acquisition.writers.results import Field, write_results
-from acquisition.writers.tables import Cell
+from acquisition.files.writers.results import Field, write_results
+from acquisition.files.writers.tables import Cell
 from service.store.baselines import baseline_versions, read_version
 from service.store.database import Database
 from service.store.paging import MAX_PAGE_ITEMS, AnyQuery

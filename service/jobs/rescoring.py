@@ -4,8 +4,8 @@ from contextlib import closing
 
 from sqlalchemy import delete, insert, select
 
-from acquisition.record_format import decode_record
 from models.measurements import Conditions
+from records.format import decode_record
 from service.jobs.process import Fetch
 from service.scoring import assess_record
 from service.store.baselines import load_baseline

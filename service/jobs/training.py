@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from functools import partial
 
-from acquisition.record_format import decode_record
-from acquisition.records import Record
 from models.measurements import Conditions, Labels
 from models.settings import TrainingSettings
+from records.format import decode_record
+from records.record import Record
 from service.jobs.process import Fetch
 from service.scoring import LabelledRecord, train_on_records
 

@@ -6,8 +6,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from acquisition.errors import BadInputError
 from acquisition.worker.state_files import Header, load_header, save
+from records.errors import BadInputError
 from service.store.database import Database
 from service.store.tokens import Caller, Token, fingerprint, tokens_by_fingerprint
 

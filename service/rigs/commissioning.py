@@ -1,10 +1,10 @@
 """From an operator's word that the joint is tight, through takes, to an active baseline."""
 
-from acquisition.records import Segment
 from models.baseline import Baseline
 from models.evidence import FarOff
 from models.measurements import Labels
 from models.settings import TrainingSettings
+from records.record import Segment
 from service.errors import ConflictError
 from service.rigs.rig import RigEdit
 from service.store.baselines import add_baseline, read_version

@@ -4,8 +4,6 @@ import logging
 from dataclasses import dataclass
 from datetime import timedelta
 
-from acquisition.errors import BadInputError
-from acquisition.records import FrequencyRecord, Segment, TimeRecord
 from models.assessment import Assessment
 from models.baseline import Baseline
 from models.errors import InvalidMeasurementError, UnreadableBaselineError
@@ -13,6 +11,8 @@ from models.measurements import Conditions, FrequencyResponse, Signals
 from models.repeats import Fingerprint
 from models.signal.checks import check_signals
 from models.signal.spectra import estimate_response
+from records.errors import BadInputError
+from records.record import FrequencyRecord, Segment, TimeRecord
 from service.channel_choice import ChannelChoice
 from service.rigs.rig import Rig
 from service.scoring import arrange, assess_record, channel_choice, to_measurement

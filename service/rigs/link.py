@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from acquisition.records import Gap, Segment
 from acquisition.worker.messages import LinkError, Orders, WorkerReport
+from records.record import Gap, Segment
 from service.rigs.pipeline import Pipeline
 from service.rigs.worker_line import ANSWER_DEADLINE_S, WorkerLine
 from service.store.database import StoreUnavailableError

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import uuid4
 
-from acquisition.errors import BadInputError
-from acquisition.record_format import decode_record, encode_record
-from acquisition.records import FeatureRecord, Segment
+from records.errors import BadInputError
+from records.format import decode_record, encode_record
+from records.record import FeatureRecord, Segment
 
 SEGMENTS_BEFORE = 8
 MEMORY_BYTES = 64 * 2**20

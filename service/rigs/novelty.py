@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from acquisition.records import Segment
 from models.repeats import Fingerprint
+from records.record import Segment
 from service.rigs.rig import RigEdit
 from service.store.results import has_fingerprint
 

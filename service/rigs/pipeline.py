@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from acquisition.records import Gap, Segment
+from records.record import Gap, Segment
 from service.errors import ConflictError
 from service.rigs.commissioning import collect
 from service.rigs.examination import Examination, examine

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from acquisition.records import Segment
+from records.record import Segment
 from service.rigs.lookback import Lookback
 from service.rigs.rig import RigEdit
 from service.store.recordings import keep_recording

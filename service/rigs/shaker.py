@@ -8,13 +8,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from acquisition.devices.settings import Simulation
-from acquisition.errors import BadInputError
-from acquisition.ni.settings import NiSettings
-from acquisition.simulator.state import SimulatorState
+from acquisition.backends.ni.settings import NiSettings
+from acquisition.backends.settings import Simulation
+from acquisition.backends.simulator.state import SimulatorState
 from acquisition.worker.messages import Orders, WorkerReport
 from acquisition.worker.permission import LONGEST_STILLNESS_S
 from acquisition.worker.settings import AcquisitionSettings
+from records.errors import BadInputError
 from service.alarms.wording import sentence
 from service.errors import ConflictError, describe_invalid
 from service.rigs.rig import Rig, RigEdit

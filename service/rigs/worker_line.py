@@ -8,9 +8,9 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from acquisition.errors import BadInputError
 from acquisition.worker.messages import Orders, WorkerReport
 from acquisition.worker.state_files import Header, load_header, save
+from records.errors import BadInputError
 from service.clock import Clock
 from service.errors import ConflictError
 from service.rigs.acquisition_status import AT_REST, Acquisition

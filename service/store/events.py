@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
 
-from acquisition.records import Gap
+from records.record import Gap
 from service.store.paging import Page, Stored, Window, read_page
 from service.store.tables import events, rigs
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from acquisition.record_format import decode_record, encode_record
-from acquisition.records import Record, Segment
+from records.format import decode_record, encode_record
+from records.record import Record, Segment
 from service.errors import NotFoundError
 from service.store.paging import Page, Stored, Window, read_page
 from service.store.tables import recordings

@@ -5,22 +5,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from acquisition.errors import BadInputError, naming
-from acquisition.readers.dispatch import Contents, open_file
-from acquisition.readers.folders import recordings_in
-from acquisition.readers.headings import fold
-from acquisition.readers.options import ReadOptions
-from acquisition.records import FeatureRecord, Record
+from acquisition.files.dispatch import Contents, open_file
+from acquisition.files.headings import fold
+from acquisition.files.options import ReadOptions
+from acquisition.files.recognition import recordings_in
 from models.assessment import Assessment
 from models.baseline import Baseline
 from models.evidence import FarOff
 from models.measurements import Conditions
+from records.errors import BadInputError, naming
+from records.record import FeatureRecord, Record
 from service.scoring import assess_record, channel_choice
 from service.study.pieces import cut
 
 if TYPE_CHECKING:
-    from acquisition.readers.tables.manifest import Manifest
-    from acquisition.readers.tables.table import Row
+    from acquisition.files.tables.manifest import Manifest
+    from acquisition.files.tables.table import Row
 
 
 @dataclass(frozen=True)
@@ -102,8 +102,10 @@ class Batch:
         self, contents: Contents, name: str, conditions: Conditions
     ) -> Iterator[FileResult]:
         choice = self._choice
-        for take in contents.takes(choice.names, "time" if choice.is_time else "frequency"):
-            for piece in cut(take, self._baseline.segment_s, choice.pictures):
+        for measurement in contents.measurements(
+            choice.names, "time" if choice.is_time else "frequency"
+        ):
+            for piece in cut(measurement, self._baseline.segment_s, choice.pictures):
                 yield FileResult(self._assess(piece.load(), conditions), name, piece.start_s)
 
     def _assess(self, record: Record, conditions: Conditions) -> Assessment:

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from acquisition.errors import BadInputError, naming
-from acquisition.readers.dispatch import Take, open_file, read_manifest
-from acquisition.readers.options import ReadOptions
-from acquisition.readers.signals.recording import Recording
-from acquisition.readers.signals.scratch import Scratch, ScratchRows
-from acquisition.readers.signals.traces import BLOCK_SAMPLES, Trace
-from acquisition.readers.tables.manifest import Manifest
-from acquisition.readers.tables.table import Row
-from acquisition.records import FeatureRecord, PointRecord
+from acquisition.files.dispatch import FileMeasurement, open_file, read_manifest
+from acquisition.files.options import ReadOptions
+from acquisition.files.signals.scratch import Scratch, ScratchRows
+from acquisition.files.signals.time_history import TimeHistory
+from acquisition.files.signals.traces import BLOCK_SAMPLES, Trace
+from acquisition.files.tables.manifest import Manifest
+from acquisition.files.tables.table import Row
 from models.measurements import Conditions, Labels
+from records.errors import BadInputError, naming
+from records.record import FeatureRecord, PointRecord
 from service.scoring import LabelledRecord
 from service.study.pieces import cut
 from service.study.segmenting import choose_pictures, choose_segment_s
@@ -52,15 +52,18 @@ def open_data_set(
             Conditions(manifest.assembly(r), manifest.temperature_c(r)) for r in manifest.rows
         ]
     with Scratch() as scratch:
-        takes: list[tuple[int, Take]] = []
+        measurements: list[tuple[int, FileMeasurement]] = []
         unreadable = []
         for index, row in enumerate(manifest.rows):
             try:
-                takes += [(index, take) for take in _takes(manifest, row, options, scratch)]
+                measurements += [
+                    (index, measurement)
+                    for measurement in _measurements(manifest, row, options, scratch)
+                ]
             except BadInputError as error:
                 unreadable.append(str(error))
             progress(index + 1, len(manifest.rows))
-        healthy = [take for index, take in takes if labels[index].healthy]
+        healthy = [measurement for index, measurement in measurements if labels[index].healthy]
         if unreadable and 2 * len(unreadable) > len(manifest.rows):
             raise BadInputError(
                 f"{len(unreadable):,} of the {len(manifest.rows):,} rows of {path} cannot be "
@@ -68,7 +71,7 @@ def open_data_set(
             )
         segment_s, pictures = _lengths(healthy, segment_s)
         records = []
-        for index, take in takes:
+        for index, measurement in measurements:
             row = manifest.rows[index]
             name = manifest.file_name(row) or f"line {row.line}"
             records += [
@@ -79,23 +82,27 @@ def open_data_set(
                     line=row.line,
                     origin=f"{name} at {piece.start_s:g} s" if piece.start_s else name,
                 )
-                for piece in cut(take, segment_s, pictures)
+                for piece in cut(measurement, segment_s, pictures)
             ]
         yield DataSet(records, unreadable)
 
 
-def _takes(manifest: Manifest, row: Row, options: ReadOptions, scratch: Scratch) -> list[Take]:
+def _measurements(
+    manifest: Manifest, row: Row, options: ReadOptions, scratch: Scratch
+) -> list[FileMeasurement]:
     source = manifest.source(row)
     if isinstance(source, FeatureRecord):
         return [source]
     with naming(source), open_file(source, options) as contents:
         return [
-            _set_aside(take, scratch) if isinstance(take, Recording) else take
-            for take in contents.takes()
+            _set_aside(measurement, scratch)
+            if isinstance(measurement, TimeHistory)
+            else measurement
+            for measurement in contents.measurements()
         ]
 
 
-def _set_aside(recording: Recording, scratch: Scratch) -> Recording:
+def _set_aside(recording: TimeHistory, scratch: Scratch) -> TimeHistory:
     """A copy that can be read after the file is closed."""
     rows = ScratchRows(scratch, len(recording.traces), np.float32)
     step = BLOCK_SAMPLES // len(recording.traces) * 2
@@ -108,11 +115,17 @@ def _set_aside(recording: Recording, scratch: Scratch) -> Recording:
     return replace(recording, traces=traces)
 
 
-def _lengths(healthy: list[Take], segment_s: float | None) -> tuple[float | None, int | None]:
-    recordings = [take for take in healthy if isinstance(take, Recording)]
+def _lengths(
+    healthy: list[FileMeasurement], segment_s: float | None
+) -> tuple[float | None, int | None]:
+    recordings = [measurement for measurement in healthy if isinstance(measurement, TimeHistory)]
     if segment_s is None and recordings:
         segment_s = choose_segment_s(recordings)
     if segment_s and sum(each.duration_s for each in recordings) > MAX_SEGMENTS * segment_s:
         raise BadInputError(f"--segment-s {segment_s:g} makes over {MAX_SEGMENTS:,} segments")
-    lengths = [len(take.positions_m) for take in healthy if isinstance(take, PointRecord)]
+    lengths = [
+        len(measurement.positions_m)
+        for measurement in healthy
+        if isinstance(measurement, PointRecord)
+    ]
     return segment_s, choose_pictures(lengths) if lengths else None

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from acquisition.errors import BadInputError
-from acquisition.readers.signals.traces import BLOCK_SAMPLES, Trace
-from acquisition.writers.atomic import replacing
+from acquisition.files.atomic import replacing
+from acquisition.files.signals.traces import BLOCK_SAMPLES, Trace
+from records.errors import BadInputError
 from service.study.drawing import HEALTHY, drawing, literal
 
 _MOST_CHANNELS = 12

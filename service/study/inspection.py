@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from acquisition.errors import BadInputError, naming
-from acquisition.readers.dispatch import Contents, open_file
-from acquisition.readers.options import ReadOptions
-from acquisition.readers.signals.recording import named_traces
-from acquisition.readers.signals.summary import ChannelSummary, summarise
-from acquisition.readers.signals.traces import Trace
-from acquisition.records import FeatureRecord, PointRecord
+from acquisition.files.dispatch import Contents, open_file
+from acquisition.files.options import ReadOptions
+from acquisition.files.signals.summary import ChannelSummary, summarise
+from acquisition.files.signals.time_history import named_traces
+from acquisition.files.signals.traces import Trace
+from records.errors import BadInputError, naming
+from records.record import FeatureRecord, PointRecord
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def _notes(contents: Contents) -> list[str]:
     causes += [trace.axis.doubt for trace in contents.traces if trace.is_signal]
     notes = [cause for cause in dict.fromkeys(causes) if cause]
     try:
-        contents.takes()
+        contents.measurements()
     except BadInputError as error:
         notes = [note for note in notes if note not in str(error)]
         notes.append(f"it cannot be scored as it is: {error}")

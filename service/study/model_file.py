@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from acquisition.errors import BadInputError, naming
-from acquisition.writers.atomic import replacing
+from acquisition.files.atomic import replacing
 from models.baseline import Baseline
 from models.errors import UnreadableBaselineError
 from models.state import MAX_UNPACKED_BYTES
+from records.errors import BadInputError, naming
 
 
 def save_model(baseline: Baseline, path: Path) -> None:

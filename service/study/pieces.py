@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from acquisition.readers.dispatch import Take
-from acquisition.readers.signals.recording import Recording, spans
-from acquisition.records import PointRecord, Record
+from acquisition.files.dispatch import FileMeasurement
+from acquisition.files.signals.time_history import TimeHistory, spans
+from records.record import PointRecord, Record
 
 
 @dataclass(frozen=True)
@@ -15,13 +15,15 @@ class Piece:
     start_s: float | None = None
 
 
-def cut(take: Take, segment_s: float | None, pictures: int | None) -> Iterator[Piece]:
-    if isinstance(take, Recording):
-        length = round(segment_s * take.sample_rate_hz) if segment_s else None
-        for start, stop in spans(take.length, length):
-            yield Piece(partial(take.read, start, stop), start / take.sample_rate_hz)
-    elif isinstance(take, PointRecord):
-        for start, stop in spans(len(take.positions_m), pictures):
-            yield Piece(partial(PointRecord, take.positions_m[start:stop]))
+def cut(
+    measurement: FileMeasurement, segment_s: float | None, pictures: int | None
+) -> Iterator[Piece]:
+    if isinstance(measurement, TimeHistory):
+        length = round(segment_s * measurement.sample_rate_hz) if segment_s else None
+        for start, stop in spans(measurement.length, length):
+            yield Piece(partial(measurement.read, start, stop), start / measurement.sample_rate_hz)
+    elif isinstance(measurement, PointRecord):
+        for start, stop in spans(len(measurement.positions_m), pictures):
+            yield Piece(partial(PointRecord, measurement.positions_m[start:stop]))
     else:
-        yield Piece(lambda: take)
+        yield Piece(lambda: measurement)

@@ -11,7 +11,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from acquisition.writers.atomic import replacing
+from acquisition.files.atomic import replacing
 from service.study import figures
 from service.study.drawing import drawing
 from service.study.evaluation import Evaluation

@@ -5,7 +5,7 @@ from statistics import median_low
 
 import numpy as np
 
-from acquisition.readers.signals.recording import Recording
+from acquisition.files.signals.time_history import TimeHistory
 
 ENOUGH_RECORDS = 30
 SHORTEST_SEGMENT_S = 2.5
@@ -15,7 +15,7 @@ _USUAL_SAMPLES = 2**16
 _TRANSIENT_ENERGY_RATIO = 30
 
 
-def choose_segment_s(healthy: Sequence[Recording]) -> float:
+def choose_segment_s(healthy: Sequence[TimeHistory]) -> float:
     """Keep the recordings whole if there are enough of them, or if they are hammer blows.
 
     Otherwise cut at 2.5 s. Slow sampling means slow modes, so that length is doubled while a
@@ -39,7 +39,7 @@ def choose_pictures(healthy_lengths: Sequence[int]) -> int:
     return typical if len(healthy_lengths) >= ENOUGH_RECORDS else min(typical, SPECIMEN_PICTURES)
 
 
-def _is_transient(recording: Recording) -> bool:
+def _is_transient(recording: TimeHistory) -> bool:
     pieces = min(16, recording.length)
     size = recording.length // pieces
     starts = range(0, pieces * size, size)

@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 import httpx
 
-from acquisition.errors import BadInputError
 from acquisition.worker.messages import LinkError
+from records.errors import BadInputError
 from service.errors import RefusalError
 
 _TOKEN_VARIABLE = "BOLTWATCH_TOKEN"

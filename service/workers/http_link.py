@@ -2,9 +2,9 @@
 
 from pydantic import TypeAdapter, ValidationError
 
-from acquisition.record_format import MEDIA_TYPE, encode_record
-from acquisition.records import Gap, Segment
 from acquisition.worker.messages import LinkError, Orders, WorkerReport
+from records.format import MEDIA_TYPE, encode_record
+from records.record import Gap, Segment
 from service.workers.client import ServiceClient
 
 _CHECK_IN_TIMEOUT_S = 3.0

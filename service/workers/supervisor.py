@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote
 
-from acquisition.devices.interface import DeviceError
-from acquisition.devices.settings import EmulatorSettings
-from acquisition.emulator.process import EmulatorProcess
+from acquisition.backends.emulator.process import EmulatorProcess
+from acquisition.backends.settings import EmulatorSettings
+from acquisition.device import DeviceError
 from acquisition.worker.backoff import Backoff
 from acquisition.worker.gaps import leave_gap_open, new_gap
 from acquisition.worker.messages import ServiceLink

@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from acquisition.records import Segment
 from acquisition.worker.messages import ServiceLink, WorkerReport
 from acquisition.worker.pipes import Message, Pipe, answer
 from acquisition.worker.process import work
 from acquisition.worker.settings import AcquisitionSettings
+from records.record import Segment
 from service.operation.logs import run_logged
 
 START_UP_S = 120.0

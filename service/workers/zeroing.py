@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
 
-from acquisition.devices.factory import build_station
-from acquisition.devices.interface import DeviceError
+from acquisition.device import DeviceError
+from acquisition.worker.station import build_station
 from service.config.schema import Config
 from service.workers.supervisor import worker_folder
 

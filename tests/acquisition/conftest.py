@@ -1,6 +1,6 @@
 import pytest
 
-from acquisition.emulator.control import EmulatorControl
+from acquisition.backends.emulator.control import EmulatorControl
 
 
 @pytest.fixture

@@ -10,11 +10,11 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from acquisition.devices.factory import build_station
-from acquisition.record_format import decode_record
 from acquisition.worker.gain_memory import GainMemory
 from acquisition.worker.settings import AcquisitionSettings
+from acquisition.worker.station import build_station
 from acquisition.worker.worker import Worker
+from records.format import decode_record
 from service.config.loading import load_config
 from tests.acquisition.worker.scripted import ScriptedService, running
 from tests.formats.frozen import VERSION_1, assert_kept

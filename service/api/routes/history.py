@@ -8,8 +8,8 @@ import numpy as np
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
-from acquisition.errors import BadInputError
 from models.forecast import Forecast, forecast_torque
+from records.errors import BadInputError
 from service.api.parameters import TheRig, Viewer
 from service.api.plot_values import PlotValues, plot_values
 from service.store.paging import Page, Stored, Time, Window

@@ -12,8 +12,8 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 from starlette.types import Message, Receive, Scope, Send
 
-from acquisition.errors import BadInputError
-from acquisition.writers.records import write_record
+from acquisition.files.writers.records import write_record
+from records.errors import BadInputError
 from service.api.bodies import MAX_PAUSE_S
 from service.api.parameters import Id, TheRig, Viewer
 from service.api.problems import RETRY_SOON

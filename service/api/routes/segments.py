@@ -10,9 +10,9 @@ from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError, model_validator
 
-from acquisition.errors import BadInputError
-from acquisition.record_format import MAX_VALUES, MEDIA_TYPE, TooManyValuesError, decode_upload
-from acquisition.records import FeatureRecord, Gap, Record, Segment, TimeRecord
+from records.errors import BadInputError
+from records.format import MAX_VALUES, MEDIA_TYPE, TooManyValuesError, decode_upload
+from records.record import FeatureRecord, Gap, Record, Segment, TimeRecord
 from service.api.bodies import read_whole
 from service.api.file_reader import FileReader
 from service.api.parameters import Body, Label, Note, ThePlant, TheRig, Uploader

@@ -4,9 +4,9 @@ from typing import Literal
 
 from fastapi import APIRouter
 
-from acquisition.devices.settings import Simulation
+from acquisition.backends.ni.settings import NiSettings
+from acquisition.backends.settings import Simulation
 from acquisition.drive.settings import Excitation
-from acquisition.ni.settings import NiSettings
 from acquisition.worker.simulation import with_rig_band
 from service.api.parameters import TheRig, Viewer
 from service.store.paging import Stored

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from fastapi import Body as JsonBody
 
-from acquisition.simulator.state import SimulatorState
+from acquisition.backends.simulator.state import SimulatorState
 from service.api.parameters import Operator, ThePlant, TheRig, Viewer
 
 router = APIRouter(prefix="/rigs/{rig}", tags=["acquisition"])

@@ -1,11 +1,11 @@
 import pytest
 
+from acquisition.backends.emulator.wiring import emulated_ni_settings
+from acquisition.backends.simulator.state import RigDesign
 from acquisition.checkup.rig import CancelledError, check_rig
-from acquisition.devices.locks import hold_device
-from acquisition.emulator.wiring import emulated_ni_settings
-from acquisition.simulator.state import RigDesign
 from acquisition.worker.settings import AcquisitionSettings
-from tests.acquisition.emulator.paced import paced_emulator
+from acquisition.worker.station import hold_device
+from tests.acquisition.backends.emulator.paced import paced_emulator
 
 LIMITS = {"drive_peak_v": 4.0, "reference_peak": 100.0, "response_peak": 4.0}
 

@@ -3,7 +3,7 @@
 import threading
 from contextlib import contextmanager
 
-from acquisition.simulator.state import SimulatorState
+from acquisition.backends.simulator.state import SimulatorState
 from acquisition.worker.messages import LinkError, Orders
 from tests.waiting import wait_for
 

@@ -4,10 +4,10 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from acquisition.devices.interface import DeviceError
+from acquisition.backends.simulator.device import SimulatedDevice, SimulatedInput, SimulatedOutput
+from acquisition.backends.simulator.state import SimulatorState
+from acquisition.device import DeviceError
 from acquisition.drive.errors import AbortError, LostFeedbackError
-from acquisition.simulator.device import SimulatedDevice, SimulatedInput, SimulatedOutput
-from acquisition.simulator.state import SimulatorState
 from acquisition.worker.session import open_session
 from acquisition.worker.settings import AcquisitionSettings
 from acquisition.worker.simulation import with_rig_band

@@ -4,8 +4,8 @@ from pydantic import ValidationError
 
 from acquisition.drive.errors import AbortError
 from acquisition.drive.peaks import PeakGuard
-from acquisition.records import Channel
 from acquisition.worker.settings import AcquisitionSettings
+from records.record import Channel
 
 SENSOR = {"kind": "accelerometer", "name": "base", "channel": "M1/ai0", "sensitivity_mv_per_g": 100}
 LISTENER = {"kind": "ni", "sensors": [SENSOR]}

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from acquisition.records import Channel, Gap, Segment, TimeRecord
 from acquisition.worker import spool as spooling
 from acquisition.worker.spool import Spool
+from records.record import Channel, Gap, Segment, TimeRecord
 
 SEGMENT_BYTES = 40_000
 
@@ -109,9 +109,9 @@ def test_memory_is_bounded_even_if_the_disk_takes_nothing(new_spool, monkeypatch
 def test_a_segment_that_is_spilled_while_it_is_being_sent_is_sent_once(new_spool, tmp_path):
     spool = new_spool()
     put(spool, [0])
-    parcel = spool.oldest(timeout_s=0)
+    spooled = spool.oldest(timeout_s=0)
     spool.spill(everything=True)
-    spool.remove(parcel)
+    spool.remove(spooled)
     assert (len(spool), list(tmp_path.iterdir())) == (0, [])
 
 

@@ -8,13 +8,12 @@ import numpy as np
 import pytest
 from scipy.io import wavfile
 
-from acquisition.devices.factory import Station, build_station
-from acquisition.devices.interface import DeviceError, Recovery
-from acquisition.devices.locks import hold_device
-from acquisition.errors import BadInputError
-from acquisition.simulator.device import SimulatedDevice, SimulatedInput
+from acquisition.backends.simulator.device import SimulatedDevice, SimulatedInput
+from acquisition.device import DeviceError, Recovery
 from acquisition.worker.settings import AcquisitionSettings
+from acquisition.worker.station import Station, build_station, hold_device
 from acquisition.worker.worker import Worker
+from records.errors import BadInputError
 from tests.acquisition.worker.scripted import ScriptedService, poll_quickly, running
 from tests.waiting import wait_for
 

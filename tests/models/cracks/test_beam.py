@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from acquisition.simulator.modes import solve_modes
-from acquisition.simulator.state import RigDesign, SimulatorState
+from acquisition.backends.simulator.modes import solve_modes
+from acquisition.backends.simulator.state import RigDesign, SimulatorState
 from benchmarks.published_cracks import BEAM, SEVERITY_BY_DEPTH_MM
 from models.cracks.beam import (
     EIGENVALUES,

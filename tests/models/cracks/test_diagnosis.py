@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from acquisition.simulator.modes import solve_modes
-from acquisition.simulator.state import RigDesign, SimulatorState
+from acquisition.backends.simulator.modes import solve_modes
+from acquisition.backends.simulator.state import RigDesign, SimulatorState
 from models.cracks.cantilever import Cantilever
 from models.cracks.diagnosis import CrackDiagnosis
 from models.errors import TrainingRefusedError

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from acquisition.simulator.rig import SimulatedRig
-from acquisition.simulator.state import RigDesign, SimulatorState
+from acquisition.backends.simulator.rig import SimulatedRig
+from acquisition.backends.simulator.state import RigDesign, SimulatorState
 from models.measurements import Conditions, Example, FrequencyResponse
 from models.training import train_baseline
 from service.scoring import to_measurement

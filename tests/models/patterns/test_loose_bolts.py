@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from acquisition.simulator.modes import solve_modes
-from acquisition.simulator.state import RigDesign, SimulatorState
+from acquisition.backends.simulator.modes import solve_modes
+from acquisition.backends.simulator.state import RigDesign, SimulatorState
 from benchmarks.loose_rows import loosened
 from models.features import Features
 from models.measurements import Conditions, Labels

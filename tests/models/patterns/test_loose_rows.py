@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from acquisition.simulator.eight_bolts import SCENARIOS, film_connection
+from acquisition.backends.simulator.eight_bolts import SCENARIOS, film_connection
 from benchmarks.loose_rows import film, name_all
 from models.dic.detector import DicDetector
 from models.dic.features import dic_features

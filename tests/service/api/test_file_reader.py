@@ -7,7 +7,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from acquisition.errors import BadInputError
+from records.errors import BadInputError
 from service.api import file_reader
 from service.api.file_reader import FileReader
 from tests.service.processes import wait_for

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from acquisition.record_format import MEDIA_TYPE, encode_record
-from acquisition.records import Channel, FrequencyRecord, PointRecord, TimeRecord
+from records.format import MEDIA_TYPE, encode_record
+from records.record import Channel, FrequencyRecord, PointRecord, TimeRecord
 from service.api import file_reader
 from service.scoring import to_measurement
 from tests.service.bench import RIG
@@ -51,7 +51,7 @@ def test_a_large_record_takes_its_turn_with_files_and_a_larger_is_refused(make_b
 def test_a_file_is_counted_as_a_record_is(record, tmp_path, monkeypatch):
     path = tmp_path / "record.npz"
     path.write_bytes(encode_record(record))
-    monkeypatch.setattr("acquisition.record_format.MAX_VALUES", 299)
+    monkeypatch.setattr("records.format.MAX_VALUES", 299)
     assert "300 values, and the limit is 299" in file_reader._read(path, file_reader.ReadOptions())
 
 

@@ -3,9 +3,9 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from acquisition.simulator.rig import SimulatedRig
-from acquisition.simulator.state import RigDesign, SimulatorState
-from acquisition.writers.records import write_record
+from acquisition.backends.simulator.rig import SimulatedRig
+from acquisition.backends.simulator.state import RigDesign, SimulatorState
+from acquisition.files.writers.records import write_record
 from service.api import bodies
 from tests.service.bench import RIG
 

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from acquisition.records import PointRecord
-from acquisition.simulator.eight_bolts import SCENARIOS, film_connection
-from acquisition.simulator.modes import solve_modes
-from acquisition.simulator.state import RigDesign, SimulatorState
-from acquisition.writers.records import write_record
-from acquisition.writers.tables import write_csv
+from acquisition.backends.simulator.eight_bolts import SCENARIOS, film_connection
+from acquisition.backends.simulator.modes import solve_modes
+from acquisition.backends.simulator.state import RigDesign, SimulatorState
+from acquisition.files.writers.records import write_record
+from acquisition.files.writers.tables import write_csv
+from records.record import PointRecord
 from service.cli.main import main
 
 

@@ -3,8 +3,8 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from acquisition.emulator.control import EmulatorControl
-from acquisition.emulator.server import Emulator
+from acquisition.backends.emulator.control import EmulatorControl
+from acquisition.backends.emulator.server import Emulator
 from service.cli import emulate
 from service.cli.main import main
 from service.errors import USER_ERRORS

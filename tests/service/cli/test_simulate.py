@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from acquisition.readers.dispatch import read_record
+from acquisition.files.dispatch import read_record
 from service.cli.main import main
 
 SMALL = ["--duration-s", "0.1", "--sample-rate-hz", "5120"]

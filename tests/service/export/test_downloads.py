@@ -8,8 +8,8 @@ import pytest
 import pyuff
 from nptdms import TdmsFile
 
-from acquisition.readers.dispatch import read_record
-from acquisition.records import Channel, Segment, TimeRecord
+from acquisition.files.dispatch import read_record
+from records.record import Channel, Segment, TimeRecord
 from service.api.routes import recordings as routes
 from service.store.recordings import keep_recording
 from tests.service.bench import RIG

@@ -4,9 +4,9 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from acquisition.record_format import MEDIA_TYPE, encode_record
-from acquisition.simulator.rig import SimulatedRig
-from acquisition.simulator.state import RigDesign, SimulatorState
+from acquisition.backends.simulator.rig import SimulatedRig
+from acquisition.backends.simulator.state import RigDesign, SimulatorState
+from records.format import MEDIA_TYPE, encode_record
 from service.cli.main import main
 from tests.service.bench import RIG
 

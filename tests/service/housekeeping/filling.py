@@ -5,8 +5,8 @@ from datetime import timedelta
 import numpy as np
 from sqlalchemy import insert
 
-from acquisition.records import Channel, Segment, TimeRecord
 from models.assessment import Assessment
+from records.record import Channel, Segment, TimeRecord
 from service.store.recordings import keep_recording
 from service.store.results import Result
 from service.store.tables import results

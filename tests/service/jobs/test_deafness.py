@@ -1,9 +1,9 @@
 import pytest
 
-from acquisition.records import Segment
-from acquisition.simulator.rig import SimulatedRig
-from acquisition.simulator.state import RigDesign, SimulatorState
+from acquisition.backends.simulator.rig import SimulatedRig
+from acquisition.backends.simulator.state import RigDesign, SimulatorState
 from acquisition.worker.messages import WorkerReport
+from records.record import Segment
 from tests.service.bench import RIG
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sqlalchemy import update
 
-from acquisition.record_format import MEDIA_TYPE, encode_record
-from acquisition.records import Channel, TimeRecord
+from records.format import MEDIA_TYPE, encode_record
+from records.record import Channel, TimeRecord
 from service.delivery.outbox import Outbox
 from service.store.tables import baselines
 from tests.service.bench import RIG

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.signal import resample
 
-from acquisition.readers.dispatch import read_record
-from acquisition.records import Channel
-from acquisition.writers.records import write_record
+from acquisition.files.dispatch import read_record
+from acquisition.files.writers.records import write_record
+from records.record import Channel
 
 
 @pytest.fixture(scope="module")

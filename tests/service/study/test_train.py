@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from acquisition.readers.dispatch import read_record
-from acquisition.readers.signals.recording import Recording
-from acquisition.readers.signals.traces import Trace
-from acquisition.records import PointRecord
-from acquisition.simulator.eight_bolts import film_connection
-from acquisition.writers.records import write_record
+from acquisition.backends.simulator.eight_bolts import film_connection
+from acquisition.files.dispatch import read_record
+from acquisition.files.signals.time_history import TimeHistory
+from acquisition.files.signals.traces import Trace
+from acquisition.files.writers.records import write_record
+from records.record import PointRecord
 from service.study.model_file import load_model
 from service.study.segmenting import choose_segment_s
 
@@ -83,7 +83,7 @@ def test_records_stay_whole_where_that_is_expected(
         times_s = np.arange(start, stop) / rate_hz
         return np.sin(np.arange(start, stop)) * np.exp(-decay_per_s * times_s)
 
-    recording = Recording([Trace("tip", None, int(duration_s * rate_hz), read)], rate_hz)
+    recording = TimeHistory([Trace("tip", None, int(duration_s * rate_hz), read)], rate_hz)
 
     assert choose_segment_s([recording] * files) == expected_s
 

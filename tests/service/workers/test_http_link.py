@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 import httpx
 import pytest
 
-from acquisition.errors import BadInputError
-from acquisition.records import FeatureRecord, Segment
 from acquisition.worker.messages import LinkError, WorkerReport
+from records.errors import BadInputError
+from records.record import FeatureRecord, Segment
 from service.workers.client import ServiceClient
 from service.workers.http_link import HttpLink
 

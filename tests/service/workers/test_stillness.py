@@ -2,9 +2,9 @@
 
 import json
 
-from acquisition.devices.factory import build_station
-from acquisition.emulator.control import EmulatorControl
+from acquisition.backends.emulator.control import EmulatorControl
 from acquisition.worker.permission import Permission
+from acquisition.worker.station import build_station
 from acquisition.worker.worker import Worker
 from service.workers.supervisor import worker_folder
 from tests.acquisition.worker.scripted import ScriptedService, poll_quickly, running

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from acquisition.emulator.control import EmulatorControl
+from acquisition.backends.emulator.control import EmulatorControl
 from acquisition.worker.settings import AcquisitionSettings
 from service.workers import worker_process
 from service.workers.supervisor import Supervisor
@@ -160,7 +160,9 @@ def test_an_emulator_that_dies_is_replaced(tmp_path):
     try:
         stream = service.wait_for_segments()[0].stream
         children = (child for child in psutil.Process().children() if child not in strangers)
-        next(child for child in children if "acquisition.emulator" in child.cmdline()).kill()
+        next(
+            child for child in children if "acquisition.backends.emulator" in child.cmdline()
+        ).kill()
         wait_for(lambda: service.segments[-1].stream != stream)
         assert service.gaps
     finally:

@@ -1,0 +1,1 @@
+"""The devices that a rig may have, and their settings."""

@@ -1,0 +1,169 @@
+"""The emulated cDAQ as a server on loopback, with the clock that drives it."""
+
+import json
+import math
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, Self
+
+import grpc
+
+from acquisition.backends.emulator.bench import Bench
+from acquisition.backends.emulator.chassis import Chassis
+from acquisition.backends.emulator.control import CONTROL_SERVICE, Counters, LinkState
+from acquisition.backends.emulator.service import DriverService
+from acquisition.backends.emulator.wiring import Bus
+from acquisition.backends.simulator.state import RigDesign, SimulatorState
+from records.errors import BadInputError
+
+_TICK_S = 0.02
+_LONGEST_TICK_S = 0.05
+"""Hardware is never starved of CPU, so a late emulator slips rather than cause an underflow."""
+_CATCH_UP_RATIO = 1.25
+"""It then gains gently on real time, as a client takes a clock that stays behind for a backlog."""
+_MOST_OWED_S = 1.0
+
+
+class Emulator:
+    """Serves from `start` to `stop`. `EmulatorControl(emulator.address)` adjusts and upsets it.
+
+    `speed` is seconds of signal per second; at 0, time passes only in `advance`.
+    `clock_drift_ppm` is how much faster the output's clock runs than the input's.
+    `bus` decides which transfer buffers lie between the driver and the modules.
+    """
+
+    def __init__(
+        self,
+        design: RigDesign | None = None,
+        state: SimulatorState | None = None,
+        speed: float = 1.0,
+        clock_drift_ppm: float = 0.0,
+        port: int = 0,
+        bus: Bus = "controller",
+    ) -> None:
+        bench = Bench(design or RigDesign(), state or SimulatorState())
+        self._chassis = Chassis(bench, clock_drift_ppm, bus)
+        self._speed = speed
+        self._clock = threading.Condition()
+        self._service = DriverService(self._chassis, self._clock)
+        self._stopping = threading.Event()
+        self._pacer = threading.Thread(target=self._keep_time, name="emulator-clock", daemon=True)
+        self._threads = ThreadPoolExecutor(16, "emulator")
+        handlers = [self._service.handler(), self._control_handler()]
+        # Without this option two emulators could share a port, and each get some of the calls.
+        self._server = grpc.server(self._threads, handlers, options=[("grpc.so_reuseport", 0)])
+        self.address = self.listen(port)
+
+    @property
+    def output_v(self) -> float:
+        """The voltage on the amplifier now."""
+        return self._chassis.output_v
+
+    def listen(self, port: int = 0, credentials: grpc.ServerCredentials | None = None) -> str:
+        """Add a port, before `start`, and return its address. 0 picks a free one."""
+        try:
+            if credentials is None:
+                return f"127.0.0.1:{self._server.add_insecure_port(f'127.0.0.1:{port}')}"
+            return f"127.0.0.1:{self._server.add_secure_port(f'127.0.0.1:{port}', credentials)}"
+        except RuntimeError as error:
+            raise BadInputError(f"Port {port} is in use or not allowed. Choose another.") from error
+
+    def start(self) -> None:
+        self._server.start()
+        self._pacer.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._pacer.join()
+        self._server.stop(None).wait()
+        with self._clock:
+            self._restart_server()
+            self._clock.notify_all()
+        self._threads.shutdown()
+
+    def advance(self, duration_s: float) -> None:
+        """Let signal time pass at once."""
+        with self._clock:
+            self._chassis.advance(duration_s)
+            self._clock.notify_all()
+
+    def adjust(self, state: SimulatorState) -> None:
+        with self._clock:
+            self._chassis.adjust(state)
+            self._clock.notify_all()
+
+    def counters(self) -> Counters:
+        with self._clock:
+            tasks = self._chassis.tasks
+            held = {task.is_output: task.queue.count for task in tasks.values() if task.is_running}
+            now = {
+                "tasks": list(tasks),
+                "is_generating": True in held,
+                "samples_queued": held.get(True, 0),
+                "samples_unread": held.get(False, 0),
+            }
+            return self._chassis.counters.model_copy(update=now)
+
+    def wait_until_at_rest(self, timeout_s: float) -> None:
+        """Give a client time to clear its tasks and write 0 V."""
+        with self._clock:
+            self._clock.wait_for(
+                lambda: not self._chassis.tasks and self._chassis.output_v == 0, timeout_s
+            )
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def _keep_time(self) -> None:
+        if not self._speed:
+            return
+        # Shorter ticks at speed, so that one does not swallow a client's whole queue.
+        tick_s = _TICK_S / math.sqrt(max(self._speed, 1))
+        previous_s, owed_s = time.monotonic(), 0.0
+        while not self._stopping.wait(tick_s):
+            now_s = time.monotonic()
+            elapsed_s, previous_s = now_s - previous_s, now_s
+            passed_s = min(elapsed_s + owed_s, _CATCH_UP_RATIO * elapsed_s, _LONGEST_TICK_S)
+            owed_s = min(owed_s + elapsed_s - passed_s, _MOST_OWED_S)
+            self._chassis.counters.clock_slip_s += max(elapsed_s - passed_s, 0)
+            self.advance(passed_s * self._speed)
+
+    def _control_handler(self) -> grpc.GenericRpcHandler:
+        actions: dict[str, Callable[..., Any]] = {
+            "state": lambda: self._chassis.bench.state.model_dump(mode="json"),
+            "adjust": lambda state: self.adjust(SimulatorState.model_validate(state)),
+            "output_v": lambda: self.output_v,
+            "counters": lambda: self.counters().model_dump(),
+            "inject": self._service.inject,
+            "set_link": self._set_link,
+            "restart_server": self._restart_server,
+        }
+        methods = {
+            name: grpc.unary_unary_rpc_method_handler(partial(self._control, action))
+            for name, action in actions.items()
+        }
+        return grpc.method_handlers_generic_handler(CONTROL_SERVICE, methods)
+
+    def _control(
+        self, action: Callable[..., Any], request: bytes, context: grpc.ServicerContext
+    ) -> Any:
+        with self._clock:
+            self._clock.notify_all()
+            try:
+                return json.dumps(action(**json.loads(request))).encode()
+            except ValueError as error:
+                context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
+
+    def _set_link(self, link: LinkState) -> None:
+        self._service.link = link
+
+    def _restart_server(self) -> None:
+        for name in list(self._chassis.tasks):
+            self._chassis.clear(name)

@@ -1,0 +1,69 @@
+"""Which modules the emulated chassis holds, and what is wired to them."""
+
+from typing import Literal
+
+from acquisition.backends.ni.sensors import (
+    INPUT_RANGE_V,
+    Accelerometer,
+    Sensor,
+    Vibrometer,
+    module_of,
+)
+from acquisition.backends.ni.settings import NiSettings
+from acquisition.backends.simulator.rig import SimulatedRig
+from acquisition.backends.simulator.state import RigDesign
+from records.units import STANDARD_GRAVITY
+
+CHASSIS = "cDAQ1"
+OUTPUT_MODULE = "cDAQ1Mod2"
+OUTPUT_CHANNEL = f"{OUTPUT_MODULE}/ao0"
+CHANNELS_PER_MODULE = 4
+
+Bus = Literal["controller", "usb", "ethernet"]
+"""How the driver reaches the modules."""
+_CHASSIS_PRODUCTS = {"controller": "cDAQ-9134", "usb": "cDAQ-9174", "ethernet": "cDAQ-9185"}
+
+
+def wired_sensors(design: RigDesign) -> tuple[Sensor, ...]:
+    """The rig's channels in order, each scaled to clip where the input does."""
+    sensors: list[Sensor] = []
+    for index, channel in enumerate(SimulatedRig(design).channels):
+        assert channel.full_scale is not None
+        module, terminal = divmod(index, CHANNELS_PER_MODULE)
+        slot = module + 2 if module else 1  # The output is in slot 2.
+        wire = f"{CHASSIS}Mod{slot}/ai{terminal}"
+        si_per_v = channel.full_scale / INPUT_RANGE_V
+        if channel.unit == "m/s2":
+            sensitivity = _nominal(1000 * STANDARD_GRAVITY / si_per_v)
+            sensors.append(
+                Accelerometer(name=channel.name, channel=wire, sensitivity_mv_per_g=sensitivity)
+            )
+        else:
+            scale = _nominal(1000 * si_per_v)
+            sensors.append(Vibrometer(name=channel.name, channel=wire, scale_mm_per_s_per_v=scale))
+    return tuple(sensors)
+
+
+def fitted_modules(sensors: tuple[Sensor, ...], bus: Bus) -> dict[str, tuple[str, list[str]]]:
+    """Each device's name, with its product type and its physical channels."""
+
+    def channels(module: str, prefix: str) -> list[str]:
+        return [f"{module}/{prefix}{number}" for number in range(CHANNELS_PER_MODULE)]
+
+    modules = {
+        CHASSIS: (_CHASSIS_PRODUCTS[bus], []),
+        OUTPUT_MODULE: ("NI 9263", channels(OUTPUT_MODULE, "ao")),
+    }
+    for module in {module_of(sensor.channel) for sensor in sensors}:
+        modules[module] = ("NI 9234", channels(module, "ai"))
+    return dict(sorted(modules.items()))
+
+
+def emulated_ni_settings(address: str, design: RigDesign) -> NiSettings:
+    """What a user would write to drive the emulator at `address` as if it were real."""
+    return NiSettings(address=address, output_channel=OUTPUT_CHANNEL, sensors=wired_sensors(design))
+
+
+def _nominal(value: float) -> float:
+    """Three digits, as on a data sheet."""
+    return float(f"{value:.3g}")

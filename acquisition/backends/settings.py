@@ -1,0 +1,54 @@
+"""The `device` table of a rig: one class for each `kind`."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from acquisition.backends.ni.settings import NiSettings
+from acquisition.backends.replay.device import ReplaySettings
+from acquisition.backends.simulator.state import RigDesign, SimulatorState
+from acquisition.settings import Settings
+
+
+class Simulation(Settings):
+    """What the two kinds of simulated rig share."""
+
+    design: RigDesign = RigDesign()
+    state: SimulatorState = SimulatorState()
+    """The condition that the rig starts in."""
+    speed: float = Field(1.0, ge=0.1, le=10_000)
+    """Simulated seconds per second."""
+    thermometer: bool = False
+    """Whether segments carry the structure's temperature."""
+
+    @model_validator(mode="after")
+    def _check_state(self) -> Self:
+        self.design.check(self.state)
+        return self
+
+
+class SimulatedSettings(Simulation):
+    """The simulated rig, inside the worker. Its time waits for a slow machine."""
+
+    kind: Literal["simulated"] = "simulated"
+
+
+class EmulatorSettings(Simulation):
+    """The simulated rig behind an emulated cDAQ, driven by the NI backend."""
+
+    kind: Literal["ni-emulator"] = "ni-emulator"
+    speed: float = Field(1.0, ge=0.1, le=100)
+    """Simulated seconds per second. Like hardware, the emulator does not wait."""
+    clock_drift_ppm: float = Field(50.0, ge=-500, le=500)
+    """How much faster the output's clock runs than the input's."""
+
+
+def _simulated_by_default(table: Any) -> Any:
+    return {"kind": "simulated"} | table if isinstance(table, dict) else table
+
+
+DeviceSettings = Annotated[
+    SimulatedSettings | EmulatorSettings | NiSettings | ReplaySettings,
+    Field(discriminator="kind"),
+    BeforeValidator(_simulated_by_default),
+]

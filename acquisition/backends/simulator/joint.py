@@ -1,0 +1,55 @@
+"""How a bolt's torque, its seating and the level of vibration make its contact flexible.
+
+Each bolt is three springs between the beams: across them, in rotation and along them. The
+flexibilities have no dimensions (see `elements`) and were fitted to the published frequencies.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from acquisition.backends.simulator.elements import Array
+from acquisition.backends.simulator.state import TIGHT_NM, SimulatorState
+
+NOMINAL_LEVEL_RMS = 4.0
+"""The base acceleration, in m/s2, at which the published frequencies were measured."""
+
+LOSS_FACTOR = 0.065
+"""Of the strain energy in the bolts' contacts. It makes a looser joint more damped."""
+
+# The bolt and the metal around it, whatever the torque.
+_SEATING = 109.9e-6 * np.array([1, 100, 10])
+# Rough surfaces stiffen almost in proportion to the load on them.
+_CONTACT = 4.280e-6 * np.array([1, 30, 30])
+_CONTACT_EXPONENT = 0.876
+# The rim of a contact slips, the more so when shaken hard or loose.
+_SLIP_PER_CONTACT = 0.326
+_SLIP_EXPONENT = 0.5
+_FINGER_TIGHT_NM = 0.01
+
+# Standard deviations of logarithms, between assemblies.
+_SEATING_SCATTER = 0.011
+_PRELOAD_SCATTER = 0.10
+
+
+def seating_flexibilities(assembly: int) -> Array:
+    """The part that does not depend on torque: shape (9,), three springs for each bolt."""
+    flexibilities: Array = _SEATING * _assembly_factors(assembly)[:, 1:]
+    return flexibilities.ravel()
+
+
+def contact_flexibilities(state: SimulatorState, level_rms: float) -> Array:
+    """The part that does, in series with the seating: shape (9,)."""
+    torques_nm = np.maximum(state.torques_nm, _FINGER_TIGHT_NM)
+    looseness = TIGHT_NM / (torques_nm * _assembly_factors(state.assembly)[:, 0])
+    slip = _SLIP_PER_CONTACT * level_rms / NOMINAL_LEVEL_RMS * looseness**_SLIP_EXPONENT
+    return np.outer(looseness**_CONTACT_EXPONENT + slip, _CONTACT).ravel()
+
+
+@lru_cache(maxsize=64)
+def _assembly_factors(assembly: int) -> Array:
+    """For each bolt: the preload that a torque gives, then its three seating flexibilities."""
+    if assembly == 0:
+        return np.ones((3, 4))
+    scatter = [_PRELOAD_SCATTER, *[_SEATING_SCATTER] * 3]
+    return np.exp(np.random.default_rng(assembly).normal(0, scatter, size=(3, 4)))

@@ -1,0 +1,146 @@
+"""What a simulated rig is built of, and what can be changed while it runs."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field
+
+from acquisition.settings import Settings
+from records.errors import BadInputError
+
+Fault = Literal[
+    "none",
+    "dead_sensor",
+    "clipped_sensor",
+    "noisy_sensor",
+    "gain_change",
+    "mains_hum",
+    "dropped_samples",
+    "lost_device",
+    "fallen_accelerometer",
+]
+BoltTorque = Annotated[float, Field(ge=0, le=3)]
+
+TIGHT_NM = 0.8
+MAX_RESPONSE_CHANNELS = 63
+MAX_CRACK_DEPTH_RATIO = 0.6
+"""The crack's flexibility is known only to this share of the thickness."""
+MAX_LOST_MASS_RATIO = 0.03
+"""A point cannot lose more than the beam around it weighs."""
+
+
+class SimulatorState(Settings):
+    """The condition of the structure and its sensors."""
+
+    torque_nm: BoltTorque = TIGHT_NM
+    """Torque of both outer bolts. The centre bolt stays at 0.8 N m."""
+    bolt_torques_nm: tuple[BoltTorque, BoltTorque, BoltTorque] | None = None
+    """Torque of each bolt, from the clamp outwards. When set, it overrides `torque_nm`."""
+    temperature_c: float = Field(default=20.0, ge=-60, le=150)
+    assembly: int = Field(default=0, ge=0, le=1_000_000)
+    """Each number is one reassembly of the joint, always the same one. 0 is the nominal joint."""
+    fault: Fault = "none"
+    fault_channel: int = Field(default=1, ge=0, le=MAX_RESPONSE_CHANNELS)
+    """The channel that a sensor fault affects: 0 is the base and 1 the tip."""
+    crack_position_mm: float = Field(default=0.0, ge=0)
+    """Distance of the crack from the clamp."""
+    crack_depth_mm: float = Field(default=0.0, ge=0)
+    """0 means no crack."""
+    clamp_weakening: float = Field(default=0.0, ge=0, le=0.1)
+    """The clamp's rotational flexibility over the beam's, L/EI. 0.001 lowers the modes 0.2 %."""
+    added_mass_g: float = Field(default=0.0, ge=-1e6, le=1e6)
+    """A point mass that is added or, if negative, lost."""
+    mass_position_mm: float | None = Field(default=None, ge=0)
+    """Distance of that mass from the clamp. Unset, it is at the tip."""
+
+    @property
+    def torques_nm(self) -> tuple[float, float, float]:
+        """The torque that each bolt really has, from the clamp outwards."""
+        return self.bolt_torques_nm or (self.torque_nm, TIGHT_NM, self.torque_nm)
+
+    def changed(self, **changes: Any) -> Self:
+        """A copy with some fields changed. Raises pydantic's `ValidationError`."""
+        if "torque_nm" in changes:
+            changes.setdefault("bolt_torques_nm", None)
+        if changes.get("fault", "none") is None:
+            changes["fault"] = "none"
+        return self.model_validate(self.model_dump() | changes)
+
+
+class Beam(Settings):
+    """A structure's size and material, in SI units."""
+
+    length_m: float
+    width_m: float
+    thickness_m: float
+    youngs_modulus_pa: float
+    density_kg_m3: float
+
+    @property
+    def mass_kg(self) -> float:
+        """The mass of a plain beam of this size."""
+        return self.density_kg_m3 * self.length_m * self.width_m * self.thickness_m
+
+
+_BEAMS = {
+    "lap-joint": Beam(
+        length_m=0.2744, width_m=0.03, thickness_m=0.002, youngs_modulus_pa=73e9, density_kg_m3=2790
+    ),
+    "cantilever": Beam(
+        length_m=1.0, width_m=0.05, thickness_m=0.005, youngs_modulus_pa=200e9, density_kg_m3=7850
+    ),
+}
+
+
+class RigDesign(Settings):
+    """The structure and its instruments, fixed for a run."""
+
+    structure: Literal["lap-joint", "cantilever"] = "lap-joint"
+    """Two duralumin beams lapped with three bolts, or one uniform steel beam with no joint."""
+    seed: int = Field(default=0, ge=0)
+    """Fixes the noise, and the drive of the records that the rig makes by itself."""
+    length_mm: float | None = Field(default=None, ge=50, le=20_000)
+    """From clamp to tip. Unset, it is 274.4 for the lap joint and 1000 for the cantilever."""
+    width_mm: float | None = Field(default=None, ge=1, le=2_000)
+    """Unset, it is 30 for the lap joint and 50 for the cantilever."""
+    thickness_mm: float | None = Field(default=None, ge=0.2, le=200)
+    """Unset, it is 2 for the lap joint and 5 for the cantilever."""
+    joint_position_ratio: float | None = Field(default=None, ge=0.2, le=0.8)
+    """The centre bolt's distance from the clamp, over the length. Unset, it is as published."""
+    damping_ratio: float = Field(default=0.001, ge=0.0001, le=0.1)
+    """The material's damping of every mode. The air and the joint add to it."""
+    mode_count: int | None = Field(default=None, ge=1, le=12)
+    """How many modes the rig's band holds. Unset, 6 for the lap joint and 8 for the cantilever."""
+    response_channels: int = Field(default=1, ge=1, le=MAX_RESPONSE_CHANNELS)
+    """Vibrometers, evenly spaced from the tip towards the clamp."""
+    signal_to_noise_db: float = Field(default=35.0, ge=0, le=140)
+    """Of every channel at 4 m/s2 and above. Below that level the noise stays as it is."""
+    ambient_rms: float | None = Field(default=None, ge=0, le=100)
+    """The floor's own white vibration in the band, in m/s2. Unset, none unless the rig listens."""
+
+    @property
+    def beam(self) -> Beam:
+        sizes_mm = {
+            "length_m": self.length_mm,
+            "width_m": self.width_mm,
+            "thickness_m": self.thickness_mm,
+        }
+        given = {name: size / 1000 for name, size in sizes_mm.items() if size is not None}
+        return _BEAMS[self.structure].model_copy(update=given)
+
+    def check(self, state: SimulatorState) -> None:
+        """Raise `BadInputError` if the state is impossible on this rig."""
+        beam = self.beam
+        mass_g = 1000 * beam.mass_kg
+        bounds = {
+            "fault_channel": (0, self.response_channels),
+            "crack_position_mm": (0, 1000 * beam.length_m),
+            "crack_depth_mm": (0, 1000 * beam.thickness_m * MAX_CRACK_DEPTH_RATIO),
+            "added_mass_g": (-MAX_LOST_MASS_RATIO * mass_g, mass_g),
+            "mass_position_mm": (0, 1000 * beam.length_m),
+        }
+        for name, (lowest, highest) in bounds.items():
+            value = getattr(state, name)
+            if value is not None and not lowest <= value <= round(highest, 9):
+                raise BadInputError(
+                    f"{name} must be from {lowest:.4g} to {highest:.4g} on this rig, not {value:g}"
+                )

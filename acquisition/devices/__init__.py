@@ -1,1 +1,0 @@
-"""The one interface that every source of live signals fits."""

@@ -1,0 +1,133 @@
+"""Opens a file of any supported format. Each format's library is loaded only when it is met."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from acquisition.files.options import ReadOptions
+from acquisition.files.recognition import TABLE_FORMATS, Format, recognise
+from acquisition.files.signals.time_history import TimeHistory, assemble
+from acquisition.files.signals.traces import Axis, Trace
+from records.errors import BadInputError, naming
+from records.record import FeatureRecord, FrequencyRecord, PointRecord, Record, TimeRecord
+
+if TYPE_CHECKING:
+    from acquisition.files.tables.manifest import Manifest
+
+FileMeasurement = TimeHistory | FrequencyRecord | FeatureRecord | PointRecord
+"""One measurement of a file. A `TimeHistory` is not in memory yet."""
+
+_NO_OPTIONS = ReadOptions()
+
+
+@dataclass(frozen=True)
+class Contents:
+    file_format: Format
+    options: ReadOptions
+    traces: Sequence[Trace] = ()
+    record: FeatureRecord | PointRecord | None = None
+    """What the file holds, where that is not a signal."""
+    manifest: "Manifest | None" = None
+
+    def measurements(
+        self, wanted: Sequence[str] = (), kind: str = "time"
+    ) -> Sequence[FileMeasurement]:
+        """The measurements, with the channels that `assemble` chooses."""
+        if self.manifest is not None:
+            raise BadInputError("it is a manifest, and a recording is needed here")
+        if self.record is not None:
+            return [self.record]
+        return assemble(list(self.traces), self.options, wanted, kind)
+
+
+def read_record(path: Path, options: ReadOptions = _NO_OPTIONS) -> Record:
+    """Read a file that holds one measurement. A refusal begins with the file's path."""
+    with naming(path), open_file(path, options) as contents:
+        manifest = contents.manifest
+        if manifest and len(manifest.rows) == 1 and not manifest.file_name(manifest.rows[0]):
+            frequencies = manifest.source(manifest.rows[0])
+            assert isinstance(frequencies, FeatureRecord)
+            return frequencies
+        measurement, *others = contents.measurements()
+        if others:
+            raise BadInputError(f"it holds {len(others) + 1} recordings, and one is needed here")
+        return (
+            measurement.read(0, measurement.length)
+            if isinstance(measurement, TimeHistory)
+            else measurement
+        )
+
+
+def read_manifest(path: Path) -> "Manifest":
+    from acquisition.files.tables.manifest import Manifest, is_manifest
+    from acquisition.files.tables.table import open_table
+
+    with naming(path):
+        if path.is_dir() or recognise(path) not in TABLE_FORMATS:
+            raise BadInputError(
+                "a manifest is needed here, to say what is healthy: a table that lists the "
+                "recordings in a column 'file', and optionally their 'state'"
+            )
+        with open_table(path) as table:
+            if not is_manifest(table.layout):
+                names = ", ".join(heading.name for heading in table.layout.headings[:12])
+                raise BadInputError(
+                    "a manifest needs a column 'file', or the columns 'f1_hz', 'f2_hz' and so "
+                    f"on; this table has {names}"
+                )
+            return Manifest(table.read(), path)
+
+
+@contextmanager
+def open_file(path: Path, options: ReadOptions = _NO_OPTIONS) -> Iterator[Contents]:
+    """Wrap the block in `naming`, since reading goes on inside it."""
+    contents = Contents(recognise(path), options)
+    with ExitStack() as resources:
+        if contents.file_format in TABLE_FORMATS:
+            contents = _open_table(path, contents, resources)
+        elif contents.file_format in ("npz", "npy"):
+            contents = _open_arrays(path, contents)
+        else:
+            reader = import_module(f"acquisition.files.formats.{contents.file_format}")
+            contents = replace(contents, traces=reader.read_traces(path, options, resources))
+        if not (contents.record or contents.manifest or any(t.length for t in contents.traces)):
+            raise BadInputError("it holds no samples")
+        yield contents
+
+
+def _open_table(path: Path, contents: Contents, resources: ExitStack) -> Contents:
+    from acquisition.files.signals.scratch import Scratch
+    from acquisition.files.tables.manifest import Manifest, is_manifest
+    from acquisition.files.tables.points import holds_points, point_record
+    from acquisition.files.tables.signals import table_columns, table_traces
+    from acquisition.files.tables.table import open_table
+
+    with open_table(path) as table:
+        if is_manifest(table.layout):
+            return replace(contents, manifest=Manifest(table.read(), path))
+        columns = table_columns(table, resources.enter_context(Scratch()))
+    if holds_points(columns):
+        return replace(contents, traces=columns, record=point_record(columns, contents.options))
+    return replace(contents, traces=table_traces(table, columns, contents.options))
+
+
+def _open_arrays(path: Path, contents: Contents) -> Contents:
+    from acquisition.files.formats.npz import read_numpy_file
+
+    match read_numpy_file(path, contents.options):
+        case TimeRecord(channels, samples, sample_rate_hz):
+            rows, axis = list(samples), Axis(sample_rate_hz=sample_rate_hz)
+        case FrequencyRecord(channels, frequencies_hz, values):
+            rows, axis = list(values), Axis("frequency", frequencies_hz=frequencies_hz)
+        case list() as traces:
+            return replace(contents, traces=traces)
+        case record:
+            return replace(contents, record=record)
+    traces = [
+        Trace.of(channel.name, channel.unit, row, axis=axis, full_scale=channel.full_scale)
+        for channel, row in zip(channels, rows, strict=True)
+    ]
+    return replace(contents, traces=traces)

@@ -1,0 +1,81 @@
+"""MATLAB files up to version 7.3, whose HDF5 axes pymatreader turns the right way round."""
+
+import struct
+import warnings
+import zlib
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import h5py
+from pymatreader import read_mat
+
+from acquisition.files.formats.variables import variable_traces
+from acquisition.files.options import ReadOptions
+from acquisition.files.recognition import check_loaded_size, parsing
+from acquisition.files.signals.traces import Trace
+
+_HEADER_BYTES = 128
+_MATRIX_ELEMENT, _COMPRESSED_ELEMENT = 14, 15
+_ELEMENT_TYPES = (*range(1, 8), 9, 12, 13, _MATRIX_ELEMENT, 16, 17, 18)
+_ARRAY_CLASSES, _SPARSE_CLASS, _COMPLEX_FLAG = range(4, 16), 5, 0x800
+
+
+def read_traces(path: Path, options: ReadOptions, resources: ExitStack) -> list[Trace]:
+    # It warns of each object that it leaves out. Those are never signals that we could use.
+    with parsing("MAT"), warnings.catch_warnings(action="ignore"):
+        if is_hdf5 := h5py.is_hdf5(path):
+            check_loaded_size(_hdf5_bytes(path))
+        else:
+            _check_version_5(path)
+        contents = read_mat(path)
+    return variable_traces(_by_name(contents) if is_hdf5 else contents, options)
+
+
+def _by_name(node: Any) -> Any:
+    """Version 7.3 comes in an order that differs from run to run, and order picks the reference."""
+    return {key: _by_name(node[key]) for key in sorted(node)} if isinstance(node, dict) else node
+
+
+def _hdf5_bytes(path: Path) -> int:
+    sizes = []
+    with h5py.File(path) as file:
+        file.visititems(lambda _, node: sizes.append(getattr(node, "nbytes", 0)))
+    return sum(sizes)
+
+
+def _check_version_5(path: Path) -> None:
+    unpacked_bytes = 0
+    with path.open("rb") as stream:
+        order = {b"IM": "<", b"MI": ">"}.get(stream.read(_HEADER_BYTES)[-2:])
+        while order and len(tag := stream.read(8)) == 8:
+            kind, size = struct.unpack(f"{order}II", tag)
+            body = memoryview(stream.read(min(size, path.stat().st_size)))
+            if kind == _COMPRESSED_ELEMENT:  # It begins with its unpacked size.
+                inner_tag = zlib.decompressobj().decompress(body[:4096], 8)
+                size = struct.unpack(f"{order}II", inner_tag)[1]
+                unpacked_bytes += size
+                check_loaded_size(unpacked_bytes)
+                body = memoryview(zlib.decompressobj().decompress(body, 8 + size))[8:]
+            _check_matrix(body, order)
+
+
+def _check_matrix(body: memoryview, order: str) -> None:
+    """SciPy crashes the process on a damaged type code, before any checksum is reached."""
+    kinds, position = [], 0
+    while position < len(body):
+        kind, size = struct.unpack_from(f"{order}II", body, position)
+        if kind >> 16:  # A small element: its size and its data are in the tag.
+            kind, size = kind & 0xFFFF, 0
+        if kind not in _ELEMENT_TYPES or position + 8 + size > len(body):
+            raise ValueError("a variable's type or size is not valid")
+        if kind == _MATRIX_ELEMENT:
+            _check_matrix(body[position + 8 : position + 8 + size], order)
+        kinds.append(kind)
+        position += 8 + -(-size // 8) * 8
+    flags = struct.unpack_from(f"{order}I", body, 8)[0] if kinds else 0
+    if flags & 0xFF in _ARRAY_CLASSES:
+        # Flags, dimensions, name and values; two indices if sparse, and imaginary values if any.
+        parts = 4 + 2 * (flags & 0xFF == _SPARSE_CLASS) + bool(flags & _COMPLEX_FLAG)
+        if len(kinds) < parts or _MATRIX_ELEMENT in kinds:
+            raise ValueError("a variable lacks its values")

@@ -1,0 +1,177 @@
+"""Channels among named arrays, as MAT and NPZ files hold them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.files.headings import (
+    FREQUENCY_NAMES,
+    TIME_NAMES,
+    Heading,
+    match_heading,
+    name_key,
+    parse_heading,
+)
+from acquisition.files.options import ReadOptions
+from acquisition.files.signals.axes import on_axis
+from acquisition.files.signals.traces import Trace
+from acquisition.files.tables.layout import MAX_COLUMNS
+from records.errors import BadInputError
+from records.units import to_si
+
+_RATE_NAMES = frozenset(
+    {"fs", "sr", "rate", "srate", "fsamp", "samplerate", "samplingrate", "samplingfrequency"}
+    | {"sample_rate", "sampling_rate", "sample_frequency", "sampling_frequency", "sample_freq"}
+    | {"sampling_freq", "time_sample_rate"}
+)
+_STEP_NAMES = frozenset({"dt", "delta_t", "time_step", "sample_interval", "sampling_interval"})
+_CHANNEL_NAMES = ("name", "names", "channels", "channel_names", "columns", "labels")
+_UNIT_NAMES = ("unit", "units", "channel_units")
+_MAX_DEPTH = 16
+
+Variables = dict[str, NDArray[Any]]
+"""By dotted path, such as ``run.base``."""
+
+
+def variable_traces(contents: Mapping[str, Any], options: ReadOptions) -> list[Trace]:
+    """Vectors are channels, and so are a matrix's rows or columns, whichever are longer."""
+    variables = dict(_flatten(contents, "", 0))
+    signals = {
+        path: values
+        for path, values in variables.items()
+        if values.dtype.kind in "iufc" and values.ndim in (1, 2) and values.size > 1
+    }
+    if not signals:
+        raise BadInputError(
+            "it holds no vector or matrix of numbers; save tables and other objects as arrays"
+        )
+    if len(signals) > MAX_COLUMNS:
+        raise BadInputError(f"it holds {len(signals):,} arrays, and the limit is {MAX_COLUMNS:,}")
+    texts = {path: values for path, values in variables.items() if values.dtype.kind in "US"}
+    levels = zip(*(path.split(".")[:-1] for path in signals), strict=False)
+    shared = [names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)]
+    axis_lengths = {len(v) for path, v in signals.items() if v.ndim == 1 and _is_axis(_leaf(path))}
+    by_length: dict[int, list[Trace]] = defaultdict(list)
+    for path, values in signals.items():
+        name = ".".join(path.split(".")[len(shared) :])
+        for trace in _columns(path, name, _by_row(values, axis_lengths), texts):
+            by_length[trace.length].append(trace)
+    rate_hz = _stated_rate(variables)
+    traces = []
+    for length, columns in by_length.items():
+        columns = _with_listed_units(columns, _texts(texts, ".".join(shared), _UNIT_NAMES))
+        # Short vectors beside the signals are settings or results, with no rate of their own.
+        is_main = length in axis_lengths if axis_lengths else length == max(by_length)
+        placed = on_axis(columns, options, rate_hz if is_main else None)
+        traces += placed if is_main else [replace(trace, is_signal=False) for trace in placed]
+    return traces
+
+
+def _flatten(node: Any, path: str, depth: int) -> Iterator[tuple[str, NDArray[Any]]]:
+    if depth > _MAX_DEPTH:
+        raise BadInputError(f"its structures are nested more than {_MAX_DEPTH} deep")
+    if isinstance(node, list):
+        if all(isinstance(item, str) or np.size(item) == 0 for item in _scalars(node)):
+            yield path, np.array([item if isinstance(item, str) else "" for item in node], str)
+            return
+        if all(isinstance(item, np.ndarray) and item.shape == node[0].shape for item in node):
+            node = np.array(node)
+        else:
+            node = dict(enumerate(node))
+    if isinstance(node, Mapping):
+        for key, child in node.items():
+            if not str(key).startswith("__"):
+                yield from _flatten(child, f"{path}.{key}".lstrip("."), depth + 1)
+    elif isinstance(node, np.ndarray) and node.dtype.names:
+        yield from _flatten({name: node[name] for name in node.dtype.names}, path, depth + 1)
+    else:
+        yield path, np.squeeze(node)
+
+
+def _scalars(items: list[Any]) -> list[Any]:
+    return [0 if isinstance(item, list | Mapping) else item for item in items]
+
+
+def _by_row(values: NDArray[Any], axis_lengths: set[int]) -> NDArray[Any]:
+    rows = np.atleast_2d(values)
+    fits = [length in axis_lengths for length in rows.shape]
+    is_by_column = fits[0] if fits[0] != fits[1] else rows.shape[0] >= rows.shape[1]
+    return rows.T if is_by_column else rows
+
+
+def _columns(path: str, name: str, rows: NDArray[Any], variables: Variables) -> Iterator[Trace]:
+    if len(rows) > MAX_COLUMNS:
+        raise BadInputError(f"{path!r} has over {MAX_COLUMNS:,} channels")
+    parent, leaf = path.rpartition(".")[0], name_key(_leaf(path))
+    units = _texts(variables, parent, (f"{leaf}_unit", f"{leaf}_units"))
+    is_sole_content = len(rows) > 1 or leaf in ("data", "values")
+    if is_sole_content:
+        units = units or _texts(variables, parent, _UNIT_NAMES)
+    names = _texts(variables, parent, _CHANNEL_NAMES) if is_sole_content else []
+    if len(names) != len(rows) or not all(names) or len(set(names)) < len(names):
+        names = [name] if len(rows) == 1 else [f"{name} {row}" for row in range(len(rows))]
+    if len(units) != len(rows):
+        units = (units if len(units) == 1 else [""]) * len(rows)
+    for row_name, unit, values in zip(names, units, rows, strict=True):
+        heading = parse_heading(row_name)
+        yield Trace.of(heading.name, unit or heading.unit, values)
+
+
+def _with_listed_units(columns: list[Trace], units: list[str]) -> list[Trace]:
+    """Share out one list of units: one each, or the axis's and then one for all the rest."""
+    axis = next((index for index, column in enumerate(columns) if _is_axis(column.name)), None)
+    units = list(units)
+    axis_unit = ""
+    if axis is not None:
+        axis_unit = next((u for u in units if to_si(u).si_unit in ("s", "Hz")), "")
+        if axis_unit:
+            units.remove(axis_unit)
+    count = len(columns) - (axis is not None)
+    if len(units) != count:
+        units = (units if len(units) == 1 else [""]) * count
+    if axis is not None:
+        units.insert(axis, axis_unit)
+    return [
+        replace(column, unit=column.unit or unit or None)
+        for column, unit in zip(columns, units, strict=True)
+    ]
+
+
+def _texts(variables: Variables, parent: str, names: tuple[str, ...]) -> list[str]:
+    """The strings of the text variable beside a signal that has one of `names`."""
+    for path, values in variables.items():
+        if path.rpartition(".")[0] == parent and name_key(_leaf(path)) in names:
+            texts = [str(text) for text in values.astype(str).ravel()]
+            return [text.strip() for text in (texts[0].split(",") if len(texts) == 1 else texts)]
+    return []
+
+
+def _stated_rate(variables: Variables) -> float | None:
+    rates_hz = {}
+    for path, values in variables.items():
+        if values.size != 1 or values.dtype.kind not in "iuf" or not 0 < values.item() < np.inf:
+            continue
+        heading = Heading(_leaf(path))
+        if rate := match_heading(heading, _RATE_NAMES, "Hz"):
+            rates_hz[path] = values.item() * to_si(rate.unit or "Hz").factor
+        elif step := match_heading(heading, _STEP_NAMES, "s"):
+            rates_hz[path] = 1 / (values.item() * to_si(step.unit or "s").factor)
+    if rates_hz and max(rates_hz.values()) > 1.001 * min(rates_hz.values()):
+        raise BadInputError(f"it states different sample rates, in {' and '.join(rates_hz)}")
+    return next((float(f"{rate_hz:.12g}") for rate_hz in rates_hz.values()), None)
+
+
+def _is_axis(name: str) -> bool:
+    heading = parse_heading(name)
+    return bool(
+        match_heading(heading, TIME_NAMES, "s") or match_heading(heading, FREQUENCY_NAMES, "Hz")
+    )
+
+
+def _leaf(path: str) -> str:
+    return path.rpartition(".")[2]

@@ -1,0 +1,184 @@
+"""Chooses a file's channels, and gives them in SI units, whole or in segments."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from acquisition.files.headings import name_key
+from acquisition.files.options import ReadOptions
+from acquisition.files.signals.channel_names import describe_channels, find_channel
+from acquisition.files.signals.responses import frequency_record
+from acquisition.files.signals.traces import Trace
+from records.errors import BadInputError
+from records.record import Channel, FrequencyRecord, TimeRecord
+from records.units import Conversion, to_si
+
+MAX_SEGMENT_VALUES = 2**25
+_RATE_OPTION_AGREES = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class TimeHistory:
+    """Channels sampled together, of any length. They can be read while their file is open."""
+
+    traces: Sequence[Trace]
+    sample_rate_hz: float
+
+    @property
+    def length(self) -> int:
+        return self.traces[0].length
+
+    @property
+    def duration_s(self) -> float:
+        return self.length / self.sample_rate_hz
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return tuple(_channel(trace) for trace in self.traces)
+
+    def read(self, start: int, stop: int) -> TimeRecord:
+        if (stop - start) * len(self.traces) > MAX_SEGMENT_VALUES:
+            raise BadInputError(
+                f"{stop - start:,} samples of {len(self.traces)} channels are too many for one "
+                f"segment: the limit is {MAX_SEGMENT_VALUES:,} values"
+            )
+        samples = np.empty((len(self.traces), stop - start), np.float32)
+        with np.errstate(over="ignore", invalid="ignore"):  # The signal checks name such values.
+            for row, trace in zip(samples, self.traces, strict=True):
+                conversion, values = _conversion(trace), trace.read(start, stop)
+                if np.iscomplexobj(values):
+                    raise BadInputError(f"{trace.name!r} is complex, but has no frequencies")
+                if (conversion.factor, conversion.offset) != (1, 0):
+                    values = values.astype(np.float64) * conversion.factor + conversion.offset
+                row[:] = values
+        return TimeRecord(self.channels, samples, self.sample_rate_hz)
+
+
+def spans(length: int, segment_length: int | None) -> Iterator[tuple[int, int]]:
+    """Cut into whole segments, leaving out the remainder. Less than one and a half stay whole."""
+    if not segment_length or length < 1.5 * segment_length:
+        yield 0, length
+        return
+    # A recording that is a few samples short still has its last segment.
+    for start in range(0, length - segment_length + segment_length // 100 + 1, segment_length):
+        yield start, min(start + segment_length, length)
+
+
+def assemble(
+    traces: list[Trace], options: ReadOptions, wanted: Sequence[str] = (), kind: str = "time"
+) -> Sequence[TimeHistory | FrequencyRecord]:
+    """Return the file's takes: one, unless it repeats its channels, as for several runs.
+
+    Unless `options` names channels, those `wanted` are taken if the file has them all, and
+    otherwise all its signals, of this `kind` if it has both.
+    """
+    chosen = (
+        named_traces(traces, options.channels) if options.channels else _usual(traces, wanted, kind)
+    )
+    if (
+        len(wanted) == len(options.channels) == len(chosen)
+        and "".join(options.channels).isdecimal()
+    ):
+        # Numbers say which channel is which, whatever they are called.
+        chosen = [replace(trace, name=name) for trace, name in zip(chosen, wanted, strict=True)]
+    for trace in chosen:
+        if trace.problem:
+            raise BadInputError(trace.problem)
+    if all(trace.axis.kind == "frequency" for trace in chosen):
+        _check_together(chosen)
+        return [frequency_record(chosen)]
+    takes = _takes(chosen)
+    for take in takes:
+        _check_together(take)
+    return [TimeHistory(take, _sample_rate(take, options)) for take in takes]
+
+
+def named_traces(traces: list[Trace], channels: Sequence[str]) -> list[Trace]:
+    names = [trace.name for trace in traces]
+    paths = {f"{trace.group}/{trace.name}".casefold(): trace for trace in traces}
+    chosen = []
+    for wanted in channels:
+        if wanted.casefold() in paths:
+            chosen.append(paths[wanted.casefold()])
+            continue
+        first = traces[find_channel(wanted, names)]
+        by_number = wanted.isdecimal() and wanted not in names
+        chosen += [first] if by_number else [t for t in traces if t.name == first.name]
+    if len(set(chosen)) < len(chosen):
+        raise BadInputError("--channels names one channel twice")
+    return chosen
+
+
+def _usual(traces: list[Trace], wanted: Sequence[str], kind: str) -> list[Trace]:
+    keys = {name_key(name) for name in wanted}
+    known = [t for t in traces if t.axis.kind == kind == "time" and name_key(t.name) in keys]
+    if keys and len({name_key(trace.name) for trace in known}) == len(keys):
+        return known
+    signals = [t for t in traces if t.is_signal and _conversion(t).si_unit != "degC"] or traces
+    return [trace for trace in signals if trace.axis.kind == kind] or signals
+
+
+def _takes(traces: list[Trace]) -> list[list[Trace]]:
+    counts = Counter(trace.name for trace in traces)
+    if max(counts.values()) == 1:
+        return [traces]
+    groups = Counter((trace.group, trace.name) for trace in traces)
+    if len(set(counts.values())) > 1 or max(groups.values()) > 1:
+        raise BadInputError(
+            f"more than one channel is named {counts.most_common(1)[0][0]!r}: rename them"
+        )
+    takes: dict[str | None, list[Trace]] = {}
+    for trace in traces:
+        takes.setdefault(trace.group, []).append(trace)
+    return list(takes.values())
+
+
+def _check_together(traces: list[Trace]) -> None:
+    first = traces[0]
+    for trace in traces[1:]:
+        axis, other = first.axis, trace.axis
+        if (axis.kind, axis.sample_rate_hz) != (other.kind, other.sample_rate_hz) or not (
+            np.array_equal(axis.frequencies_hz, other.frequencies_hz)  # type: ignore[arg-type]
+            or axis is other
+        ):
+            raise BadInputError(
+                f"{first.name!r} and {trace.name!r} were not sampled together: choose among "
+                f"{describe_channels([t.name for t in traces])} with --channels"
+            )
+        if trace.length != first.length:
+            raise BadInputError(
+                f"{first.name!r} has {first.length:,} samples and {trace.name!r} has "
+                f"{trace.length:,}: it is cut off (truncated), or they were not recorded "
+                "together, and --channels must choose"
+            )
+
+
+def _sample_rate(traces: list[Trace], options: ReadOptions) -> float:
+    axis, given_hz = traces[0].axis, options.sample_rate_hz
+    if axis.sample_rate_hz is None or axis.doubt:
+        if given_hz is None:
+            raise BadInputError(
+                f"{axis.doubt or 'it states no sample rate'}; "
+                "if you know the rate, give it with --sample-rate-hz"
+            )
+    elif given_hz is None:
+        return axis.sample_rate_hz
+    elif abs(given_hz / axis.sample_rate_hz - 1) > _RATE_OPTION_AGREES:
+        raise BadInputError(
+            f"it was sampled at {axis.sample_rate_hz:g} Hz, but --sample-rate-hz says {given_hz:g}"
+        )
+    return given_hz
+
+
+def _conversion(trace: Trace) -> Conversion:
+    return to_si(trace.unit or "1")
+
+
+def _channel(trace: Trace) -> Channel:
+    conversion = _conversion(trace)
+    full_scale = trace.full_scale and trace.full_scale * conversion.factor
+    return Channel(
+        trace.name, None if conversion.si_unit == "1" else conversion.si_unit, full_scale
+    )

@@ -1,0 +1,57 @@
+"""What every format's reader returns: the file's channels, not yet read and in its own units."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.files.headings import name_key
+from acquisition.files.options import ReadOptions
+
+Read = Callable[[int, int], NDArray[Any]]
+"""Returns the values, or the rows, from a start index up to a stop index."""
+
+BLOCK_SAMPLES = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    kind: Literal["time", "frequency"] = "time"
+    sample_rate_hz: float | None = None
+    frequencies_hz: NDArray[np.float64] | None = None
+    doubt: str | None = None
+    """Why the rate or the frequencies are unknown, or cannot be trusted."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    name: str
+    unit: str | None
+    length: int
+    read: Read
+    axis: Axis = field(default_factory=Axis)
+    group: str | None = None
+    full_scale: float | None = None
+    is_signal: bool = True
+    """False for a counter, a coherence and the like, which are used only if asked for."""
+    is_power: bool = False
+    """Whether the values are squared magnitudes, as in a power spectral density."""
+    problem: str | None = None
+    """Why the values cannot be judged, though they can be shown."""
+
+    @classmethod
+    def of(cls, name: str, unit: str | None, values: NDArray[Any], **details: Any) -> Self:
+        return cls(name, unit, len(values), lambda start, stop: values[start:stop], **details)
+
+    def blocks(self) -> Iterator[tuple[int, NDArray[Any]]]:
+        """Yield all the values, a block at a time, each with the index of its first."""
+        for start in range(0, self.length, BLOCK_SAMPLES):
+            yield start, self.read(start, min(start + BLOCK_SAMPLES, self.length))
+
+    def with_stated_unit(self, options: ReadOptions) -> Self:
+        for name, unit in options.units.items():
+            if name_key(name) == name_key(self.name):
+                return replace(self, unit=unit)
+        return self

@@ -1,0 +1,184 @@
+"""Finds a table's separator and header in its first lines, below any title or export details."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median_low
+
+from acquisition.files.headings import (
+    FILE_NAMES,
+    FREQUENCY_NAMES,
+    TIME_NAMES,
+    Heading,
+    match_heading,
+    name_key,
+    parse_heading,
+)
+from acquisition.files.tables.numbers import NumberStyle, is_blank, is_clock_time, is_number
+from records.errors import BadInputError
+from records.units import look_up_unit
+
+MAX_COLUMNS = 1024
+LINES_SAMPLED = 200
+
+_SEPARATORS = ("\t", ";", ",", "|")
+"""In order of preference."""
+_WORD_WITH_UNIT = re.compile(r'"[^"]*"|\S+(?:\s+(?:\[[^\]]*\]|\([^)]*\))(?!\S))?')
+_FILE_NAME = re.compile(r".+\.[A-Za-z][A-Za-z0-9]{2,3}", re.DOTALL)
+_COMMENT_MARKS = "#% "
+_ROWS_COMPARED = 20
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str | None
+    """None is any run of spaces."""
+    headings: tuple[Heading, ...]
+    first_data_line: int
+    """Counted from 0."""
+    numbers: NumberStyle
+
+
+def split_cells(line: str, separator: str | None) -> list[str]:
+    if separator is None:
+        return [word.strip('"') for word in _WORD_WITH_UNIT.findall(line)]
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error as error:
+        raise BadInputError(f"it is not a table: {error}") from error
+    return [cell.strip().strip("\0\ufeff") for cell in cells]
+
+
+def find_layout(lines: Sequence[str], separator: str | None = None) -> Layout:
+    """Unless `separator` is known, keep the one under which `lines` look most like a table."""
+    filled = {number: line for number, line in enumerate(lines) if line.strip(' \t;,|"')}
+    if not filled:
+        raise BadInputError("it is empty")
+    if separator:
+        return _Reading(filled, separator).layout()
+    last_lines = "".join(list(filled.values())[-_ROWS_COMPARED:])
+    # The semicolon is always tried: a table of one column may have decimal commas.
+    readings = [_Reading(filled, each) for each in _SEPARATORS if each in f";{last_lines}"]
+    # Names and cells hold spaces too, so spaces separate only where nothing else does.
+    if not any(reading.is_whole_table() for reading in readings):
+        readings.append(_Reading(filled, None))
+    return max(readings, key=_Reading.merit).layout()
+
+
+def is_known_heading(heading: Heading) -> bool:
+    return bool(
+        match_heading(heading, TIME_NAMES, "s")
+        or match_heading(heading, FREQUENCY_NAMES | {"f1", "healthy_f1"}, "Hz")
+        or name_key(heading.name) in FILE_NAMES
+    )
+
+
+class _Reading:
+    """The first lines, split at one separator."""
+
+    def __init__(self, lines: dict[int, str], separator: str | None) -> None:
+        self.separator = separator
+        self.rows = {
+            number: split_cells(line.lstrip(_COMMENT_MARKS), separator)
+            for number, line in lines.items()
+        }
+        self.data = {number: row for number, row in self.rows.items() if _is_data(row)}
+        self.last_rows = list(self.data.values())[-_ROWS_COMPARED:]
+        self.width = median_low([_width(row) for row in self.last_rows] or [0])
+        candidates = [number for number, row in self.rows.items() if self._may_be_header(row)]
+        self.header = max(candidates, key=self._header_merit, default=None)
+
+    def is_whole_table(self) -> bool:
+        all_values = all(_is_all_values(row, 0) for row in self.last_rows)
+        return self.width > 1 and (self.header is not None or all_values)
+
+    def merit(self) -> tuple[int, ...]:
+        header = [] if self.header is None else self.rows[self.header]
+        values = sum(_is_value(cell) for row in self.last_rows for cell in row)
+        return values > 0, _has_known_name(header), bool(header), values, _filled(header)
+
+    def layout(self) -> Layout:
+        if self.header is None:
+            wide = (number for number, row in self.data.items() if _is_all_values(row, self.width))
+            start = next(wide, None)
+            if start is None:
+                raise BadInputError("it holds no table: no row of column names was found")
+            headings = [Heading(f"column {index}") for index in range(self.width)]
+        else:
+            headings = [parse_heading(cell) for cell in self.rows[self.header]]
+            start = self.header + 1
+            below = self._next_row(self.header)
+            if below is not None and _is_units(self.rows[below]):
+                units = [_bare(cell) for cell in self.rows[below]] + [""] * len(headings)
+                headings = [
+                    Heading(heading.name, heading.unit or unit or None)
+                    for heading, unit in zip(headings, units, strict=False)
+                ]
+                start = below + 1
+        if len(headings) > MAX_COLUMNS:
+            raise BadInputError(
+                f"it has {len(headings):,} columns, and the limit is {MAX_COLUMNS:,}: "
+                "save one column per channel and one row per sample"
+            )
+        cells = (cell for number, row in self.data.items() if number >= start for cell in row)
+        return Layout(self.separator, tuple(headings), start, NumberStyle.of(cells, self.separator))
+
+    def _may_be_header(self, row: list[str]) -> bool:
+        if _is_data(row):  # Channels may be named by number, as in "time, 1, 2" or "t [s], 80 mm".
+            numbered = all(len(cell) <= 2 and cell.isdigit() for cell in row[1:])
+            is_named = numbered or parse_heading(row[0]).unit is not None
+            return is_named and len(row) >= self.width and _has_known_name(row[:1])
+        if _has_known_name(row) and _filled(row) > 1:
+            return True
+        return len(row) >= self.width and _filled(row) >= max(1, (self.width + 1) // 2)
+
+    def _header_merit(self, number: int) -> tuple[int, ...]:
+        row = self.rows[number]
+        below = self._next_row(number)
+        leads_data = below is not None and (below in self.data or _is_units(self.rows[below]))
+        known = _has_known_name(row) and 2 * _filled(row) > self.width
+        is_words = number not in self.data and not _is_units(row)
+        return known, is_words, _filled(row) >= self.width, leads_data, -number
+
+    def _next_row(self, number: int) -> int | None:
+        return next((later for later in self.rows if later > number), None)
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or is_clock_time(cell) or _FILE_NAME.fullmatch(cell) is not None
+
+
+def _is_data(row: list[str]) -> bool:
+    # A dotted name such as "rig.base" is no sign of data in a row that also names an axis.
+    if _has_known_name(row[:1]) and len(row) > 2:
+        return any(is_number(cell) or is_clock_time(cell) for cell in row)
+    return any(map(_is_value, row))
+
+
+def _is_all_values(row: list[str], width: int) -> bool:
+    return _width(row) >= width and all(is_blank(cell) or _is_value(cell) for cell in row)
+
+
+def _is_units(row: list[str]) -> bool:
+    cells = [cell for cell in row if not is_blank(cell)]
+    if _is_data(row) or not cells:
+        return False
+    known = sum(cell[0] in "[(" or look_up_unit(cell) is not None for cell in cells)
+    return 2 * known >= len(cells) and not _has_known_name(row)
+
+
+def _has_known_name(row: list[str]) -> bool:
+    return any(is_known_heading(parse_heading(cell)) for cell in row if len(cell) < 200)
+
+
+def _bare(unit: str) -> str:
+    return unit[1:-1].strip() if re.fullmatch(r"\[.*\]|\([^()]*\)", unit) else unit
+
+
+def _filled(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _width(row: list[str]) -> int:
+    return max((index + 1 for index, cell in enumerate(row) if cell), default=0)

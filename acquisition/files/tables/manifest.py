@@ -1,0 +1,158 @@
+"""A manifest: one row per measurement, in the order measured, with what is known about it."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from acquisition.files.headings import FILE_NAMES, fold, name_key
+from acquisition.files.tables.layout import Layout
+from acquisition.files.tables.table import Column, Row, Table, find_column, numbered_columns
+from records.errors import BadInputError, naming
+from records.record import FeatureRecord
+
+_STATES = {
+    **dict.fromkeys(("healthy", "undamaged", "intact", "tight", "ok", "good", "baseline"), True),
+    **dict.fromkeys(("damaged", "damage", "loose", "loosened", "changed", "faulty"), False),
+    "cracked": False,
+}
+_ANSWERS = {
+    **dict.fromkeys(("1", "1_0", "true", "yes", "y", "x"), True),
+    **dict.fromkeys(("0", "0_0", "false", "no", "n", ""), False),
+}
+_OTHER_STATE_NAMES = ("status", "condition", "label", "class", "health", "health_state")
+_FREQUENCY_PREFIXES = ("f", "freq", "frequency", "mode")
+_TEMPERATURE_RANGE_C = (-273.15, 1000.0)
+
+
+def is_manifest(layout: Layout) -> bool:
+    if find_column(layout, FILE_NAMES):
+        return True
+    # Forces may be named f1 and f2 too.
+    columns = _frequency_columns(layout).values()
+    return any(column.unit and column.unit.lower().endswith("hz") for column in columns)
+
+
+def _frequency_columns(layout: Layout) -> dict[int, Column]:
+    found = (numbered_columns(layout, prefix, "Hz") for prefix in _FREQUENCY_PREFIXES)
+    return next(filter(None, found), {})
+
+
+@dataclass(frozen=True)
+class Truth:
+    healthy: bool
+    torque_nm: float | None
+    pattern: str | None
+
+
+class Manifest:
+    """Each cell is read only when it is asked for, so scoring never depends on a label."""
+
+    def __init__(self, table: Table, path: Path) -> None:
+        self.rows = table.rows
+        self._table = table
+        self._folder = path.parent
+        self._file = table.find(*FILE_NAMES)
+        self._frequencies = _frequency_columns(table.layout)
+        self._assembly = table.find("assembly", "assembly_id", "assembly_number")
+        self._temperature = table.find("temperature", "temp", unit="degC")
+        self._spellings: dict[tuple[Column | None, str], str] = {}
+        self._folders: dict[Path, dict[str, Path]] = {}
+
+    def file_name(self, row: Row) -> str:
+        return row.text(self._file)
+
+    def source(self, row: Row) -> Path | FeatureRecord:
+        """The row's file, or else its identified frequencies."""
+        if name := self.file_name(row):
+            with naming(name):
+                return self._locate(name)
+        values = {
+            f"f{number}_hz": value
+            for number, column in self._frequencies.items()
+            if (value := row.number(column, "Hz")) is not None
+        }
+        if not values:
+            raise BadInputError(f"line {row.line} has neither a file nor a frequency")
+        return FeatureRecord(values)
+
+    def assembly(self, row: Row) -> str | None:
+        return self._label(row, self._assembly)
+
+    def temperature_c(self, row: Row) -> float | None:
+        value = row.number(self._temperature, "degC")
+        if value is not None and not _TEMPERATURE_RANGE_C[0] < value < _TEMPERATURE_RANGE_C[1]:
+            raise BadInputError(f"line {row.line}: {value:g} degC is no possible temperature")
+        return value
+
+    def truths(self) -> list[Truth]:
+        """The labels of every row, or `BadInputError` for the first that cannot be read."""
+        state = self._table.find("state") or self._state_by_another_name()
+        torque = self._table.find("torque", "bolt_torque", "tightening_torque", unit="Nm")
+        pattern = self._table.find("pattern")
+        truths = []
+        for row in self.rows:
+            torque_nm = row.number(torque, "Nm")
+            if torque_nm is not None and torque_nm < 0:
+                raise BadInputError(f"line {row.line}: the torque is negative")
+            truths.append(Truth(_is_healthy(row, state), torque_nm, self._label(row, pattern)))
+        return truths
+
+    def _label(self, row: Row, column: Column | None) -> str | None:
+        """The first spelling stands for the others. A spreadsheet turns the assembly 2 into 2.0."""
+        text = " ".join(unicodedata.normalize("NFC", row.text(column)).split())
+        text = re.sub(r"^(\d+)[.,]0+$", r"\1", text)
+        if fold(text) in ("", "-", "n/a", "nan"):
+            return None
+        return self._spellings.setdefault((column, fold(text)), text)
+
+    def _state_by_another_name(self) -> Column | None:
+        """To overlook it would be to learn the damaged records as healthy."""
+        others = [self._file, self._assembly, self._table.find("pattern")]
+        taken = {column.index for column in others if column}
+        for index, heading in enumerate(self._table.layout.headings):
+            cells = {name_key(row.cells[index]) for row in self.rows}
+            column = Column(index, heading.name, heading.unit)
+            if _asked_state(column) is not None and cells <= _ANSWERS.keys() and any(cells):
+                return column
+            # Under any other name, such as "remarks", a stray "ok" does not make it the state.
+            is_named = name_key(heading.name) in _OTHER_STATE_NAMES
+            if is_named and cells & _STATES.keys():
+                return column
+            states = {_STATES.get(cell) for cell in cells if cell}
+            if index not in taken and states == {True, False}:
+                return column
+        return None
+
+    def _locate(self, name: str) -> Path:
+        """Find the file as Windows and macOS would, whatever its slashes, case and accents."""
+        if "\0" in name:
+            raise BadInputError("it is not a file name")
+        path = self._folder / name.replace("\\", "/")
+        if path.exists():
+            return path
+        found = Path(path.anchor)
+        for part in path.parts[bool(path.anchor) :]:
+            exact = found / part
+            found = exact if exact.exists() else self._listing(found).get(fold(part), exact)
+        return found if found.exists() else path
+
+    def _listing(self, folder: Path) -> dict[str, Path]:
+        if folder not in self._folders:
+            entries = folder.iterdir() if folder.is_dir() else ()
+            self._folders[folder] = {fold(entry.name): entry for entry in entries}
+        return self._folders[folder]
+
+
+def _asked_state(column: Column | None) -> bool | None:
+    """Whether a yes means healthy, under a heading such as ``damaged`` or ``is_healthy``."""
+    return _STATES.get(name_key(column.name).removeprefix("is_")) if column else None
+
+
+def _is_healthy(row: Row, column: Column | None) -> bool:
+    text, asked = row.text(column), _asked_state(column)
+    if asked is not None and name_key(text) in _ANSWERS:
+        return _ANSWERS[name_key(text)] == asked
+    if text and name_key(text) not in _STATES:
+        raise BadInputError(f"line {row.line}: the state {text!r} is neither healthy nor damaged")
+    return _STATES[name_key(text)] if text else True

@@ -1,0 +1,114 @@
+"""The numbers below a table's header, parsed by NumPy wherever they are written plainly."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.files.signals.scratch import Scratch, ScratchRows
+from acquisition.files.signals.traces import Trace
+from acquisition.files.tables.layout import Layout
+from acquisition.files.tables.numbers import clock_seconds, is_blank, is_number
+from acquisition.files.tables.table import Row, split_rows
+from records.errors import BadInputError
+
+_CELLS_AT_ONCE = 30_000
+
+
+class NumericRows:
+    """Some columns of a table, set aside as they are parsed."""
+
+    def __init__(
+        self, scratch: Scratch, layout: Layout, columns: Sequence[int], clocks: Sequence[int] = ()
+    ) -> None:
+        """`clocks` are those of `columns` that hold times of day rather than numbers."""
+        self._layout = layout
+        self._columns = columns
+        self._clocks = clocks
+        self._rows = ScratchRows(scratch, len(columns))
+        self._lengths = np.zeros(len(columns), int)
+
+    @property
+    def count(self) -> int:
+        return self._rows.count
+
+    def extend(self, lines: Iterable[str], first_line: int) -> None:
+        remaining = iter(lines)
+        while chunk := list(islice(remaining, _CELLS_AT_ONCE // len(self._layout.headings))):
+            values = self._parse_plain(chunk)
+            if values is None:
+                cells = self._parse_cells(split_rows(chunk, self._layout, first_line))
+                values = np.fromiter(cells, float).reshape(-1, len(self._columns))
+            if len(values):
+                present = ~np.isnan(values[::-1])
+                ends = self.count + len(values) - present.argmax(axis=0)
+                self._lengths = np.where(present.any(axis=0), ends, self._lengths)
+                self._rows.append(values)
+            first_line += len(chunk)
+
+    def traces(self) -> list[Trace]:
+        """One per column, ending at its last value."""
+        readers = self._rows.columns()
+        headings = self._layout.headings
+        return [
+            Trace(
+                name=headings[column].name or f"column {column}",
+                unit="s" if column in self._clocks else headings[column].unit,
+                length=int(length),
+                read=read,
+            )
+            for column, length, read in zip(self._columns, self._lengths, readers, strict=True)
+        ]
+
+    def _parse_plain(self, lines: list[str]) -> NDArray[np.float64] | None:
+        """Return None unless every row is certain to mean what NumPy makes of it."""
+        separator = self._layout.separator
+        lines = [line for line in lines if line.strip()]
+        text = "\n".join(lines)
+        if not self._is_rectangular(lines, text):
+            return None
+        if self._layout.numbers.decimal_mark == ",":
+            if separator == "," or "." in text:
+                return None
+            lines = text.replace(",", ".").split("\n")
+        try:
+            return np.loadtxt(
+                lines,
+                delimiter=separator,
+                usecols=self._columns,
+                converters=dict.fromkeys(self._clocks, clock_seconds) or None,
+                quotechar='"',
+                comments=None,
+                ndmin=2,
+            )
+        except ValueError:
+            return None
+
+    def _is_rectangular(self, lines: list[str], text: str) -> bool:
+        """NumPy would not notice a row with a cell too many, which shifts the rest."""
+        separator, width = self._layout.separator, len(self._layout.headings)
+        if not lines:
+            return False
+        if separator is None:
+            return len(text.split()) == width * len(lines)
+        per_line = lines[0].count(separator)
+        surplus = lines[0].split(separator)[width:]
+        return text.count(separator) == per_line * len(lines) and not "".join(surplus).strip('" ')
+
+    def _parse_cells(self, rows: Iterable[Row]) -> Iterator[float]:
+        layout = self._layout
+        for row in rows:
+            filled = [cell for cell in row.cells if not is_blank(cell)]
+            if len(filled) == 1 < len(self._columns) and not is_number(filled[0]):
+                continue  # A remark, such as "End of data".
+            for column in self._columns:
+                cell, heading = row.cells[column], layout.headings[column]
+                try:
+                    if column in self._clocks:
+                        yield clock_seconds(cell)
+                    else:
+                        yield layout.numbers.parse(cell, heading.unit)
+                except ValueError as error:
+                    place = f"line {row.line}, column {heading.name!r}"
+                    raise BadInputError(f"{place}: {error}") from error

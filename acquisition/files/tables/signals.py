@@ -1,0 +1,71 @@
+"""Time records and frequency responses saved as a table, with one column per channel."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from itertools import chain, islice, pairwise
+
+from acquisition.files.headings import Heading
+from acquisition.files.options import ReadOptions
+from acquisition.files.signals.axes import on_axis
+from acquisition.files.signals.scratch import Scratch
+from acquisition.files.signals.traces import Trace
+from acquisition.files.tables.layout import is_known_heading
+from acquisition.files.tables.numbers import is_blank, is_clock_time, is_number
+from acquisition.files.tables.numeric_rows import NumericRows
+from acquisition.files.tables.table import OpenTable, split_rows
+from records.errors import BadInputError
+
+_ROWS_SAMPLED = 40
+_STATED_RATE = re.compile(
+    r"\b(?:sampl\w*[ _](?:rate|frequency)|fs)\W+(\d+(?:\.\d+)?)\W*(k?Hz)\W*$", re.IGNORECASE
+)
+
+
+def table_columns(table: OpenTable, scratch: Scratch) -> list[Trace]:
+    """The columns that hold numbers."""
+    layout = table.layout
+    first_line = layout.first_data_line + 1
+    head = list(islice(table.lines, _ROWS_SAMPLED))
+    rows = list(split_rows(head, layout, first_line))
+    if not rows:
+        raise BadInputError("it has a header but no rows")
+    numeric, clocks = [], []
+    for index, heading in enumerate(layout.headings):
+        cells = [row.cells[index] for row in rows if not is_blank(row.cells[index])]
+        if cells and is_clock_time(cells[0]):
+            clocks.append(index)
+        elif heading.unit or 2 * sum(map(is_number, cells)) > len(cells):
+            numeric.append(index)
+    if not numeric:
+        raise BadInputError("no column of it holds numbers")
+    numbers = NumericRows(scratch, layout, sorted(numeric + clocks), clocks)
+    numbers.extend(chain(head, table.lines), first_line)
+    columns = [trace for trace in numbers.traces() if trace.length]
+    if not columns:
+        raise BadInputError("all its cells are empty")
+    return columns
+
+
+def table_traces(table: OpenTable, columns: list[Trace], options: ReadOptions) -> list[Trace]:
+    stated = next(filter(None, map(_STATED_RATE.search, table.preamble)), None)
+    rate_hz = float(stated[1]) * (1 if stated[2].lower() == "hz" else 1e3) if stated else None
+    # Some programs give each channel a time column of its own, with a rate of its own.
+    first = columns[0]
+    starts = [0]
+    if is_known_heading(Heading(first.name, first.unit)):
+        starts = [index for index, column in enumerate(columns) if column.name == first.name]
+    traces = [
+        trace
+        for start, stop in pairwise([*starts, len(columns)])
+        for trace in on_axis(columns[start:stop], options, rate_hz or None)
+    ]
+    return _numbered_apart(traces)
+
+
+def _numbered_apart(traces: list[Trace]) -> list[Trace]:
+    counts = Counter(trace.name for trace in traces)
+    return [
+        replace(trace, name=f"{trace.name} {number}") if counts[trace.name] > 1 else trace
+        for number, trace in enumerate(traces)
+    ]

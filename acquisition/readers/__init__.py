@@ -1,1 +1,0 @@
-"""Files of every supported format, read into the same records."""

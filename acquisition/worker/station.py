@@ -1,0 +1,90 @@
+"""From a rig's settings to its device."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from acquisition.backends.ni.settings import NiSettings
+from acquisition.backends.replay.device import ReplayDevice, ReplaySettings
+from acquisition.backends.settings import EmulatorSettings, SimulatedSettings
+from acquisition.backends.simulator.state import SimulatorState
+from acquisition.device import Device, DeviceError, Recovery
+from acquisition.worker.settings import AcquisitionSettings
+
+
+@dataclass(frozen=True)
+class Station:
+    """A device, with what the `Device` interface leaves out."""
+
+    device: Device
+    identity: str | None = None
+    """Names hardware that only one process may use."""
+    adjust: Callable[[SimulatorState], None] | None = None
+    """Changes a simulated rig."""
+
+    @contextmanager
+    def connected(self) -> Iterator[Device]:
+        """Have the device alone, with its output at 0 V. The caller zeroes it after shaking."""
+        with hold_device(self.identity) if self.identity else nullcontext(), closing(self.device):
+            self.device.connect()
+            self.device.zero_output()
+            yield self.device
+
+
+def build_station(settings: AcquisitionSettings, emulator_address: str | None = None) -> Station:
+    """Touches nothing. Each backend is imported only for a rig that uses it."""
+    match device := settings.device:
+        case SimulatedSettings():
+            from acquisition.backends.simulator.device import SimulatedDevice
+
+            simulated = SimulatedDevice(device.design, device.state, device.speed)
+            return Station(simulated, adjust=simulated.adjust)
+        case EmulatorSettings():
+            from acquisition.backends.emulator.control import EmulatorControl
+            from acquisition.backends.emulator.wiring import emulated_ni_settings
+
+            assert emulator_address is not None, "whoever builds the device starts its emulator"
+            wiring = emulated_ni_settings(emulator_address, device.design)
+            return Station(_ni_device(wiring), adjust=EmulatorControl(emulator_address).adjust)
+        case NiSettings():
+            return Station(_ni_device(device), device.identity)
+        case ReplaySettings():
+            return Station(ReplayDevice(device, settings.segment_s))
+
+
+def _ni_device(settings: NiSettings) -> Device:
+    from acquisition.backends.ni.device import NiDevice
+
+    return NiDevice(settings)
+
+
+@contextmanager
+def hold_device(identity: str) -> Iterator[None]:
+    """Hold the device, or raise `DeviceError`. The system frees the lock if its holder dies."""
+    path = _lock_folder() / f"boltwatch-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.lock"
+    lock = FileLock(path, mode=0o666, blocking=False)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        message = f"another Boltwatch is using {identity}: stop that one first"
+        raise DeviceError(message, Recovery.STOP) from error
+    except OSError as error:
+        message = f"cannot make sure that {identity} is free, as {path} cannot be locked: {error}"
+        raise DeviceError(message, Recovery.STOP) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _lock_folder() -> Path:
+    # Not the temporary folder, which differs between users and between systemd's units.
+    if sys.platform == "win32":
+        return Path(os.environ["PROGRAMDATA"]) / "Boltwatch"
+    return Path("/run/lock" if sys.platform == "linux" else "/tmp")

@@ -1,0 +1,1 @@
+"""What a measurement is: the one leaf that acquisition and models share."""

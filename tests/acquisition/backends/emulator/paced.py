@@ -1,0 +1,28 @@
+import threading
+from contextlib import contextmanager
+
+from acquisition.backends.emulator.server import Emulator
+
+OUTPUT_RATE_HZ = 25600
+
+
+@contextmanager
+def paced_emulator(input_rate_hz):
+    """Its time passes as fast as its client keeps up, so no test depends on the load."""
+    has_ended = threading.Event()
+
+    def keep_time():
+        while not has_ended.wait(0.001):
+            now = emulator.counters()
+            is_fed = not now.is_generating or now.samples_queued > OUTPUT_RATE_HZ / 2
+            if now.tasks and is_fed and now.samples_unread < input_rate_hz / 4:
+                emulator.advance(0.1)
+
+    with Emulator(speed=0, clock_drift_ppm=100) as emulator:
+        clock = threading.Thread(target=keep_time)
+        clock.start()
+        try:
+            yield emulator
+        finally:
+            has_ended.set()
+            clock.join()

@@ -1,0 +1,35 @@
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from acquisition.backends.emulator.control import EmulatorControl
+from acquisition.backends.emulator.process import EmulatorProcess
+from acquisition.backends.simulator.state import SimulatorState
+from acquisition.device import DeviceError
+
+PARENT = """
+from acquisition.backends.emulator.process import EmulatorProcess
+with EmulatorProcess() as emulator:
+    print(emulator.address, flush=True)
+    input()
+"""
+
+
+def test_it_serves_its_state_until_it_is_stopped():
+    with EmulatorProcess(state=SimulatorState(torque_nm=0.4)) as emulator:
+        control = EmulatorControl(emulator.address)
+        assert control.state().torque_nm == 0.4
+    with pytest.raises(DeviceError, match="No emulated cDAQ"):
+        control.state()
+
+
+def test_it_ends_when_its_parent_is_killed():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", PARENT], text=True, **pipes) as parent:
+        assert EmulatorControl(parent.stdout.readline().strip()).output_v() == 0
+        assert psutil.Process(parent.pid).children()
+        parent.kill()
+        # The emulator shares the parent's standard error, which therefore ends only when it does.
+        assert parent.communicate(timeout=60) == ("", "")

@@ -1,0 +1,95 @@
+import pickle
+
+import pytest
+
+from acquisition.files.dispatch import open_file, read_record
+from acquisition.files.options import ReadOptions
+from records.errors import BadInputError
+
+TOP = "LabVIEW Measurement\t\nSeparator\tTab\nDecimal_Separator\t.\n***End_of_Header***\t\n"
+EXPECTED = [[0.5, -1.5], [2.25, 4.0]]
+
+
+def segment(start_s=0.0, samples=2, step="0.001000", has_x=True):
+    x = [f"{start_s + n / 1000:.6f}" if has_x else "" for n in range(2)]
+    return (
+        f"\t\nChannels\t2\t\t\nSamples\t{samples}\t{samples}\t\nY_Unit_Label\tNewtons\tm/s^2\t\n"
+        f"X0\t{start_s}\t{start_s}\t\nDelta_X\t{step}\t{step}\t\n***End_of_Header***\t\t\t\n"
+        f"X_Value\tforce\ttip\tComment\n{x[0]}\t0.5\t2.25\n{x[1]}\t-1.5\t4.0\n"
+    )
+
+
+CLEAN = TOP + segment()
+VARIANTS = {
+    "clean": CLEAN,
+    "notes": CLEAN.replace("Channels", "Notes\tX values valid only for force\nChannels"),
+    "commas": CLEAN.replace("\t", ",").replace("Tab", "Comma"),
+    "decimal commas": CLEAN.replace(".", ","),
+    "windows": CLEAN.replace("\n", "\r\n"),
+    "comment": CLEAN.replace("2.25", "2.25\tfirst blow"),
+    "no x column": TOP + segment(has_x=False),
+    "no x heading": TOP + segment(has_x=False).replace("X_Value", ""),
+    "special block": CLEAN.replace(
+        "Channels", "***Start_Special***\nA\t1\n***End_Special***\nChannels"
+    ),
+}
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "run.lvm"
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_each_valid_variant_gives_the_same_record(path, variant):
+    """github.com/ladisk/lvm_read/issues/5 and /pull/14"""
+    path.write_bytes(VARIANTS[variant].encode())
+
+    record = read_record(path)
+
+    assert record.samples.tolist() == EXPECTED
+    assert record.sample_rate_hz == 1000
+    assert [(c.name, c.unit) for c in record.channels] == [("force", "N"), ("tip", "m/s2")]
+
+
+def test_a_pickle_beside_the_file_is_neither_read_nor_written(path, tmp_path):
+    path.write_text(CLEAN)
+    read_record(path)
+    assert list(tmp_path.iterdir()) == [path]
+
+    (tmp_path / "run.lvm.pkl").write_bytes(pickle.dumps("junk"))
+
+    assert read_record(path).samples.tolist() == EXPECTED
+
+
+@pytest.mark.parametrize("has_x", [True, False])
+@pytest.mark.parametrize(("second_start_s", "lengths"), [(0.002, [4]), (7.0, [2, 2])])
+def test_segments_are_joined_only_without_a_gap(path, has_x, second_start_s, lengths):
+    path.write_text(TOP + segment(has_x=has_x) + segment(second_start_s, has_x=has_x))
+
+    with open_file(path) as contents:
+        assert [take.length for take in contents.measurements()] == lengths
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (TOP + segment(samples=100), "announces 100 samples and 2 follow"),
+        (TOP + segment(step="1.953125E-5"), "header says 51200 Hz, and the time column 1000 Hz"),
+        (TOP + segment(step="0.000586", has_x=False), "Delta_X gives the rate to only 0.09%"),
+        (CLEAN.replace("4.0", "4.O"), "line 14, column 'tip'"),
+        (CLEAN[:150], "truncated"),
+    ],
+    ids=range(5),
+)
+def test_a_header_at_odds_with_its_data_is_named(path, content, cause):
+    path.write_text(content)
+
+    with pytest.raises(BadInputError, match=cause):
+        read_record(path)
+
+
+def test_a_given_rate_settles_a_rounded_header(path):
+    path.write_text(TOP + segment(step="0.000586", has_x=False))
+
+    assert read_record(path, ReadOptions(sample_rate_hz=1706.667)).sample_rate_hz == 1706.667

@@ -1,0 +1,47 @@
+"""A rate that is 0.02 % off changes a verdict, and time columns are rounded far more than that."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from acquisition.files.signals.axes import time_axis
+from acquisition.files.signals.traces import Trace
+
+RATES_HZ = [100, 1000, 1024, 12800, 25600, 44100, 51200 / 31, 51200 / 3, 25597.3]
+
+
+def axis_of(times):
+    return time_axis(Trace.of("time", "s", np.asarray(times)))
+
+
+@pytest.mark.parametrize("rate_hz", RATES_HZ)
+@pytest.mark.parametrize("style", [".3f", ".4f", ".6f", ".5g", ".3e", "float32"])
+def test_a_rounded_column_gives_the_true_rate(rate_hz, style):
+    times = np.arange(int(max(2.5 * rate_hz, 4096))) / rate_hz
+    rounded = times.astype("f4") if style == "float32" else [float(f"{t:{style}}") for t in times]
+
+    axis = axis_of(rounded)
+
+    assert axis.doubt is None
+    assert axis.sample_rate_hz == pytest.approx(rate_hz, rel=1e-5)
+
+
+@given(st.sampled_from([1000, 25600]), st.integers(1, 9998), st.integers(1, 50), st.booleans())
+def test_lost_rows_are_never_averaged_into_the_rate(rate_hz, where, count, is_rounded):
+    times = np.delete(np.arange(10_100), slice(where, where + count)) / rate_hz
+
+    axis = axis_of(times.round(6) if is_rounded else times)
+
+    assert axis.sample_rate_hz is None
+    assert f"row {where + 1:,}" in axis.doubt
+
+
+def test_jitter_and_a_late_start_do_no_harm():
+    jitter_s = np.random.default_rng(0).uniform(-2e-4, 2e-4, 20_000)
+
+    assert axis_of(1.7e9 + np.arange(20_000) / 1000 + jitter_s).sample_rate_hz == 1000
+
+
+def test_a_column_too_coarse_for_a_verdict_says_so():
+    assert "gives the rate to only" in axis_of((np.arange(3000) / 1024).round(0)).doubt
