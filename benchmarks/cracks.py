@@ -18,10 +18,10 @@ from acquisition.backends.simulator.modes import solve_modes
 from acquisition.backends.simulator.state import RigDesign, SimulatorState
 from benchmarks.published_cracks import BEAM, CASES, SEVERITY_BY_DEPTH_MM, published_shifts
 from models.assessment import Crack
-from models.cracks.cantilever import Cantilever
 from models.cracks.location import locate_crack
 from models.cracks.shifts import Shifts
 from models.cracks.two_step import TwoStep
+from models.settings import Cantilever
 
 TRIALS = 400
 SEED = 2

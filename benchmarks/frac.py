@@ -20,8 +20,7 @@ from acquisition.backends.simulator.rig import SimulatedRig
 from acquisition.backends.simulator.state import TIGHT_NM, RigDesign, SimulatorState
 from acquisition.files.tables.table import read_table
 from models.arrays import Floats
-from models.frac.clusters import find_states
-from models.frac.study import study_states
+from models.frac.study import find_states, study_states
 from models.learners.classifiers import CLASSIFIERS
 from models.learners.validation import cross_validate
 from models.measurements import Conditions, Labels

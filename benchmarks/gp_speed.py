@@ -18,8 +18,8 @@ from scipy.signal import csd, welch
 from acquisition.backends.simulator.rig import SimulatedRig
 from acquisition.backends.simulator.state import RigDesign
 from models.arrays import Floats
-from models.thesis.gp_fitting import fit_grid_gp
-from models.thesis.grid_gp import GridGp
+from models.gaussian_process.fitting import fit_grid_gp
+from models.gaussian_process.grid import GridGp
 
 T = TypeVar("T")
 

@@ -18,13 +18,13 @@ import numpy as np
 from acquisition.backends.simulator.eight_bolts import SCENARIOS, film_connection
 from acquisition.backends.simulator.rig import SimulatedRig
 from acquisition.backends.simulator.state import TIGHT_NM, RigDesign, SimulatorState
-from models.dic.detector import DicDetector
-from models.dic.features import AFFINE, dic_features, feature_family
+from models.extraction.points import AFFINE, dic_features, feature_family
 from models.features import Features
 from models.learners.validation import number_classes
 from models.measurements import Conditions, Labels
 from models.patterns.diagnosis import UNKNOWN, PatternDiagnosis
 from models.patterns.ensembles import Ensemble, first_step, fit_members, loose_rows
+from models.patterns.shape_detector import DicDetector
 from models.settings import TrainingSettings
 from service.scoring import LabelledRecord, assess_record, train_on_records
 

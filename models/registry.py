@@ -9,7 +9,7 @@ from typing import Any
 
 from models.detectors.interface import Detector
 from models.diagnoses.interface import Diagnosis
-from models.dic.features import is_dic
+from models.extraction.points import is_dic
 from models.features import Features
 from models.measurements import Labels
 from models.settings import TrainingSettings
@@ -17,15 +17,15 @@ from models.state import State
 
 DETECTORS = {
     "auto": "models.detectors.auto:AutoDetector",
-    "dic": "models.dic.detector:DicDetector",
-    "gmm": "models.thesis.gmm:GmmDetector",
-    "gp-curve": "models.thesis.gp_curve:GpCurveDetector",
-    "gp-surface": "models.thesis.gp_surface:GpSurfaceDetector",
+    "dic": "models.patterns.shape_detector:DicDetector",
+    "gmm": "models.mixture.detector:GmmDetector",
+    "gp-curve": "models.gaussian_process.detectors:GpCurveDetector",
+    "gp-surface": "models.gaussian_process.detectors:GpSurfaceDetector",
     "frac": "models.frac.detector:FracDetector",
 }
 DIAGNOSES = {
     "torque/auto": "models.diagnoses.torque:ShiftTorque",
-    "torque/gmm": "models.thesis.index_torque:IndexTorque",
+    "torque/gmm": "models.mixture.torque:IndexTorque",
     "torque/frac": "models.frac.torque:FracTorque",
     "pattern": "models.patterns.diagnosis:PatternDiagnosis",
     "crack": "models.cracks.diagnosis:CrackDiagnosis",

@@ -4,8 +4,35 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from models.cracks.cantilever import Cantilever, CrackMethod
-from models.patterns.methods import PatternMethod
+CrackMethod = Literal["direct", "forest", "network"]
+
+
+class Cantilever(BaseModel):
+    """A uniform beam, clamped at one end and free at the other."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    length_mm: float = Field(gt=0)
+    """From the clamp to the tip."""
+    thickness_mm: float | None = Field(default=None, gt=0)
+    """In the direction of bending. A crack's depth is given only when this is."""
+
+
+PatternMethod = Literal[
+    "auto",
+    "network-1",
+    "network-2",
+    "network-3",
+    "frac-knn",
+    "frac-tree",
+    "frac-forest",
+    "frac-svm",
+    "frac-bayes",
+    "frac-xgboost",
+]
+
 
 DetectorName = Literal["auto", "gmm", "gp-curve", "gp-surface", "frac"]
 TorqueMethod = Literal["auto", "gmm", "frac"]
@@ -26,7 +53,7 @@ class Tolerances(BaseModel):
     """The relative shift of one mode against the others below which nothing is flagged."""
 
     @property
-    def weather_shift(self) -> float:
+    def thermal_shift(self) -> float:
         """The largest shift of all frequencies alike that is put down to temperature."""
         return self.temperature_span_k * abs(self.shift_per_kelvin)
 

@@ -22,7 +22,7 @@ from models.extraction.spectral import SpectralExtractor
 from models.features import Features
 from models.measurements import Example, FeatureRow, FrequencyResponse, Labels, Measurement, Signals
 from models.settings import TrainingSettings
-from models.signal.audibility import find_deafness
+from models.signal.audibility import describe_masked_band
 from models.state import State
 from models.statistics import column_medians
 from models.summary import BaselineSummary, HealthyBand, HeldBackCheck, LeftOut
@@ -65,10 +65,12 @@ def train_baseline(
     diagnoses, notes = _fit_diagnoses(settings, features, labels)
 
     usual = _median_features(healthy)
-    deafness = None
+    masked_band = None
     if kind == KINDS[Signals] and usual.frequencies_hz.size:
         sound = next(i for i in indices if examples[i].labels.healthy)
-        deafness = find_deafness(examples[sound].measurement, np.nanmax(usual.frequencies_hz))
+        masked_band = describe_masked_band(
+            examples[sound].measurement, np.nanmax(usual.frequencies_hz)
+        )
     assemblies = list(dict.fromkeys(a for each in healthy if (a := each.conditions.assembly)))
     summary = BaselineSummary(
         detector=settings.detector,
@@ -84,8 +86,8 @@ def train_baseline(
         assemblies=tuple(assemblies),
         diagnoses=tuple(diagnoses),
         torque_range_nm=_extent(each.torque_nm for each in labels if "torque" in diagnoses),
-        deafness=deafness,
-        notes=tuple(filter(None, [*notes, deafness])),
+        deafness=masked_band,
+        notes=tuple(filter(None, [*notes, masked_band])),
     )
     tight_hz = {
         name: column_medians([f.frequencies_hz for f in healthy if f.conditions.assembly == name])

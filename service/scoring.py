@@ -10,8 +10,8 @@ import numpy as np
 
 from models.assessment import Assessment
 from models.baseline import Baseline
-from models.dic.features import dic_features
 from models.errors import InvalidMeasurementError, TrainingRefusedError
+from models.extraction.points import dic_features
 from models.measurements import (
     Conditions,
     Example,

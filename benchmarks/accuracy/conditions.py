@@ -28,7 +28,7 @@ def commissioned(bench, levels_rms=(4.0,)):
     return train_baseline([Example(bench.measure(level_rms)) for level_rms in takes])
 
 
-def in_any_weather(bench, count, torque_nm):
+def at_any_temperature(bench, count, torque_nm):
     for temperature_c in bench.rng.uniform(10, 30, count):
         yield bench.measure(torque_nm=torque_nm, temperature_c=temperature_c)
 
@@ -38,7 +38,7 @@ def temperature_rows(trial):
         bench = Bench(trial.seed + index, **design)
         baseline = commissioned(bench)
         healthy, loose = (
-            verdicts(baseline, in_any_weather(bench, trial.records, torque_nm))
+            verdicts(baseline, at_any_temperature(bench, trial.records, torque_nm))
             for torque_nm in (0.8, bench.torque_for(0.003))
         )
         yield f"Within 10 K, no thermometer, 0.3 % shift: {name}", errors(healthy, loose)
@@ -59,7 +59,7 @@ def smallest_loss_rows(trial):
     baseline = commissioned(bench)
     for cnm in range(74, 0, -2):
         for count in (20, trial.records):  # The short look only saves time.
-            found = verdicts(baseline, in_any_weather(bench, count, cnm / 100))
+            found = verdicts(baseline, at_any_temperature(bench, count, cnm / 100))
             if found.count("changed") < 0.95 * count:
                 break
         else:

@@ -17,7 +17,7 @@ SEGMENT_RATE_HZ = 5120.0
 YEAR_STEP_S = 120.0
 # Assumed: each mode wanders alone, and has its own response to temperature.
 DRIFT, DRIFT_DAYS = 1e-4, 3.0
-UNEVEN_WEATHER = 0.05
+UNEVEN_THERMAL_RESPONSE = 0.05
 
 
 class Watch:
@@ -60,7 +60,7 @@ def year_rows(trial):
     days = np.arange(0, 365 * min(trial.records / 1000, 1), YEAR_STEP_S / DAY_S)
     warming_k = 7 * np.sin(2 * np.pi * days / 365) + 4 * np.sin(2 * np.pi * days)
     warming_k += 1.5 * _wander(rng, (len(days),), 5.0)
-    shifts = np.outer(warming_k, -2e-4 * rng.normal(1, UNEVEN_WEATHER, modes))
+    shifts = np.outer(warming_k, -2e-4 * rng.normal(1, UNEVEN_THERMAL_RESPONSE, modes))
     shifts += DRIFT * _wander(rng, (len(days), modes), DRIFT_DAYS)
     flagged = 0
     for shift, choice in zip(shifts, rng.integers(len(pool), size=len(days)), strict=True):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.accuracy.trial import Bench
-from models.thesis.index_torque import IndexTorque
+from models.mixture.torque import IndexTorque
 from models.training import train_baseline
 
 CALIBRATION_NM = (0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05)

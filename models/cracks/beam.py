@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from models.arrays import Floats
-from models.cracks.cantilever import Cantilever
+from models.settings import Cantilever
 
 MAX_MODE = 40
 

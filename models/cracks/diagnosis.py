@@ -9,7 +9,6 @@ from models.allowances import warming_doubt_k
 from models.arrays import Floats
 from models.assessment import Crack
 from models.cracks.beam import number_modes
-from models.cracks.cantilever import Cantilever, CrackMethod
 from models.cracks.inversion import Posterior, invert
 from models.cracks.location import describe_crack
 from models.cracks.shifts import FEWEST_MODES, Shifts
@@ -18,7 +17,7 @@ from models.errors import TrainingRefusedError
 from models.features import Features
 from models.measurements import Labels
 from models.patterns.references import TightReferences
-from models.settings import Tolerances
+from models.settings import Cantilever, CrackMethod, Tolerances
 from models.state import State
 from models.statistics import MAD_TO_SIGMA, column_medians
 

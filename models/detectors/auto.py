@@ -1,4 +1,4 @@
-"""The default detector: have the features left what health, level and weather allow?"""
+"""The default detector: have the features left what health, level and temperature allow?"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -57,7 +57,9 @@ class AutoDetector:
         self.usual_hz_ = np.exp(column_medians(cleaned.values)[:modes])
         kept = [each for each, out in zip(healthy, is_outlier, strict=True) if not out]
         absences = [number for each in kept for number in each.vanished]
-        self.fickle_ = [n for n in set(absences) if absences.count(n) > max(len(kept) // 50, 1)]
+        self.intermittent_ = [
+            n for n in set(absences) if absences.count(n) > max(len(kept) // 50, 1)
+        ]
         return self
 
     def score(self, features: Features) -> float:
@@ -68,7 +70,7 @@ class AutoDetector:
         if len(features.frequencies_hz) != self.model_.modes:
             raise InvalidMeasurementError("the features have other modes than the baseline")
         departure = self.model_.departure(*as_vectors(features, self.names_), features)
-        vanished = [n - 1 for n in features.vanished if n not in self.fickle_]
+        vanished = [n - 1 for n in features.vanished if n not in self.intermittent_]
         findings = [f"{self._name(column)} has vanished" for column in vanished]
         names = np.array(self.feature_names, dtype=object)
         moved = frozenset(names[vanished])
@@ -141,9 +143,9 @@ class AutoDetector:
                 ": all modes moved alike, as with a temperature outside the allowed span"
                 + (", or a weaker clamp" if shifts.mean() < 0 else "")
             )
-        # The modes that moved most tell the direction. Weather may have carried them all along,
+        # The modes that moved most tell the direction. Warming may have carried them all along,
         # so their lead over the rest counts double their own shift.
-        span = self.tolerances.weather_shift
+        span = self.tolerances.thermal_shift
         together = np.clip(np.median(shifts), -span, span) if shifts.size > 2 else 0.0
         extremes = (shifts.max() + shifts.min()) / 2
         if 2 * (extremes - together) + extremes < 0:
@@ -155,7 +157,7 @@ class AutoDetector:
             "model": self.model_.to_state(),
             "names": self.names_,
             "usual_hz": self.usual_hz_,
-            "fickle": self.fickle_,
+            "fickle": self.intermittent_,
         }
 
     @classmethod
@@ -163,5 +165,5 @@ class AutoDetector:
         model = HealthyModel.from_state(state["model"])
         detector = cls(model.tolerances)
         detector.model_, detector.names_ = model, state["names"]
-        detector.usual_hz_, detector.fickle_ = state["usual_hz"], state["fickle"]
+        detector.usual_hz_, detector.intermittent_ = state["usual_hz"], state["fickle"]
         return detector

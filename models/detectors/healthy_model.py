@@ -21,13 +21,14 @@ from models.settings import Tolerances
 from models.state import State
 from models.statistics import column_means
 
-UNEVEN_WEATHER = 0.08
+UNEVEN_THERMAL_RESPONSE = 0.08
 """How unlike each other the modes may respond to temperature, as a share of their response."""
 RECLAIMED_SHARE = 0.85
 """See `_looseness_bounds`."""
 EXTRA_NOISE_WEIGHT = 9.0
 """Uncertainty beyond the usual counts at three times its standard deviation."""
 FARTHEST_LOG_GAIN = 2.5
+_STORED_LIMIT = "lean_limit"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class Departure:
     shifts: Floats
     """From the healthy value under the known conditions."""
     unexplained: Floats
-    """What is left of those after the weather that fits best."""
+    """What is left of those after the warming that fits best."""
     sigmas: Floats
     """The same in standard deviations, and after any healthy change of torque."""
     warming_k: float
@@ -59,7 +60,7 @@ class HealthyModel:
     usual_errors: Floats
     limits: Floats
     """The squared distance at the threshold, by number of features."""
-    lean_limit: float
+    common_shift_limit: float
     looseness_bounds: Floats
 
     @classmethod
@@ -68,7 +69,7 @@ class HealthyModel:
         within = scatter.within_assemblies(sample, influences, modes, tolerances)
         floors = scatter.floor_variances(sample, modes, tolerances)
         limits = scatter.distance_limits(len(floors))
-        # `within` is widened for a test of all features, and the lean is a test of one.
+        # `within` is widened for a test of all features, and the common shift is a test of one.
         widening = [scatter.few_records_widening(n, sample, influences) for n in (1, len(floors))]
         return cls(
             modes,
@@ -98,7 +99,7 @@ class HealthyModel:
         variances += EXTRA_NOISE_WEIGHT * np.maximum(errors**2 - self.usual_errors**2, 0)
         variances += measured_k**2 * self.influences.slope_variances[TEMPERATURE]
         warming_k = _guess_multiple(shifts, per_kelvin, variances + covariance.diagonal(), span_k)
-        variances += (UNEVEN_WEATHER * (measured_k + warming_k) * per_kelvin) ** 2
+        variances += (UNEVEN_THERMAL_RESPONSE * (measured_k + warming_k) * per_kelvin) ** 2
         covariance = (covariance + np.diag(variances))[known][:, known]
 
         directions = np.array([per_kelvin, per_looseness])
@@ -109,14 +110,16 @@ class HealthyModel:
         distance = max(rest[known] @ precision @ rest[known], 0)
         rest[known] /= np.sqrt(covariance.diagonal())
 
-        # The lean does not slide: it takes the temperature as spread evenly over its bounds.
-        weather = (span_k[1] - span_k[0]) / np.sqrt(12) * per_kelvin[known]
-        lean = _lean(
+        # The common shift takes the temperature as spread evenly over its bounds.
+        thermal = (span_k[1] - span_k[0]) / np.sqrt(12) * per_kelvin[known]
+        common = _common_shift_sigmas(
             (shifts - amounts[1] * per_looseness)[known],
-            covariance + np.outer(weather, weather),
+            covariance + np.outer(thermal, thermal),
             int(np.count_nonzero(known[: self.modes])),
         )
-        score = np.sqrt(max(distance / self.limits[known.sum() - 1], lean**2 / self.lean_limit))
+        score = np.sqrt(
+            max(distance / self.limits[known.sum() - 1], common**2 / self.common_shift_limit)
+        )
         unexplained = shifts - amounts[0] * per_kelvin
         return Departure(
             min(float(score), 1e6), shifts, unexplained, rest, float(amounts[0]), is_assembly_known
@@ -161,7 +164,9 @@ class HealthyModel:
 
     def to_state(self) -> State:
         parts = {"tolerances": self.tolerances.model_dump(), "influences": vars(self.influences)}
-        return vars(self) | parts
+        state = vars(self) | parts
+        state[_STORED_LIMIT] = state.pop("common_shift_limit")
+        return state
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -169,7 +174,8 @@ class HealthyModel:
             "tolerances": Tolerances(**state["tolerances"]),
             "influences": Influences(**state["influences"]),
         }
-        return cls(**state | parts)
+        fields = state | parts
+        return cls(common_shift_limit=fields.pop(_STORED_LIMIT), **fields)
 
 
 def _looseness_bounds(influences: Influences, within: Floats, floors: Floats) -> Floats:
@@ -180,9 +186,9 @@ def _looseness_bounds(influences: Influences, within: Floats, floors: Floats) ->
     """
     tightest, centre, loosest = np.nan_to_num(influences.ranges[:, LOOSENESS])
     if influences.learned[LOOSENESS]:
-        _, weather, direction = influences.slopes * [[1], [100], [1]]
+        _, thermal, direction = influences.slopes * [[1], [100], [1]]
         bare, floored = (
-            np.linalg.pinv(within + np.diag(share * floors) + np.outer(weather, weather))
+            np.linalg.pinv(within + np.diag(share * floors) + np.outer(thermal, thermal))
             for share in (1e-3, 1)
         )
         reaches = [(direction @ each @ direction + 1e-12) ** -0.5 for each in (bare, floored)]
@@ -198,8 +204,8 @@ def _guess_multiple(
     return min(max(multiple, bounds[0]), bounds[1])
 
 
-def _lean(shifts: Floats, covariance: Floats, modes: int) -> float:
-    """How many standard deviations the modes lean one way together.
+def _common_shift_sigmas(shifts: Floats, covariance: Floats, modes: int) -> float:
+    """How many standard deviations the modes shift one way together.
 
     Loosening only lowers frequencies and lost mass only raises them, so where healthy records
     scatter widely this finds what a distance in all directions misses. It is the generalised

@@ -82,7 +82,7 @@ def _record_covariance(sample: Sample, influences: Influences, modes: int) -> Fl
 def _wander(residuals: Floats, modes: int) -> Floats:
     """Extra variance for features that drift, whose records are worth fewer independent ones."""
     own = np.nan_to_num(residuals)
-    if modes > 1:  # What the modes do together is weather, which has an allowance of its own.
+    if modes > 1:  # What the modes do together is thermal, which has an allowance of its own.
         shared = max((own[:, :modes].T @ own[:, :modes]).min(), 0)
         common = own[:, :modes].mean(axis=1, keepdims=True)
         own[:, :modes] -= common * min(shared / (np.sum(common**2) + 1e-300), 1)

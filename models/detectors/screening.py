@@ -46,7 +46,7 @@ def without_strays(sample: Sample, modes: int, tolerances: Tolerances) -> Sample
 
 def refuse_loosening(sample: Sample, residuals: Floats, modes: int, tolerances: Tolerances) -> None:
     """Raise `TrainingRefusedError` if one assembly's frequency plainly falls and stays down."""
-    weather = 2 * tolerances.weather_shift
+    thermal = 2 * tolerances.thermal_shift
     for assembly in dict.fromkeys(sample.assemblies):
         series = residuals[sample.assemblies == assembly, :modes]
         if len(series) < 10 or not modes:
@@ -56,7 +56,7 @@ def refuse_loosening(sample: Sample, residuals: Floats, modes: int, tolerances: 
         steps = MAD_TO_SIGMA * column_medians(np.abs(np.diff(series, axis=0))) / np.sqrt(2)
         steps = np.fmax(steps, column_medians(sample.errors)[:modes])
         # Warming lowers every mode alike, so by no more than the mode that surely fell least.
-        warming = np.clip(np.fmin.reduce(falls + steps), 0, weather)
+        warming = np.clip(np.fmin.reduce(falls + steps), 0, thermal)
         rises = column_medians(np.fmax.accumulate(series[::-1])[::-1] - series)
         plain = (falls - warming > np.maximum(LOOSENING_SHIFT, LOOSENING_SIGMAS * steps)) & (
             rises < falls / 3

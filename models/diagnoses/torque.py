@@ -26,7 +26,7 @@ REACH_BELOW, REACH_ABOVE = 8.0, 4.0
 RANGE_MARGIN = 1.15
 """An estimate within this factor of the calibrated range counts as inside it."""
 LEAST_NOISE = 2e-5
-UNEVEN_WEATHER = 0.01
+UNEVEN_THERMAL_RESPONSE = 0.01
 CALIBRATED_SCATTER = 0.01
 """Of the sensitivity of an assembly that was itself calibrated."""
 FOREIGN_SHARE, FOREIGN_SIGMAS = 0.25, 10.0
@@ -116,12 +116,12 @@ class ShiftTorque:
         if temperature_c is not None and self.temperature_c_ is not None:
             warming_k = temperature_c - self.temperature_c_
             doubt_k = warming_doubt_k(warming_k)
-        weather = doubt_k * self.tolerances.shift_per_kelvin
+        thermal = doubt_k * self.tolerances.shift_per_kelvin
         values, errors = as_vectors(features)
         extra = np.maximum(errors**2 - covariance.diagonal(), LEAST_NOISE**2)
-        extra += (UNEVEN_WEATHER * weather) ** 2
+        extra += (UNEVEN_THERMAL_RESPONSE * thermal) ** 2
         shifts = values - offset - warming_k * self.tolerances.shift_per_kelvin
-        return shifts, covariance + weather**2 + np.diag(extra)
+        return shifts, covariance + thermal**2 + np.diag(extra)
 
     def _prepared(self, sample: Sample, is_healthy: np.ndarray) -> Sample:
         """At one temperature, with every tight reference at the torque given for any of them."""

@@ -87,7 +87,7 @@ class TorqueCurve:
             sensitivities = _fit_sensitivities(shifts, targets, noise, groups)
             sensitivities /= sensitivities[is_calibrated].mean()
             sensitivities[~is_calibrated] = 1
-            # All modes share one penalty, so that the weather during calibration cannot leak
+            # All modes share one penalty, so that the warming during calibration cannot leak
             # into their differences. It weighs the best mode's noise against its response.
             sizes = np.abs(coefficients[0]) + 1e-9
             ratio = float(np.min((noise.diagonal() + 1e-12) / sizes**2))

@@ -74,7 +74,7 @@ def learn_spectral_extractor(
     if not is_crowded:
         return extractor
     curves = [extractor.curve(measurement) for measurement in usable]
-    return replace(extractor, shape=SpectrumShape.learn(curves, tolerances.weather_shift))
+    return replace(extractor, shape=SpectrumShape.learn(curves, tolerances.thermal_shift))
 
 
 def _refuse_sine(lines: Lines) -> None:

@@ -29,17 +29,19 @@ class SpectrumShape:
     limit: float = 1.0
 
     @classmethod
-    def learn(cls, curves: Sequence[FrequencyResponse], weather_shift: float) -> "SpectrumShape":
+    def learn(cls, curves: Sequence[FrequencyResponse], thermal_shift: float) -> "SpectrumShape":
         logs = np.array([_log_powers(curve) for curve in curves])
         logs -= logs.mean(axis=2, keepdims=True)
-        weather_hz = weather_shift * curves[0].frequencies_hz
+        thermal_hz = thermal_shift * curves[0].frequencies_hz
 
         def fit(rows: Floats, limit: float = 1.0) -> "SpectrumShape":
             mean, variances = rows.mean(axis=0), rows.var(axis=0, ddof=1)
-            by_weather = np.gradient(mean, curves[0].frequencies_hz, axis=1) * weather_hz
+            by_temperature = np.gradient(mean, curves[0].frequencies_hz, axis=1) * thermal_hz
             return cls(
                 mean,
-                np.sqrt((variances + max(variances.mean(), LEAST_VARIANCE)) / 2 + by_weather**2),
+                np.sqrt(
+                    (variances + max(variances.mean(), LEAST_VARIANCE)) / 2 + by_temperature**2
+                ),
                 limit,
             )
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from models.arrays import Floats
 from models.assessment import Pattern
-from models.dic.features import AFFINE, VERTEX, feature_family, is_dic
 from models.errors import InvalidMeasurementError, TrainingRefusedError
+from models.extraction.points import AFFINE, VERTEX, feature_family, is_dic
 from models.features import Features
 from models.frac.index import FracIndex
 from models.learners.classifiers import CLASSIFIERS, fit_classifier
@@ -16,8 +16,8 @@ from models.learners.interface import Learner
 from models.learners.validation import cross_validate
 from models.measurements import Labels
 from models.patterns.ensembles import Ensemble
-from models.patterns.methods import PatternMethod
 from models.patterns.recogniser import Classes, Recogniser
+from models.settings import PatternMethod
 from models.state import State
 
 UNKNOWN = "unknown"

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.arrays import Floats
-from models.dic.features import is_dic
 from models.errors import TrainingRefusedError
+from models.extraction.points import is_dic
 from models.features import Features
 from models.learners.validation import number_classes
 from models.measurements import Labels

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from models.allowances import LEAST_LOG_LEVEL_SPAN
 from models.arrays import Floats
-from models.dic.features import MOTION, POINTS, SHAPE, SHAPE_NOISE, feature_family
 from models.errors import InvalidMeasurementError, TrainingRefusedError
+from models.extraction.points import MOTION, POINTS, SHAPE, SHAPE_NOISE, feature_family
 from models.features import Features
 from models.state import Stored
 from models.statistics import column_medians

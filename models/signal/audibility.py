@@ -12,7 +12,7 @@ NOISE_COHERENCE = 0.3
 MOST_UNHEARD_SHARE = 0.25
 
 
-def find_deafness(healthy: Measurement, highest_mode_hz: float) -> str | None:
+def describe_masked_band(healthy: Measurement, highest_mode_hz: float) -> str | None:
     """Modes that are lost in noise are not found, and a joint often moves only the high ones."""
     if not (isinstance(healthy, Signals) and healthy.has_reference):
         return None

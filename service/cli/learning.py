@@ -60,8 +60,7 @@ def learning_options(command: Callable[..., None]) -> Callable[..., None]:
 def training_settings(
     length_mm: float | None, thickness_mm: float | None, **others: Any
 ) -> "TrainingSettings":
-    from models.cracks.cantilever import Cantilever
-    from models.settings import TrainingSettings
+    from models.settings import Cantilever, TrainingSettings
 
     if length_mm is None and (thickness_mm or others["crack_method"]):
         raise click.UsageError("--thickness-mm and --crack-method need --length-mm")

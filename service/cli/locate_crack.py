@@ -39,11 +39,11 @@ def command(
     and damaged_f1_hz, damaged_f2_hz, ... Any mode may be left out; five or more work best.
     """
     from acquisition.files.tables.table import read_table
-    from models.cracks.cantilever import Cantilever
     from models.cracks.location import locate_crack
     from models.cracks.shifts import Shifts
     from models.cracks.two_step import TwoStep
     from models.errors import InvalidMeasurementError
+    from models.settings import Cantilever
     from records.errors import BadInputError, naming
 
     if not length_mm > (thickness_mm or 0):

@@ -87,8 +87,8 @@ class JobRunner:
         with self._rigs[job.rig_id].edit() as edit:
             if isinstance(job.task, Training) and (take := _discarded_take(edit, job.task)):
                 baseline, error = None, f"it was cancelled: take {take} has been discarded"
-            elif baseline and (deafness := _deafness(edit.rig, baseline)):
-                baseline, error = None, f"{deafness}; if no mode lies there, narrow band_hz"
+            elif baseline and (masked_band := _masked_band(edit.rig, baseline)):
+                baseline, error = None, f"{masked_band}; if no mode lies there, narrow band_hz"
             status = "failed" if error else "done"
             if not change_claimed_job(edit.connection, job, status=status, error=error):
                 return
@@ -98,7 +98,7 @@ class JobRunner:
                 edit.log(f"rescoring.{status}", note=error, baseline=job.task.baseline)
 
 
-def _deafness(rig: Rig, baseline: Baseline) -> str | None:
+def _masked_band(rig: Rig, baseline: Baseline) -> str | None:
     """A rig that we shake must be heard over its band, or it would call a loose joint healthy."""
     acquisition = rig.settings.acquisition
     return baseline.summary.deafness if acquisition and acquisition.shakes else None

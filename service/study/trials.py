@@ -13,8 +13,7 @@ from models.errors import InvalidMeasurementError, TrainingRefusedError
 from models.extraction.spectral import SpectralExtractor
 from models.features import Features
 from models.measurements import FrequencyResponse, Labels
-from models.patterns.methods import PatternMethod
-from models.settings import DetectorName, TorqueMethod, TrainingSettings
+from models.settings import DetectorName, PatternMethod, TorqueMethod, TrainingSettings
 from service.scoring import to_measurement, train_on_records
 from service.study.data_set import Progress, StudyRecord
 from service.study.splits import Fold

@@ -12,7 +12,7 @@ from models.cracks.beam import (
     higher_order_shifts,
     number_modes,
 )
-from models.cracks.cantilever import Cantilever
+from models.settings import Cantilever
 
 
 def test_eigenvalues_are_the_textbook_ones():

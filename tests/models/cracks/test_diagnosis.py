@@ -3,11 +3,11 @@ import pytest
 
 from acquisition.backends.simulator.modes import solve_modes
 from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from models.cracks.cantilever import Cantilever
 from models.cracks.diagnosis import CrackDiagnosis
 from models.errors import TrainingRefusedError
 from models.features import Features
 from models.measurements import Conditions, Labels
+from models.settings import Cantilever
 from models.state import pack_state, unpack_state
 
 DESIGN = RigDesign(structure="cantilever", length_mm=800, thickness_mm=6)

@@ -4,10 +4,9 @@ import pytest
 from benchmarks.frac import read_sheet
 from models.errors import InvalidMeasurementError, TrainingRefusedError
 from models.features import Features
-from models.frac.clusters import find_states
 from models.frac.detector import FracDetector
 from models.frac.index import FracIndex, frac
-from models.frac.study import study_states
+from models.frac.study import find_states, study_states
 from models.frac.torque import FracTorque
 from models.learners.classifiers import CLASSIFIERS
 from models.learners.validation import cross_validate

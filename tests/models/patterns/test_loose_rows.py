@@ -5,12 +5,12 @@ import pytest
 
 from acquisition.backends.simulator.eight_bolts import SCENARIOS, film_connection
 from benchmarks.loose_rows import film, name_all
-from models.dic.detector import DicDetector
-from models.dic.features import dic_features
 from models.errors import InvalidMeasurementError, TrainingRefusedError
+from models.extraction.points import dic_features
 from models.measurements import Labels
 from models.patterns import ensembles
 from models.patterns.diagnosis import PatternDiagnosis
+from models.patterns.shape_detector import DicDetector
 from models.state import pack_state, unpack_state
 
 DISTINCT = ["S00", "S22", "S33", "S12"]

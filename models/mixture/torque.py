@@ -8,12 +8,12 @@ import numpy as np
 from models.assessment import Torque
 from models.errors import InvalidMeasurementError, TrainingRefusedError
 from models.features import Features
+from models.gaussian_process.fitting import fit_grid_gp
+from models.gaussian_process.grid import GridGp
 from models.measurements import Labels
+from models.mixture.detector import GmmDetector
 from models.state import State
 from models.statistics import NORMAL_95
-from models.thesis.gmm import GmmDetector
-from models.thesis.gp_fitting import fit_grid_gp
-from models.thesis.grid_gp import GridGp
 
 _SHORTEST_SCALE_OF_SPAN = 0.02
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from models.bands.mode_bands import mode_bands_hz
+from models.bands.selection import choose_modes
+from models.bands.sobol import sobol_indices
 from models.errors import TrainingRefusedError
-from models.thesis.bands import mode_bands_hz
-from models.thesis.chaos import sobol_indices
-from models.thesis.selection import choose_modes
 
 IS_HEALTHY = np.arange(120) < 60
 

@@ -7,14 +7,13 @@ import pytest
 
 from models.errors import InvalidMeasurementError, TrainingRefusedError
 from models.features import Features
+from models.gaussian_process.detectors import GpCurveDetector, GpSurfaceDetector
 from models.measurements import FrequencyResponse, Labels
+from models.mixture.complex_exponential import identify_frequency_hz
+from models.mixture.detector import GmmDetector
+from models.mixture.fitting import fit_mixture
+from models.mixture.torque import IndexTorque
 from models.state import pack_state, unpack_state
-from models.thesis.complex_exponential import identify_frequency_hz
-from models.thesis.gmm import GmmDetector
-from models.thesis.gp_curve import GpCurveDetector
-from models.thesis.gp_surface import GpSurfaceDetector
-from models.thesis.index_torque import IndexTorque
-from models.thesis.mixture import fit_mixture
 
 MODES_HZ = np.array([300, 600, 900.0])
 LINES_HZ = np.arange(100, 1100, 1.0)

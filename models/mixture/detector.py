@@ -8,20 +8,20 @@ from typing import Self
 import numpy as np
 
 from models.arrays import Floats
-from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.features import Features
-from models.measurements import Labels
-from models.state import State
-from models.thesis.bands import mode_bands_hz, require_curve
-from models.thesis.complex_exponential import identify_frequency_hz
-from models.thesis.mixture import Mixture, fit_mixture
-from models.thesis.selection import (
+from models.bands.mode_bands import mode_bands_hz, require_curve
+from models.bands.selection import (
     FALSE_ALARM_RATIO,
     MIN_HEALTHY_RECORDS,
     choose_modes,
     healthy_frequencies_hz,
     healthy_mask,
 )
+from models.errors import InvalidMeasurementError, TrainingRefusedError
+from models.features import Features
+from models.measurements import Labels
+from models.mixture.complex_exponential import identify_frequency_hz
+from models.mixture.fitting import Mixture, fit_mixture
+from models.state import State
 
 _BAND_WIDTH_RATIO = 0.2
 

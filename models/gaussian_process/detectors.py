@@ -6,19 +6,19 @@ from typing import Self
 import numpy as np
 
 from models.arrays import Floats
-from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.features import Features
-from models.measurements import Labels
-from models.state import State
-from models.thesis.bands import lines_within, mode_bands_hz, require_curve
-from models.thesis.gp_fitting import fit_grid_gp
-from models.thesis.grid_gp import GridGp
-from models.thesis.selection import (
+from models.bands.mode_bands import lines_within, mode_bands_hz, require_curve
+from models.bands.selection import (
     FALSE_ALARM_RATIO,
     choose_modes,
     healthy_frequencies_hz,
     healthy_mask,
 )
+from models.errors import InvalidMeasurementError, TrainingRefusedError
+from models.features import Features
+from models.gaussian_process.fitting import fit_grid_gp
+from models.gaussian_process.grid import GridGp
+from models.measurements import Labels
+from models.state import State
 
 MAX_LINES = 1000
 """Bands that hold more are thinned evenly."""
@@ -128,3 +128,14 @@ def _limit(healthy_indices: Floats) -> float:
     freedom = 2 * mean**2 / variance
     fitted = mean * chdtri(freedom, FALSE_ALARM_RATIO) / freedom
     return float(max(fitted, np.quantile(healthy_indices, 1 - FALSE_ALARM_RATIO)))
+
+
+class GpSurfaceDetector(GpCurveDetector):
+    """Compares a curve with the healthy one at the level that was measured with it."""
+
+    def _level(self, features: Features) -> float:
+        if not features.level_rms:
+            raise InvalidMeasurementError(
+                "gp-surface needs the level of a reference channel, which only time records have"
+            )
+        return features.level_rms

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from models.arrays import Floats
+from models.bands.sobol import sobol_indices
 from models.errors import TrainingRefusedError
 from models.features import Features
 from models.measurements import Labels
-from models.thesis.chaos import sobol_indices
 
 FALSE_ALARM_RATIO = 0.01
 """Of every limit. The thesis names none."""

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from models.arrays import Floats
+from models.bands.mode_bands import lines_within
 from models.measurements import FrequencyResponse
-from models.thesis.bands import lines_within
 
 _MOST_POLES = 4
 """Fitted to one mode. The spare ones take up noise and the neighbours' tails."""

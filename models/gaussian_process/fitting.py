@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.arrays import Floats
-from models.thesis.grid_gp import (
+from models.gaussian_process.grid import (
     GridGp,
     Hyperparameters,
     Spectrum,

@@ -1,0 +1,1 @@
+"""Bands around the modes, and the choice of those that tell most."""

@@ -1,1 +1,0 @@
-"""Features and verdicts from points tracked by digital image correlation."""

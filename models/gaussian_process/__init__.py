@@ -1,0 +1,1 @@
+"""Gaussian processes of the transmissibility, over frequency and level."""

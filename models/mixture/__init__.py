@@ -1,0 +1,1 @@
+"""The Gaussian mixture detector, and torque from its index."""
