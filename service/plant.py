@@ -7,30 +7,29 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from sqlalchemy import Connection
 
-from service.alarms.alarm import Alarm
+from service.alarms.outbox import Outbox
 from service.alarms.panel import AlarmPanel
 from service.backup.restoring import tell_of_restore
 from service.clock import Clock, utc_now
 from service.config.schema import Config, RigSettings
 from service.delivery.dispatcher import Dispatcher
-from service.delivery.outbox import Outbox
 from service.errors import NotFoundError
 from service.housekeeping.housekeeper import Housekeeper
 from service.jobs.runner import JobRunner
 from service.operation.journal import Journal
-from service.operation.keyring import REFRESH_INTERVAL_S
-from service.operation.switchboard import Switchboard
 from service.periodic import Periodic
 from service.rigs.link import LocalLink
-from service.rigs.lookback import Lookback
 from service.rigs.pipeline import Pipeline
+from service.rigs.recorder import Lookback
 from service.rigs.rig import Rig
 from service.rigs.shaker import ShakerControl, forget_shaker
+from service.rigs.switchboard import Switchboard
 from service.rigs.watch import Watch
-from service.store.alarms import all_open_alarms, open_alarms, shelved_alarms
+from service.store.alarms import Alarm, all_open_alarms, open_alarms, shelved_alarms
 from service.store.database import StoreUnavailableError, open_store
 from service.store.events import add_event
-from service.store.rig_state import RigState, Shaker, read_state, register_rig, stored_rigs
+from service.store.keyring import REFRESH_INTERVAL_S
+from service.store.rig_state import RigState, ShakerState, read_state, register_rig, stored_rigs
 from service.workers.supervisor import Supervisor, worker_folder
 
 _STALL_S = 15
@@ -246,4 +245,4 @@ class Plant:
 
 def _first_state(rig: RigSettings) -> RigState:
     acquisition = rig.acquisition
-    return RigState(shaker=Shaker(run=acquisition is not None and not acquisition.is_hardware))
+    return RigState(shaker=ShakerState(run=acquisition is not None and not acquisition.is_hardware))

@@ -8,10 +8,18 @@ from typing import get_args
 
 from sqlalchemy import Connection
 
-from service.alarms.alarm import Alarm, Hold, Kind, Priority, next_state
-from service.delivery.outbox import Outbox
+from service.alarms.outbox import Outbox
 from service.errors import ConflictError
-from service.store.alarms import open_alarms, read_alarm, save_alarm
+from service.store.alarms import (
+    Alarm,
+    Hold,
+    Kind,
+    Priority,
+    next_state,
+    open_alarms,
+    read_alarm,
+    save_alarm,
+)
 from service.store.events import add_event
 from service.store.results import Result
 

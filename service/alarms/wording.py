@@ -1,4 +1,8 @@
-"""Results in plain words."""
+"""Results and messages in plain words: what happened, how sure we are, and what to do."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
 
 from models.assessment import Assessment
 
@@ -29,3 +33,82 @@ def describe_change(assessment: Assessment) -> str:
         if crack.weak_clamp:
             parts.append("the clamp has weakened")
     return " ".join(map(sentence, parts))
+
+
+Tone = Literal["info", "success", "warning", "failure"]
+
+TEST_EVENT = "delivery.test"
+RESTORE_EVENT = "store.restored"
+_MOST_CHARACTERS = 500
+"""Of one paragraph, so that even when escaped the whole fits Discord, the strictest chat."""
+_SUBJECTS = {
+    "joint": "the joint has changed",
+    "sensor": "a signal is unusable",
+    "device": "the acquisition device has failed",
+    "shaker": "the shaker has stopped",
+    "stale": "no fresh data",
+    "baseline": "the baseline cannot be used",
+    "disk": "storage is running short",
+    "delivery": "messages are not getting through",
+}
+_CALLS_TO_ACT = ("alarm.raised", "alarm.escalated", "alarm.released")
+
+
+@dataclass(frozen=True)
+class Note:
+    """A message for people."""
+
+    title: str
+    paragraphs: list[str]
+    link: str | None
+    tone: Tone
+
+
+def summarise(event_type: str, alarm: dict[str, Any]) -> str:
+    place, kind = alarm["rig"] or "Boltwatch", alarm["kind"]
+    if event_type in _CALLS_TO_ACT:
+        return f"{place}: {_SUBJECTS[kind]} ({alarm['priority']} priority)"
+    return f"{place}: {kind} alarm {event_type.removeprefix('alarm.')}"
+
+
+def describe_certainty(score: float, false_alarms_per_month: float) -> str:
+    return (
+        f"The segment that raised it scored {score:.3g}, where 1 is the edge of healthy. "
+        f"The alarm waits for enough evidence to aim at no more than "
+        f"{false_alarms_per_month:g} in a month being false."
+    )
+
+
+def write_note(message: dict[str, Any]) -> Note:
+    """Word a stored message. It bears its own time, since it may arrive days late."""
+    event_type, data = message["type"], message["data"]
+    tone: Tone = "success" if event_type == "alarm.cleared" and "closed_by" not in data else "info"
+    if event_type in _CALLS_TO_ACT:
+        tone = "warning" if data["priority"] == "medium" else "failure"
+        paragraphs = [data["message"], data["certainty"], f"What to do: {data['advice']}"]
+    elif event_type in (TEST_EVENT, RESTORE_EVENT):
+        tone = "warning" if event_type == RESTORE_EVENT else "info"
+        paragraphs = [data["message"]]
+    else:
+        paragraphs = [_describe_step(event_type, data), f"It was raised for: {data['message']}"]
+    paragraphs.append(f"At {_readable(message['timestamp'])}.")
+    return Note(data["summary"], [_shorten(one) for one in paragraphs if one], data["url"], tone)
+
+
+def _describe_step(event_type: str, alarm: dict[str, Any]) -> str:
+    if closer := alarm.get("closed_by"):
+        return f"Closed by {closer}, as the rig is no longer watched. The condition may remain."
+    if event_type == "alarm.cleared":
+        return "The condition has ended."
+    if event_type == "alarm.shelved":
+        return f"It is silenced until {_readable(alarm['shelved_until'])}."
+    condition = "is still present" if alarm["active"] else "has ended"
+    return f"Acknowledged by {alarm['acknowledged_by']}. The condition {condition}."
+
+
+def _readable(time: str) -> str:
+    return f"{datetime.fromisoformat(time):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def _shorten(text: str) -> str:
+    return text if len(text) <= _MOST_CHARACTERS else f"{text[: _MOST_CHARACTERS - 1]}…"

@@ -24,14 +24,13 @@ from service.api.routes import (
     segments,
     setup,
     shakers,
-    simulator,
     storage,
     takes,
     tokens,
 )
 from service.dashboard.site import add_dashboard
-from service.operation.switchboard import Switchboard
 from service.plant import Plant
+from service.rigs.switchboard import Switchboard
 from service.store.database import StoreUnavailableError
 
 # Routes are tried in order, so the busiest come first.
@@ -39,7 +38,6 @@ _ROUTERS = (
     segments.router,
     health.router,
     history.router,
-    simulator.router,
     setup.router,
     baselines.router,
     takes.router,

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from service.api.problems import problem, refusal
-from service.operation.switchboard import Switchboard
+from service.rigs.switchboard import Switchboard
 from service.store.database import StoreUnavailableError
 from service.store.tokens import Caller, find_caller
 

@@ -7,9 +7,9 @@ from fastapi import Depends, HTTPException, Path, Request
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
-from service.operation.switchboard import Switchboard
 from service.plant import Plant
 from service.rigs.rig import Rig
+from service.rigs.switchboard import Switchboard
 from service.store.tokens import Caller, Role
 
 Id = Annotated[int, Path(ge=1, lt=2**31)]

@@ -10,8 +10,8 @@ from service.api.gate import Access
 from service.api.server import HttpServer
 from service.clock import utc_now
 from service.config.schema import Config
-from service.operation.switchboard import Switchboard
 from service.plant import Plant
+from service.rigs.switchboard import Switchboard
 from service.store.database import StoreUnavailableError
 from service.workers.zeroing import zero_local_outputs
 

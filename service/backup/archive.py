@@ -13,8 +13,8 @@ from pydantic import BaseModel, ValidationError
 
 from acquisition.files.atomic import check_writable, replacing
 from service.backup.copying import take_snapshot
+from service.config.schema import StorageSettings
 from service.errors import RefusalError
-from service.housekeeping.settings import StorageSettings
 from service.housekeeping.space import GB, measure_space
 from service.store.database import Database
 

@@ -7,8 +7,7 @@ from typing import Any, Self
 from sqlalchemy import Connection, delete, func, insert, select
 
 from models.evidence import Evidence
-from service.alarms.alarm import Alarm
-from service.store.alarms import all_open_alarms, open_alarms, place_alarm, save_alarm
+from service.store.alarms import Alarm, all_open_alarms, open_alarms, place_alarm, save_alarm
 from service.store.deliveries import UNSETTLED
 from service.store.rig_state import (
     RigState,

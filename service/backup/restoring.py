@@ -1,4 +1,4 @@
-"""Puts a backup in a store's place, whole or not at all, with every shaker stopped."""
+"""Puts a backup, or another store, in a store's place: whole or not at all."""
 
 import os
 import shutil
@@ -10,14 +10,14 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from service.alarms.outbox import Outbox
 from service.alarms.panel import AlarmPanel
 from service.backup.archive import Label, read_label, unpack
 from service.backup.copying import check_vacant, load_postgresql
 from service.backup.outside_knowledge import OutsideKnowledge
 from service.config.schema import Config, StoreLocation, sqlite_url
-from service.delivery.outbox import Outbox
-from service.errors import ConflictError
-from service.store.database import Database, StoreUnavailableError, sqlite_file
+from service.errors import ConflictError, RefusalError
+from service.store.database import Database, StoreUnavailableError, open_existing_store, sqlite_file
 from service.store.events import add_event
 from service.store.folder_lock import hold_data_dir
 from service.store.jobs import end_collection
@@ -178,3 +178,17 @@ def _install(draft: Path, file: Path) -> None:
     for suffix in ("-wal", "-shm", "-journal"):
         Path(f"{file}{suffix}").unlink(missing_ok=True)
     draft.replace(file)
+
+
+def move_store(location: StoreLocation, url: str, *, replace: bool) -> None:
+    """Copy a SQLite store, which stays as it is, to the PostgreSQL database at `url`."""
+    if not url.startswith(("postgresql://", "postgresql+psycopg://")):
+        raise RefusalError("the URL must begin with postgresql://")
+    if sqlite_file(location.store_url) is None:
+        raise RefusalError("database_url already names PostgreSQL: set it only after the move")
+    with (
+        closing(open_existing_store(location)) as source,
+        hold_data_dir(location.data_dir),
+        closing(Database(url)) as target,
+    ):
+        load_postgresql(source, target, replace=replace)

@@ -20,7 +20,7 @@ def command(location: "StoreLocation", url: str, replace: bool) -> None:
 
     Stop the service first. Put the password in PGPASSWORD, where other users cannot see it.
     """
-    from service.backup.moving import move_store
+    from service.backup.restoring import move_store
 
     move_store(location, url, replace=replace)
     say("Copied. Set database_url to that URL, then start the service.")

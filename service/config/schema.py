@@ -16,8 +16,17 @@ from pydantic import (
 from acquisition.settings import ConfiguredPath, Settings
 from acquisition.worker.settings import AcquisitionSettings
 from models.settings import TrainingSettings
-from service.delivery.settings import TargetSettings
-from service.housekeeping.settings import StorageSettings
+from service.config.targets import TargetSettings
+
+SMALLEST_BUDGET_GB = 0.1
+
+
+class StorageSettings(Settings):
+    budget_gb: float | None = Field(default=None, ge=SMALLEST_BUDGET_GB, le=1e7)
+    """By default, half of the disk for SQLite, and 10 GB for each rig for PostgreSQL."""
+    min_free_gb: float = Field(default=1.0, ge=0, le=1e7)
+    """With less free on SQLite's disk, the disk alarm is raised."""
+
 
 MIN_COMMISSIONING_SEGMENTS = 10
 MAX_TAKE_SEGMENTS = 2000

@@ -10,8 +10,8 @@ import sys
 from dataclasses import asdict, replace
 from typing import Any
 
-from service.delivery.channel import Answer, Redactor
-from service.delivery.wording import write_note
+from service.alarms.wording import write_note
+from service.delivery.transport import Answer, Redactor
 from service.errors import RefusalError
 
 _START_UP_S = 15.0
@@ -20,7 +20,7 @@ _FIRST_START_UP_S = 60.0
 """Longer, since nothing may be compiled yet and a miss keeps the service from starting."""
 
 
-class ChatChannel:
+class ChatTransport:
     def __init__(self, url: str, timeout_s: float) -> None:
         """Checks the URL, without calling it."""
         self._url = url

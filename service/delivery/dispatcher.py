@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager, contextmanager
 
 from service.alarms.panel import AlarmPanel
 from service.clock import Clock
-from service.delivery.channel import Channel
-from service.delivery.chat import ChatChannel
+from service.config.targets import TargetSettings
+from service.delivery.chat import ChatTransport
 from service.delivery.sender import Sender
-from service.delivery.settings import TargetSettings
 from service.delivery.standing import find_troubles
-from service.delivery.webhook import WebhookChannel
+from service.delivery.transport import Transport
+from service.delivery.webhook import WebhookTransport
 from service.errors import RefusalError
 from service.periodic import Periodic
 from service.store.alarms import open_alarms
@@ -27,7 +27,7 @@ class Dispatcher:
         """Reads the targets' secrets and checks their URLs, but calls none of them."""
         self._database = database
         self.senders = {
-            target.name: Sender(target.name, _open_channel(target), database, clock)
+            target.name: Sender(target.name, _open_transport(target), database, clock)
             for target in targets
         }
         self.loops = [_loop(sender) for sender in self.senders.values()]
@@ -77,12 +77,12 @@ def _loop(sender: Sender) -> Periodic:
     return loop
 
 
-def _open_channel(target: TargetSettings) -> Channel:
+def _open_transport(target: TargetSettings) -> Transport:
     try:
         url = target.url.get_secret_value()
         given = (target.secret, target.previous_secret)
         if secrets := [secret.get_secret_value() for secret in given if secret is not None]:
-            return WebhookChannel(url, secrets, target.timeout_s)
-        return ChatChannel(url, target.timeout_s)
+            return WebhookTransport(url, secrets, target.timeout_s)
+        return ChatTransport(url, target.timeout_s)
     except RefusalError as error:
         raise RefusalError(f"target {target.name!r}: {error}") from None

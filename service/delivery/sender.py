@@ -7,8 +7,8 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 
 from service.clock import Clock
-from service.delivery.channel import Answer, Channel
 from service.delivery.order import choose, choose_probe
+from service.delivery.transport import Answer, Transport
 from service.errors import RefusalError
 from service.store.database import Database
 from service.store.deliveries import SENT, Delivery, end_waits, read_delivery
@@ -32,15 +32,15 @@ Queues = dict[str | None, list[Waiting]]
 
 
 class Sender:
-    def __init__(self, target: str, channel: Channel, database: Database, clock: Clock) -> None:
+    def __init__(self, target: str, transport: Transport, database: Database, clock: Clock) -> None:
         self.target = target
-        self.channel = channel
+        self.transport = transport
         self._database = database
         self._clock = clock
         self._has_started = False
         self._unsaved: Delivery | None = None
         self._just_tried: Delivery | None = None
-        self._turns = dict.fromkeys((None, *channel.recipients), 0)
+        self._turns = dict.fromkeys((None, *transport.recipients), 0)
         """The number of each recipient's last turn."""
 
     def reaches(self, recipient: str | None) -> bool:
@@ -62,9 +62,9 @@ class Sender:
             if not is_ours:
                 return False
             queues = self._queues()
-            if None in queues and len(self.channel.recipients) > 1:
+            if None in queues and len(self.transport.recipients) > 1:
                 with self._database.write() as connection:
-                    address_messages(connection, self.target, self.channel.recipients)
+                    address_messages(connection, self.target, self.transport.recipients)
                 return True
             if not (chosen := self._choose(queues, just_tried)):
                 return False
@@ -92,7 +92,7 @@ class Sender:
         return queues
 
     def _queue_of(self, recipient: str | None) -> str | None:
-        return recipient if len(self.channel.recipients) > 1 else None
+        return recipient if len(self.transport.recipients) > 1 else None
 
     def _choose(self, queues: Queues, just_tried: Delivery | None) -> Waiting | None:
         if just_tried:
@@ -109,7 +109,7 @@ class Sender:
     def _attempt(self, delivery: Delivery) -> None:
         self._turns[delivery.recipient] = max(self._turns.values()) + 1
         try:
-            answer = self.channel.send(delivery.message_id, delivery.body, delivery.recipient)
+            answer = self.transport.send(delivery.message_id, delivery.body, delivery.recipient)
         except RefusalError as error:
             answer = Answer("unavailable", str(error))
         except Exception as error:  # Its text and its traceback could show the URL.
@@ -126,7 +126,7 @@ class Sender:
     def _save(self) -> None:
         """Nothing is sent until this works, or a store that can only be read would repeat it."""
         if delivery := self._unsaved:
-            recipients = self.channel.recipients
+            recipients = self.transport.recipients
             recipient = recipients[0] if len(recipients) == 1 else delivery.recipient
             with self._database.write() as connection:
                 save_attempt(connection, delivery, recipient)

@@ -37,7 +37,7 @@ def describe_targets(connection: Connection, senders: Mapping[str, Sender]) -> l
     return [
         Target(
             name=name,
-            kind=senders[name].channel.kind if name in senders else None,
+            kind=senders[name].transport.kind if name in senders else None,
             state=_state(parts, senders.get(name)),
             pending=sum(part.messages for part in parts if part.status == "pending"),
             failed=sum(part.messages for part in parts if part.status == "failed"),

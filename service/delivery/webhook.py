@@ -13,14 +13,14 @@ import httpx
 from standardwebhooks import Webhook
 
 from service.clock import utc_now
-from service.delivery.channel import EXCERPT_BYTES, Answer, Redactor
+from service.delivery.transport import EXCERPT_BYTES, Answer, Redactor
 from service.errors import RefusalError
 
 _PREFIX = "whsec_"
 _LEAST_KEY_BYTES = 16
 
 
-class WebhookChannel:
+class WebhookTransport:
     kind = "Webhook"
     recipients: tuple[str, ...] = ()
 

@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from acquisition.backends.simulator.state import TIGHT_NM
-from service.alarms.alarm import Kind
-from service.demo.calibration import record_calibration
+from acquisition.backends.simulator.rig import SimulatedRig
+from acquisition.backends.simulator.state import TIGHT_NM, RigDesign, SimulatorState
+from records.record import Segment
 from service.plant import Plant
 from service.rigs.commissioning import commission
 from service.rigs.health import HealthState, health_of
-from service.store.takes import rig_takes
+from service.rigs.rig import RigEdit
+from service.store.alarms import Kind
+from service.store.recordings import keep_recording
+from service.store.takes import add_take, change_take, rig_takes
 
 RIG = "demo"
 _TIGHT_FOR_S = 15
@@ -64,3 +67,29 @@ class Story:
             changes = {"torque_nm": max(round(torque_nm, 4), _LOOSEST_NM)}
             self._control.adjust_simulator(changes, actor=None)
         self._loosened_at = now
+
+
+_ASSEMBLIES = (1, 2, 3, 4)
+_RECORDS_BY_TORQUE_NM = {TIGHT_NM: 6, 0.6: 2, 0.45: 2, 0.3: 2, 0.2: 2, 0.1: 2, 0.05: 2}
+
+
+def record_calibration(edit: RigEdit, actor: str) -> None:
+    """Store the takes that an operator would have recorded with a torque wrench."""
+    simulated = SimulatedRig(RigDesign(seed=1))
+    for assembly in _ASSEMBLIES:
+        for torque_nm, count in _RECORDS_BY_TORQUE_NM.items():
+            simulated.adjust(SimulatorState(assembly=assembly, torque_nm=torque_nm))
+            take = add_take(
+                edit.connection,
+                rig_id=edit.rig.id,
+                created_at=edit.now,
+                created_by=actor,
+                assembly=f"calibration-{assembly}",
+                healthy=torque_nm == TIGHT_NM,
+                torque_nm=torque_nm,
+                wanted=count,
+            )
+            for sequence in range(count):
+                segment = Segment(f"calibration-{take.id}", sequence, edit.now, simulated.record())
+                keep_recording(edit.connection, edit.rig.id, segment, "take", take.id)
+            change_take(edit.connection, take.id, status="complete", collected=count)

@@ -1,15 +1,16 @@
 """Drops a stock's oldest rows, in transactions short enough that no measurement waits for long."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, Connection, and_, delete, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Table, and_, delete, exists, func, select
 
 from service.housekeeping.census import Stock, on_disk_bytes
 from service.housekeeping.kinds import MINUTE_TRENDS, RESULTS
+from service.housekeeping.space import Space
 from service.store.database import Database
-from service.store.dropped_segments import remember_dropped
 from service.store.paging import AnyRow
+from service.store.results import remember_dropped
 from service.store.rig_state import read_state, save_state
 from service.store.tables import recordings, results, rollups, takes
 from service.store.trends import MINUTE_S
@@ -87,3 +88,34 @@ def _note_results(connection: Connection, rig_id: int, dropped: Sequence[AnyRow]
     state = read_state(connection, rig_id)
     state.note_dropped("results", *(row.time for row in dropped))
     save_state(connection, rig_id, state)
+
+
+_PAGES_AT_ONCE = 256
+
+
+def shrink_file(database: Database, measure: Callable[[], Space]) -> Iterator[None]:
+    """Cut SQLite's file down to a lowered budget, yielding after each step.
+
+    Within the budget the free pages stay, and the next rows fill them.
+    """
+    last_bytes = None
+    while True:
+        space = measure()
+        fits = space.file_bytes <= space.budget_bytes - space.headroom_bytes / 2
+        if fits or space.file_bytes in (space.used_bytes, last_bytes):
+            return
+        last_bytes = space.file_bytes
+        with database.write() as connection:
+            # The pragma frees a page for each row fetched, and it reports no rows to fetch.
+            for _ in range(_PAGES_AT_ONCE):
+                connection.exec_driver_sql("PRAGMA incremental_vacuum(1)")
+        yield
+
+
+def vacuum(database: Database, tables: set[Table]) -> None:
+    """By default, PostgreSQL's autovacuum would let a table grow by a fifth first."""
+    for table in tables:
+        with database.read() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            # Truncating takes a lock that would keep measurements waiting.
+            connection.exec_driver_sql(f"VACUUM (SKIP_LOCKED, TRUNCATE false) {table.name}")

@@ -13,12 +13,11 @@ from sqlalchemy import Connection, func, select
 
 from service.alarms.panel import AlarmPanel
 from service.clock import Clock
+from service.config.schema import StorageSettings
 from service.housekeeping.census import Stock, take_census
-from service.housekeeping.dropping import drop_oldest, forget_empty_takes
+from service.housekeeping.dropping import drop_oldest, forget_empty_takes, shrink_file, vacuum
 from service.housekeeping.kinds import Kind, list_kinds, unneeded_takes
 from service.housekeeping.plan import Cut, Plan, make_plan
-from service.housekeeping.reclaiming import shrink_file, vacuum
-from service.housekeeping.settings import StorageSettings
 from service.housekeeping.space import GB, Space, measure_space
 from service.periodic import Periodic
 from service.store.alarms import open_alarms

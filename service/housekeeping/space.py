@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, func, select
 
-from service.housekeeping.settings import SMALLEST_BUDGET_GB, StorageSettings
+from service.config.schema import SMALLEST_BUDGET_GB, StorageSettings
 from service.store.database import Database, sqlite_file
 from service.store.tables import metadata, rigs
 

@@ -5,7 +5,7 @@ from typing import Self
 
 from acquisition.worker.messages import Phase
 from service.store.paging import Stored
-from service.store.rig_state import Shaker
+from service.store.rig_state import ShakerState
 
 AT_REST: tuple[Phase, ...] = ("stopped", "unsupervised", "aborted")
 
@@ -26,7 +26,7 @@ class Acquisition(Stored):
     spooled_segments: int = 0
 
     @classmethod
-    def of(cls, shaker: Shaker) -> Self:
+    def of(cls, shaker: ShakerState) -> Self:
         report = shaker.report
         readings = {"drive_rms_v", "reference_rms", "spooled_segments"}
         return cls(
@@ -40,7 +40,7 @@ class Acquisition(Stored):
         )
 
 
-def _is_confirmed(shaker: Shaker) -> bool:
+def _is_confirmed(shaker: ShakerState) -> bool:
     if (report := shaker.report) is None:
         return False
     if shaker.run:

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
-from service.alarms.alarm import Alarm
 from service.alarms.wording import describe_change, sentence
 from service.rigs.acquisition_status import Acquisition
 from service.rigs.rig import Rig
 from service.rigs.silence import describe_silence
-from service.store.alarms import open_alarms_of_rigs
+from service.store.alarms import Alarm, open_alarms_of_rigs
 from service.store.jobs import Training, unfinished_jobs
 from service.store.paging import Stored
 from service.store.results import Result, results_by_id

@@ -4,17 +4,15 @@ from dataclasses import dataclass, replace
 
 from records.record import Gap, Segment
 from service.errors import ConflictError
+from service.rigs.alarm_rules import update_alarms
 from service.rigs.commissioning import collect
 from service.rigs.examination import Examination, examine
-from service.rigs.lookback import Lookback
 from service.rigs.novelty import is_behind, is_copy, may_be_the_newest
-from service.rigs.recorder import keep_if_telling
+from service.rigs.recorder import Lookback, keep_if_telling
 from service.rigs.rig import Rig, RigEdit
-from service.rigs.weighing import weigh
-from service.store.dropped_segments import was_dropped
 from service.store.events import add_gap
 from service.store.recordings import find_recording
-from service.store.results import Result, add_result, find_result
+from service.store.results import Result, add_result, find_result, was_dropped
 from service.store.rig_state import Position
 from service.store.spectra import save_spectrum
 
@@ -122,7 +120,7 @@ class Pipeline:
             )
         state.latest_result_id = result.id if result else None
         is_news = is_new and rig.is_fresh(segment.time, edit.now)
-        is_notable = weigh(edit, result, examination.baseline_fault, is_news=is_news)
+        is_notable = update_alarms(edit, result, examination.baseline_fault, is_news=is_news)
         if result:
             keep_if_telling(edit, segment, self._lookback, is_notable)
         if examination.spectrum:

@@ -10,10 +10,10 @@ from typing import Any
 from sqlalchemy import Connection
 
 from models.baseline import Baseline
+from service.alarms.outbox import Outbox
 from service.alarms.panel import AlarmPanel
 from service.clock import Clock
 from service.config.schema import RigSettings
-from service.delivery.outbox import Outbox
 from service.store.baselines import load_baseline
 from service.store.database import Database
 from service.store.events import add_event

@@ -19,7 +19,7 @@ from service.alarms.wording import sentence
 from service.errors import ConflictError, describe_invalid
 from service.rigs.rig import Rig, RigEdit
 from service.rigs.silence import describe_silence, is_worker_silent
-from service.store.rig_state import Abort, Shaker
+from service.store.rig_state import Abort, ShakerState
 
 REPORT_INTERVAL = timedelta(seconds=5)
 """A report that says nothing new is stored only this often."""
@@ -41,7 +41,7 @@ class ShakerControl:
         self._expects_a_shaker = acquisition.is_hardware and acquisition.shakes
         self._needs_consent = self._expects_a_shaker and not acquisition.resume_after_restart
         self._editing = threading.RLock()
-        self._last_saved = Shaker()
+        self._last_saved = ShakerState()
 
     def on_service_start(self) -> None:
         """Decide what carries on from before. Remote workers have their own heartbeat for that."""
@@ -62,7 +62,7 @@ class ShakerControl:
             if shaker.run and self._needs_consent and not carries_on:
                 _halt(edit, "the service restarted, so the shaker stays stopped")
 
-    def read(self) -> Shaker:
+    def read(self) -> ShakerState:
         return self._rig.read_state().shaker
 
     def start(self, actor: str) -> None:
@@ -91,7 +91,9 @@ class ShakerControl:
             if self.is_start_unheard(edit.state.shaker, edit.state.shaker.report, edit.now):
                 _halt(edit, "no worker took up the start in time, so the shaker stays stopped")
 
-    def is_start_unheard(self, shaker: Shaker, report: WorkerReport | None, now: datetime) -> bool:
+    def is_start_unheard(
+        self, shaker: ShakerState, report: WorkerReport | None, now: datetime
+    ) -> bool:
         is_waiting = shaker.run and self._needs_consent and not shaker.is_heard_by(report)
         return is_waiting and _is_long_ago(shaker.changed_at, now)
 
@@ -190,7 +192,7 @@ class ShakerControl:
             shaker.revision += 1
 
     def _why_permission_ended(
-        self, shaker: Shaker, report: WorkerReport, now: datetime
+        self, shaker: ShakerState, report: WorkerReport, now: datetime
     ) -> str | None:
         """The worker's `Permission` decides, but it cannot know what came before its own life."""
         is_heard = shaker.is_heard_by(report)
@@ -212,9 +214,9 @@ class ShakerControl:
 
 def forget_shaker(rig: Rig) -> None:
     """A rig that now takes uploads only has no worker that could end its worker's alarms."""
-    if rig.read_state().shaker != Shaker():
+    if rig.read_state().shaker != ShakerState():
         with rig.edit() as edit:
-            edit.state.shaker = Shaker()
+            edit.state.shaker = ShakerState()
             edit.alarms.clear("shaker")
             edit.alarms.clear("device")
 
@@ -229,7 +231,7 @@ def _is_long_ago(time: datetime | None, now: datetime) -> bool:
     return time is not None and abs(now - time).total_seconds() > LONGEST_STILLNESS_S
 
 
-def _is_worth_storing(shaker: Shaker, report: WorkerReport, now: datetime) -> bool:
+def _is_worth_storing(shaker: ShakerState, report: WorkerReport, now: datetime) -> bool:
     return (
         shaker.report is None
         or shaker.reported_at is None

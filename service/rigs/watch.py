@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from models.errors import UnreadableBaselineError
-from service.alarms.alarm import Kind, is_hold_over
 from service.rigs.maintenance import end_maintenance
 from service.rigs.rig import Rig, RigEdit
 from service.rigs.shaker import ShakerControl
 from service.rigs.silence import describe_silence, is_worker_silent, worker_patience
-from service.store.alarms import open_alarms_of_rigs
+from service.store.alarms import Kind, is_hold_over, open_alarms_of_rigs
 from service.store.rig_state import RigState, read_states
 
 _STARTING_ALLOWANCE = timedelta(seconds=120)

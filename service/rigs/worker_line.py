@@ -15,7 +15,7 @@ from service.clock import Clock
 from service.errors import ConflictError
 from service.rigs.acquisition_status import AT_REST, Acquisition
 from service.rigs.shaker import REPORT_INTERVAL, ShakerControl
-from service.store.rig_state import Abort, Shaker
+from service.store.rig_state import Abort, ShakerState
 
 ANSWER_DEADLINE_S = 20.0
 
@@ -111,7 +111,7 @@ class WorkerLine:
                 self._threads.submit(self._ask_store, report, answer)
         return answer
 
-    def status(self, stored: Shaker | None = None) -> Acquisition:
+    def status(self, stored: ShakerState | None = None) -> Acquisition:
         """Raises `StoreUnavailableError` if it must read the store, and cannot."""
         if self._stop:
             return self.remembered_status()
@@ -122,13 +122,13 @@ class WorkerLine:
         with self._in_memory:
             heard, is_stopped, is_heard = self._heard, bool(self._stop), self._has_answered_stop
         if heard is None:
-            return Acquisition.of(Shaker(run=not is_stopped))
+            return Acquisition.of(ShakerState(run=not is_stopped))
         report, reported_at = heard
         is_recent = abs(self._clock() - reported_at) < REPORT_INTERVAL
         run = not is_stopped and report.phase not in AT_REST
         abort = Abort(id=report.abort_id, reason=report.reason or "") if report.abort_id else None
         status = Acquisition.of(
-            Shaker(
+            ShakerState(
                 revision=report.revision,
                 run=run,
                 abort=abort,

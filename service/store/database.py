@@ -7,6 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from alembic import command
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import (
     ColumnElement,
     Connection,
@@ -26,7 +30,6 @@ from sqlalchemy.dialects.postgresql import OID
 from service.config.schema import StoreLocation
 from service.errors import RefusalError, TemporaryError
 from service.store.folder_lock import make_data_dir
-from service.store.schema import migrate
 
 LOCK_TIMEOUT_S = 5
 _WAL_LIMIT_BYTES = 16 * 2**20
@@ -203,3 +206,18 @@ def sqlite_file(url: str) -> Path | None:
         # The error would quote part of the URL, which may be the password.
         raise RefusalError("the database's address is not a URL: check its port and @") from None
     return Path(parts.database or "") if parts.get_backend_name() == "sqlite" else None
+
+
+def migrate(connection: Connection) -> None:
+    """Upgrade inside the caller's transaction, so that a failure changes nothing."""
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "service.store:migrations")
+    known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
+    stored = MigrationContext.configure(connection).get_current_revision()
+    if stored is not None and stored not in known:
+        raise RefusalError(
+            f"the database has format {stored}, and this Boltwatch reads up to {known[0]}: "
+            "upgrade Boltwatch"
+        )
+    if stored != known[0]:
+        command.upgrade(config, "head")

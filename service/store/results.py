@@ -1,7 +1,8 @@
 """Results. Each is kept as the JSON that users read, so that a page needs no parsing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import Connection, and_, bindparam, insert, select
 
@@ -9,7 +10,7 @@ from models.assessment import Assessment
 from service.errors import ConflictError
 from service.store.database import Database
 from service.store.paging import MAX_PAGE_ITEMS, AnyQuery, AnyRow, RowPage, Window, read_page
-from service.store.tables import rescorings, results
+from service.store.tables import dropped_segments, rescorings, results
 from service.store.trends import add_to_rollups, trend_point
 
 
@@ -138,3 +139,25 @@ def result_batches(
         if page.next is None:
             return
         window = window.model_copy(update={"cursor": page.next})
+
+
+def remember_dropped(
+    connection: Connection, rig_id: int, segments: Iterable[tuple[str, int]]
+) -> None:
+    """Store each unbroken run of sequence numbers as one row."""
+    runs: list[dict[str, Any]] = []
+    for stream, sequence in sorted(segments):
+        if runs and (runs[-1]["stream"], runs[-1]["last"]) == (stream, sequence - 1):
+            runs[-1]["last"] = sequence
+        else:
+            runs.append({"rig_id": rig_id, "stream": stream, "first": sequence, "last": sequence})
+    connection.execute(insert(dropped_segments), runs)
+
+
+def was_dropped(connection: Connection, rig_id: int, stream: str, sequence: int) -> bool:
+    run = dropped_segments.c
+    before = select(run.last).where(
+        run.rig_id == rig_id, run.stream == stream, run.first <= sequence
+    )
+    last: int | None = connection.scalar(before.order_by(run.first.desc()).limit(1))
+    return last is not None and sequence <= last

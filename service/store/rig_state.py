@@ -44,7 +44,7 @@ class Maintenance(Stored):
     note: str | None = None
 
 
-class Shaker(BaseModel):
+class ShakerState(BaseModel):
     """What the worker has been told, and what it last said."""
 
     revision: int = 1
@@ -105,7 +105,7 @@ class RigState(BaseModel):
     routine_recording_at: datetime | None = None
     spectrum_at: datetime | None = None
     maintenance: Maintenance | None = None
-    shaker: Shaker = Shaker()
+    shaker: ShakerState = ShakerState()
     restore: Restore | None = None
     dropped_until: dict[Detail, datetime] = {}
     """Housekeeping has been at the history up to these times. After them it is whole."""

@@ -16,7 +16,7 @@ from models.measurements import Conditions
 from records.errors import BadInputError, naming
 from records.record import FeatureRecord, Record
 from service.scoring import assess_record, channel_choice
-from service.study.pieces import cut
+from service.study.segmenting import cut
 
 if TYPE_CHECKING:
     from acquisition.files.tables.manifest import Manifest

@@ -18,8 +18,7 @@ from models.measurements import Conditions, Labels
 from records.errors import BadInputError, naming
 from records.record import FeatureRecord, PointRecord
 from service.scoring import LabelledRecord
-from service.study.pieces import cut
-from service.study.segmenting import choose_pictures, choose_segment_s
+from service.study.segmenting import choose_pictures, choose_segment_s, cut
 
 Progress = Callable[[int, int], None]
 

@@ -1,11 +1,15 @@
-"""How long a training segment should be, when the user does not say."""
+"""Cuts measurements into the pieces that each get one result, in training as in scoring."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from statistics import median_low
 
 import numpy as np
 
-from acquisition.files.signals.time_history import TimeHistory
+from acquisition.files.dispatch import FileMeasurement
+from acquisition.files.signals.time_history import TimeHistory, spans
+from records.record import PointRecord, Record
 
 ENOUGH_RECORDS = 30
 SHORTEST_SEGMENT_S = 2.5
@@ -46,3 +50,23 @@ def _is_transient(recording: TimeHistory) -> bool:
     with np.errstate(all="ignore"):
         energies = np.array([recording.read(at, at + size).samples.var(axis=1) for at in starts])
         return bool((energies.max(axis=0) > _TRANSIENT_ENERGY_RATIO * energies[-1]).any())
+
+
+@dataclass(frozen=True)
+class Piece:
+    load: Callable[[], Record]
+    start_s: float | None = None
+
+
+def cut(
+    measurement: FileMeasurement, segment_s: float | None, pictures: int | None
+) -> Iterator[Piece]:
+    if isinstance(measurement, TimeHistory):
+        length = round(segment_s * measurement.sample_rate_hz) if segment_s else None
+        for start, stop in spans(measurement.length, length):
+            yield Piece(partial(measurement.read, start, stop), start / measurement.sample_rate_hz)
+    elif isinstance(measurement, PointRecord):
+        for start, stop in spans(len(measurement.positions_m), pictures):
+            yield Piece(partial(PointRecord, measurement.positions_m[start:stop]))
+    else:
+        yield Piece(lambda: measurement)

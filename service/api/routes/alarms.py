@@ -6,12 +6,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from service.alarms.alarm import Alarm
 from service.alarms.panel import AlarmPanel
 from service.api.parameters import Body, Id, Note, Operator, ThePlant, Viewer
 from service.api.routes.events import Hold
 from service.plant import Plant
-from service.store.alarms import alarm_page, read_alarm
+from service.store.alarms import Alarm, alarm_page, read_alarm
 from service.store.paging import Page, Window
 
 router = APIRouter(prefix="/alarms", tags=["alarms"])

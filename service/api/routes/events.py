@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from service.alarms.alarm import LONGEST_HOLD
 from service.api.parameters import Body, Label, Note, Operator, ThePlant, TheRig, TorqueNm, Viewer
 from service.rigs.maintenance import Work, begin_maintenance, end_maintenance, record_work
+from service.store.alarms import LONGEST_HOLD
 from service.store.events import Event, audit_log, read_event, rig_events
 from service.store.paging import Page, Window
 from service.store.rig_state import Maintenance

@@ -1,14 +1,16 @@
-"""What a rig's configuration says about its structure and its shaker."""
+"""What a rig's configuration says about its structure, and a simulated rig's state."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter
+from fastapi import Body as JsonBody
 
 from acquisition.backends.ni.settings import NiSettings
 from acquisition.backends.settings import Simulation
+from acquisition.backends.simulator.state import SimulatorState
 from acquisition.drive.settings import Excitation
 from acquisition.worker.simulation import with_rig_band
-from service.api.parameters import TheRig, Viewer
+from service.api.parameters import Operator, ThePlant, TheRig, Viewer
 from service.store.paging import Stored
 
 router = APIRouter(prefix="/rigs/{rig}", tags=["acquisition"])
@@ -50,3 +52,19 @@ def read_setup(_: Viewer, rig: TheRig) -> Setup:
         is_velocity = isinstance(device, NiSettings) and device.sensors[0].kind == "vibrometer"
         setup.level_unit = "m/s" if is_velocity else "m/s2"
     return setup
+
+
+@router.get("/simulator")
+def read_simulator(_: Viewer, plant: ThePlant, rig: TheRig) -> SimulatorState:
+    return plant.control(rig).simulator_state()
+
+
+@router.patch("/simulator")
+def adjust_simulator(
+    caller: Operator,
+    plant: ThePlant,
+    rig: TheRig,
+    changes: Annotated[dict[str, Any], JsonBody(examples=[{"torque_nm": 0.3}])],
+) -> SimulatorState:
+    """Change any of the keys that reading gives. The rest stay as they are."""
+    return plant.control(rig).adjust_simulator(changes, caller.name)

@@ -3,7 +3,7 @@ import json
 import pytest
 from sqlalchemy import select
 
-from service.delivery.wording import write_note
+from service.alarms.wording import write_note
 from service.store.tables import deliveries
 from tests.service.bench import RIG
 

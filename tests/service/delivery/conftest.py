@@ -5,7 +5,7 @@ import warnings
 import pytest
 import trustme
 
-from service.delivery.chat import ChatChannel
+from service.delivery.chat import ChatTransport
 from tests.service.delivery.mocks import MailServer, Mock
 
 with warnings.catch_warnings():
@@ -43,10 +43,10 @@ def post_office():
 def apprise_here(monkeypatch):
     """Apprise runs in the test's own process, which is far quicker than starting one each time."""
 
-    def call_here(channel, limit_s, **request):
-        return call(channel._url, timeout_s=30, **request)
+    def call_here(transport, limit_s, **request):
+        return call(transport._url, timeout_s=30, **request)
 
-    monkeypatch.setattr(ChatChannel, "_call", call_here)
+    monkeypatch.setattr(ChatTransport, "_call", call_here)
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from service.delivery.channel import Answer
 from service.delivery.sender import PATIENCE
+from service.delivery.transport import Answer
 from tests.service.delivery.mocks import (
     clear_alarm,
     delivery_alarm,
@@ -146,7 +146,7 @@ def test_whatever_the_answers_each_alarms_news_arrives_once_and_in_order(plant):
             taken.append(message_id)
         return Answer(verdict, "by chance")
 
-    plant.plant.dispatcher.senders["hook"].channel.send = send
+    plant.plant.dispatcher.senders["hook"].transport.send = send
     for _ in range(120):
         chance.choice([raise_alarm, clear_alarm])(plant, rig=chance.choice(RIGS[:3]))
         plant.clock.advance(chance.choice([0, 5, 600]))

@@ -1,4 +1,4 @@
-from service.delivery.wording import write_note
+from service.alarms.wording import write_note
 from tests.service.delivery.mocks import send_due
 
 

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from service.delivery.webhook import WebhookChannel
+from service.delivery.webhook import WebhookTransport
 from service.errors import RefusalError
 from service.store.database import StoreUnavailableError
 from tests.service.bench import SECRET
@@ -68,7 +68,7 @@ def test_a_slow_look_up_ends_at_the_deadline_and_sends_nothing_late(mock, monkey
         return resolve(*arguments, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", resolve_slowly)
-    answer = WebhookChannel(mock.url, [SECRET], 0.2).send("msg_1", "{}")
+    answer = WebhookTransport(mock.url, [SECRET], 0.2).send("msg_1", "{}")
     may_resolve.set()
     wait_for(lambda: not any(thread.name == "webhook" for thread in threading.enumerate()))
     assert (answer.reason, mock.posts) == ("no whole answer within 0.2 s", [])

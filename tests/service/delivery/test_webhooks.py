@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from standardwebhooks import Webhook
 
 from service.clock import utc_now
-from service.delivery.webhook import WebhookChannel
+from service.delivery.webhook import WebhookTransport
 from service.errors import RefusalError
 from tests.service.bench import SECRET
 from tests.service.delivery.mocks import Mock, clear_alarm, log_of, raise_alarm, send_due
@@ -18,7 +18,7 @@ OTHER_SECRET = "whsec_" + "b3RoZXIh" * 4
 
 
 def attempt(mock, timeout_s=20):
-    return WebhookChannel(mock.url, [SECRET], timeout_s).send("msg_1", "{}")
+    return WebhookTransport(mock.url, [SECRET], timeout_s).send("msg_1", "{}")
 
 
 def test_an_alarm_is_signed_and_says_what_happened_how_sure_and_what_to_do(mock, make_bench):

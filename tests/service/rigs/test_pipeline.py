@@ -6,7 +6,7 @@ from sqlalchemy import update
 
 from records.format import MEDIA_TYPE, encode_record
 from records.record import Channel, TimeRecord
-from service.delivery.outbox import Outbox
+from service.alarms.outbox import Outbox
 from service.store.tables import baselines
 from tests.service.bench import RIG
 

@@ -53,7 +53,7 @@ def bench(make_bench):
 
 @pytest.fixture
 def remote(bench, monkeypatch):
-    monkeypatch.setattr("service.operation.keyring._FRESH_S", 0)
+    monkeypatch.setattr("service.store.keyring._FRESH_S", 0)
     return Remote(bench.client)
 
 

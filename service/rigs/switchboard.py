@@ -9,11 +9,11 @@ from typing import TypeVar
 from service.clock import Clock
 from service.config.schema import Config
 from service.errors import ConflictError, NotFoundError
-from service.operation.keyring import Keyring
 from service.rigs.acquisition_status import Acquisition
 from service.rigs.shaker import ShakerControl
 from service.rigs.worker_line import WorkerLine
 from service.store.database import Database, StoreUnavailableError
+from service.store.keyring import Keyring
 from service.store.rig_state import read_states, stored_rigs
 from service.workers.supervisor import worker_folder
 

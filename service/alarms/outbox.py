@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from sqlalchemy import Connection
 
+from service.alarms.wording import RESTORE_EVENT, TEST_EVENT, describe_certainty, summarise
 from service.config.schema import Config
-from service.delivery.wording import RESTORE_EVENT, TEST_EVENT, describe_certainty, summarise
 from service.store.deliveries import add_delivery
 
 

@@ -61,7 +61,7 @@ def _asked_wait_s(retry_after: str) -> float:
     return 0.0
 
 
-class Channel(Protocol):
+class Transport(Protocol):
     kind: str
     recipients: tuple[str, ...]
     """The addresses, topics or the like that its URL names, in a form fit to show."""

@@ -1,10 +1,10 @@
 """What a rig's newest result does to its alarms."""
 
 from models.evidence import EvidenceRule
-from service.alarms.alarm import Priority
 from service.alarms.wording import describe_change
 from service.rigs.rig import RigEdit
 from service.rigs.silence import describe_copies
+from service.store.alarms import Priority
 from service.store.results import Result
 
 # Three bad segments in a row raise the sensor alarm, and so does a fault that comes and goes.
@@ -13,7 +13,7 @@ _DOUBT_TO_ALARM = 6
 _MOST_DOUBT = 8
 
 
-def weigh(
+def update_alarms(
     edit: RigEdit, result: Result | None, baseline_fault: str | None, *, is_news: bool
 ) -> bool:
     """Raise and clear alarms, and say whether things took a turn for the worse.
@@ -36,7 +36,7 @@ def weigh(
         state.sensor_doubt = max(state.sensor_doubt - 1, 0)
     if is_news and not state.sensor_doubt:
         edit.alarms.clear("sensor")
-    return result is not None and _weigh_joint(edit, result, is_news)
+    return result is not None and _update_joint_alarm(edit, result, is_news)
 
 
 def _doubt_sensors(edit: RigEdit, result: Result) -> bool:
@@ -48,7 +48,7 @@ def _doubt_sensors(edit: RigEdit, result: Result) -> bool:
     return True
 
 
-def _weigh_joint(edit: RigEdit, result: Result, is_news: bool) -> bool:
+def _update_joint_alarm(edit: RigEdit, result: Result, is_news: bool) -> bool:
     assert result.score is not None
     settings, state, basis = edit.rig.settings, edit.state, result.basis
     before, state.far_off = state.evidence, state.far_off.after(result)
