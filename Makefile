@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+SOURCES := library records acquisition models service
+
+.PHONY: demo test lint FORCE
 
 demo: .venv/installed-base
 	@exec $(BIN)/boltwatch demo $(ARGS)
@@ -18,6 +20,13 @@ lint: .venv/installed-test .venv/installed-lint
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".$(if $(filter base,$*),,[$*])"
+# A strict editable install is a tree of links, which mypy and import-linter need in order to see
+# the folders as one package. It must be made again whenever the list of files changes.
+.venv/files: FORCE | $(BIN)/python
+	@find $(SOURCES) -type f ! -name '*.pyc' | sort >$@.new
+	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+
+.venv/installed-%: pyproject.toml .venv/files
+	$(BIN)/pip install --quiet --config-settings editable_mode=strict \
+		--editable ".$(if $(filter base,$*),,[$*])"
 	@touch $@

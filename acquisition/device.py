@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from records.record import Channel
+from boltwatch.records.record import Channel
 
 LONGEST_WRITE_S = 6.0
 """Every output has this much room beyond its queue: half a period of the slowest sine, and more."""

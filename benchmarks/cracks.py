@@ -14,14 +14,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.backends.simulator.modes import solve_modes
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
 from benchmarks.published_cracks import BEAM, CASES, SEVERITY_BY_DEPTH_MM, published_shifts
-from models.assessment import Crack
-from models.cracks.location import locate_crack
-from models.cracks.shifts import Shifts
-from models.cracks.two_step import TwoStep
-from models.settings import Cantilever
+from boltwatch.acquisition.backends.simulator.modes import solve_modes
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.models.assessment import Crack
+from boltwatch.models.cracks.location import locate_crack
+from boltwatch.models.cracks.shifts import Shifts
+from boltwatch.models.cracks.two_step import TwoStep
+from boltwatch.models.settings import Cantilever
 
 TRIALS = 400
 SEED = 2

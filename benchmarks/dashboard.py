@@ -22,8 +22,8 @@ from sqlalchemy import create_engine, insert, update
 from websockets.sync.client import connect
 
 from benchmarks.speed.rig import activate_everywhere, calibrated_baseline, serve
-from service.store.tables import baselines, events, rollups
-from service.store.trends import HOUR_S, MINUTE_S, SERIES, merge, statistics_of
+from boltwatch.service.store.tables import baselines, events, rollups
+from boltwatch.service.store.trends import HOUR_S, MINUTE_S, SERIES, merge, statistics_of
 from tests.service.bench import TOKEN
 from tests.service.dashboard.browser import OFFLINE_FLAGS, Tab, chromium, find_chromium
 from tests.service.processes import wait_for

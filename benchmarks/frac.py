@@ -16,17 +16,22 @@ from pathlib import Path
 import numpy as np
 from sklearn.cluster import KMeans
 
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import TIGHT_NM, RigDesign, SimulatorState
-from acquisition.files.tables.table import read_table
-from models.arrays import Floats
-from models.frac.study import find_states, study_states
-from models.learners.classifiers import CLASSIFIERS
-from models.learners.validation import cross_validate
-from models.measurements import Conditions, Labels
-from models.settings import TrainingSettings
-from records.record import TimeRecord
-from service.scoring import LabelledRecord, assess_record, to_measurement, train_on_records
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import TIGHT_NM, RigDesign, SimulatorState
+from boltwatch.acquisition.files.tables.table import read_table
+from boltwatch.models.arrays import Floats
+from boltwatch.models.frac.study import find_states, study_states
+from boltwatch.models.learners.classifiers import CLASSIFIERS
+from boltwatch.models.learners.validation import cross_validate
+from boltwatch.models.measurements import Conditions, Labels
+from boltwatch.models.settings import TrainingSettings
+from boltwatch.records.record import TimeRecord
+from boltwatch.service.scoring import (
+    LabelledRecord,
+    assess_record,
+    to_measurement,
+    train_on_records,
+)
 
 DEFAULT_SHEET = Path(__file__).parents[2] / "shared/data/unb-mass-beam/DI_FRAC_Exp-estimation.xlsx"
 TORQUES_NM = (TIGHT_NM, 0.6, 0.4, 0.3, 0.2, 0.1)

@@ -15,11 +15,11 @@ from typing import TypeVar
 import numpy as np
 from scipy.signal import csd, welch
 
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import RigDesign
-from models.arrays import Floats
-from models.gaussian_process.fitting import fit_grid_gp
-from models.gaussian_process.grid import GridGp
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import RigDesign
+from boltwatch.models.arrays import Floats
+from boltwatch.models.gaussian_process.fitting import fit_grid_gp
+from boltwatch.models.gaussian_process.grid import GridGp
 
 T = TypeVar("T")
 

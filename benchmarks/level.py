@@ -4,10 +4,10 @@ from itertools import islice
 
 import numpy as np
 
-from acquisition.worker.session import open_session
-from acquisition.worker.settings import AcquisitionSettings
-from acquisition.worker.simulation import with_rig_band
-from acquisition.worker.station import build_station
+from boltwatch.acquisition.worker.session import open_session
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.acquisition.worker.simulation import with_rig_band
+from boltwatch.acquisition.worker.station import build_station
 
 SEGMENTS = 300
 CASES = {

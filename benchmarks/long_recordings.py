@@ -18,7 +18,7 @@ SHORT_FILES = 500
 
 def boltwatch(*arguments: object) -> tuple[int, float, float]:
     """Return the healthy results, the CPU seconds and the peak megabytes."""
-    command = [sys.executable, "-m", "service", *map(str, arguments)]
+    command = [sys.executable, "-m", "boltwatch.service", *map(str, arguments)]
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     assert process.stdout is not None
     with process.stdout:
@@ -34,9 +34,9 @@ def write_recording(source: Path, path: Path, segments: int, in_one_piece: bool)
     import numpy as np
     from nptdms import ChannelObject, TdmsWriter
 
-    from acquisition.files.dispatch import read_record
-    from acquisition.files.writers.records import write_record
-    from records.record import TimeRecord
+    from boltwatch.acquisition.files.dispatch import read_record
+    from boltwatch.acquisition.files.writers.records import write_record
+    from boltwatch.records.record import TimeRecord
 
     record = read_record(source)
     assert isinstance(record, TimeRecord)

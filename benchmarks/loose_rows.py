@@ -15,18 +15,18 @@ from itertools import product
 
 import numpy as np
 
-from acquisition.backends.simulator.eight_bolts import SCENARIOS, film_connection
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import TIGHT_NM, RigDesign, SimulatorState
-from models.extraction.points import AFFINE, dic_features, feature_family
-from models.features import Features
-from models.learners.validation import number_classes
-from models.measurements import Conditions, Labels
-from models.patterns.diagnosis import UNKNOWN, PatternDiagnosis
-from models.patterns.ensembles import Ensemble, first_step, fit_members, loose_rows
-from models.patterns.shape_detector import DicDetector
-from models.settings import TrainingSettings
-from service.scoring import LabelledRecord, assess_record, train_on_records
+from boltwatch.acquisition.backends.simulator.eight_bolts import SCENARIOS, film_connection
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import TIGHT_NM, RigDesign, SimulatorState
+from boltwatch.models.extraction.points import AFFINE, dic_features, feature_family
+from boltwatch.models.features import Features
+from boltwatch.models.learners.validation import number_classes
+from boltwatch.models.measurements import Conditions, Labels
+from boltwatch.models.patterns.diagnosis import UNKNOWN, PatternDiagnosis
+from boltwatch.models.patterns.ensembles import Ensemble, first_step, fit_members, loose_rows
+from boltwatch.models.patterns.shape_detector import DicDetector
+from boltwatch.models.settings import TrainingSettings
+from boltwatch.service.scoring import LabelledRecord, assess_record, train_on_records
 
 TRAINING_SERIES, TEST_SERIES = range(100, 104), range(200, 240)
 _TWO_LEVELS = "6 and 12 m/s2, with tight records at 12 in training"

@@ -6,8 +6,8 @@ answers from Tables 6, 8, 18 and 19.
 
 from typing import NamedTuple
 
-from models.cracks.shifts import Shifts
-from models.settings import Cantilever
+from boltwatch.models.cracks.shifts import Shifts
+from boltwatch.models.settings import Cantilever
 
 BEAM = Cantilever(length_mm=1000, thickness_mm=5)
 SEVERITY_BY_DEPTH_MM = {0.6: 0.0011911, 1.0: 0.0033459, 1.2: 0.0051239, 2.5: 0.026224}

@@ -8,8 +8,8 @@ import time
 
 import numpy as np
 
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 
 RECORDS = 200
 BLOCKS = 1000

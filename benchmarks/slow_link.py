@@ -19,11 +19,11 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from acquisition.backends.emulator.server import Emulator
-from acquisition.backends.emulator.wiring import emulated_ni_settings
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from acquisition.worker.settings import AcquisitionSettings
-from service.workers.supervisor import Supervisor
+from boltwatch.acquisition.backends.emulator.server import Emulator
+from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.service.workers.supervisor import Supervisor
 from tests.acquisition.backends.emulator.proxy import Proxy
 from tests.acquisition.worker.scripted import ScriptedService
 

@@ -18,11 +18,11 @@ from typing import Any
 
 import psutil
 
-from acquisition.backends.emulator.control import EmulatorControl
 from benchmarks.uploading import read_all
+from boltwatch.acquisition.backends.emulator.control import EmulatorControl
 from tests.service.processes import Service, free_port
 
-BOLTWATCH = [sys.executable, "-m", "service"]
+BOLTWATCH = [sys.executable, "-m", "boltwatch.service"]
 RIG = "/rigs/emulated"
 DRIFT_PPM = 100
 COMMISSIONING_SEGMENTS = 60

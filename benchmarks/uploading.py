@@ -6,11 +6,11 @@ from pathlib import Path
 
 import httpx
 
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from models.settings import TrainingSettings
-from records.format import MEDIA_TYPE, encode_record
-from service.scoring import LabelledRecord, train_on_records
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.models.settings import TrainingSettings
+from boltwatch.records.format import MEDIA_TYPE, encode_record
+from boltwatch.service.scoring import LabelledRecord, train_on_records
 from tests.service.bench import SECRET
 from tests.service.processes import Service, free_port
 

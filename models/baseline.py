@@ -6,22 +6,32 @@ from typing import Any, Self
 
 import numpy as np
 
-from models import registry
-from models.arrays import Floats
-from models.assessment import Assessment, Basis, Cause, Mode
-from models.detectors.auto import AutoDetector
-from models.detectors.interface import Detector, Explanation
-from models.diagnoses.interface import Diagnosis
-from models.errors import InvalidMeasurementError, SensorFaultError, UnreadableBaselineError
-from models.extraction.kinds import KINDS, check_kind
-from models.extraction.rows import RowExtractor
-from models.extraction.signals import SignalSource
-from models.extraction.spectral import SpectralExtractor
-from models.features import Features
-from models.measurements import Conditions, FeatureRow, FrequencyResponse, Measurement, Signals
-from models.repeats import Fingerprint
-from models.state import State, pack_state, unpack_state
-from models.summary import BaselineSummary, HealthyBand
+from boltwatch.models import registry
+from boltwatch.models.arrays import Floats
+from boltwatch.models.assessment import Assessment, Basis, Cause, Mode
+from boltwatch.models.detectors.auto import AutoDetector
+from boltwatch.models.detectors.interface import Detector, Explanation
+from boltwatch.models.diagnoses.interface import Diagnosis
+from boltwatch.models.errors import (
+    InvalidMeasurementError,
+    SensorFaultError,
+    UnreadableBaselineError,
+)
+from boltwatch.models.extraction.kinds import KINDS, check_kind
+from boltwatch.models.extraction.rows import RowExtractor
+from boltwatch.models.extraction.signals import SignalSource
+from boltwatch.models.extraction.spectral import SpectralExtractor
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import (
+    Conditions,
+    FeatureRow,
+    FrequencyResponse,
+    Measurement,
+    Signals,
+)
+from boltwatch.models.repeats import Fingerprint
+from boltwatch.models.state import State, pack_state, unpack_state
+from boltwatch.models.summary import BaselineSummary, HealthyBand
 
 FORMAT_VERSION = 1
 LEVEL_MARGIN = 1.2

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from models.assessment import Assessment
+from boltwatch.models.assessment import Assessment
 
 SECONDS_PER_MONTH = 30.44 * 86400
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from models.arrays import Floats
-from models.measurements import Conditions, FrequencyResponse
+from boltwatch.models.arrays import Floats
+from boltwatch.models.measurements import Conditions, FrequencyResponse
 
 ODD_GAIN_RATIO = 1.15
 """Beyond this factor either way, a sensor's sensitivity is suspected."""

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from models.assessment import Finding
+from boltwatch.models.assessment import Finding
 
 MIN_POINTS = 12
 BLOCKS = 8

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Complexes, Floats
+from boltwatch.models.arrays import Complexes, Floats
 
 
 @dataclass(frozen=True, eq=False)

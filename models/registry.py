@@ -7,28 +7,28 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from models.detectors.interface import Detector
-from models.diagnoses.interface import Diagnosis
-from models.extraction.points import is_dic
-from models.features import Features
-from models.measurements import Labels
-from models.settings import TrainingSettings
-from models.state import State
+from boltwatch.models.detectors.interface import Detector
+from boltwatch.models.diagnoses.interface import Diagnosis
+from boltwatch.models.extraction.points import is_dic
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import Labels
+from boltwatch.models.settings import TrainingSettings
+from boltwatch.models.state import State
 
 DETECTORS = {
-    "auto": "models.detectors.auto:AutoDetector",
-    "dic": "models.patterns.shape_detector:DicDetector",
-    "gmm": "models.mixture.detector:GmmDetector",
-    "gp-curve": "models.gaussian_process.detectors:GpCurveDetector",
-    "gp-surface": "models.gaussian_process.detectors:GpSurfaceDetector",
-    "frac": "models.frac.detector:FracDetector",
+    "auto": "boltwatch.models.detectors.auto:AutoDetector",
+    "dic": "boltwatch.models.patterns.shape_detector:DicDetector",
+    "gmm": "boltwatch.models.mixture.detector:GmmDetector",
+    "gp-curve": "boltwatch.models.gaussian_process.detectors:GpCurveDetector",
+    "gp-surface": "boltwatch.models.gaussian_process.detectors:GpSurfaceDetector",
+    "frac": "boltwatch.models.frac.detector:FracDetector",
 }
 DIAGNOSES = {
-    "torque/auto": "models.diagnoses.torque:ShiftTorque",
-    "torque/gmm": "models.mixture.torque:IndexTorque",
-    "torque/frac": "models.frac.torque:FracTorque",
-    "pattern": "models.patterns.diagnosis:PatternDiagnosis",
-    "crack": "models.cracks.diagnosis:CrackDiagnosis",
+    "torque/auto": "boltwatch.models.diagnoses.torque:ShiftTorque",
+    "torque/gmm": "boltwatch.models.mixture.torque:IndexTorque",
+    "torque/frac": "boltwatch.models.frac.torque:FracTorque",
+    "pattern": "boltwatch.models.patterns.diagnosis:PatternDiagnosis",
+    "crack": "boltwatch.models.cracks.diagnosis:CrackDiagnosis",
 }
 _PATHS = DETECTORS | DIAGNOSES
 

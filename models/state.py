@@ -15,7 +15,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.lib import format as npy
 
-from models.errors import UnreadableBaselineError
+from boltwatch.models.errors import UnreadableBaselineError
 
 State = dict[str, Any]
 """JSON values and numeric NumPy arrays, nested in dicts and lists."""

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from models.arrays import Floats
-from models.assessment import Finding, Mode
-from models.settings import TrainingSettings
+from boltwatch.models.arrays import Floats
+from boltwatch.models.assessment import Finding, Mode
+from boltwatch.models.settings import TrainingSettings
 
 
 class LeftOut(Finding):

@@ -9,23 +9,30 @@ from typing import Any
 
 import numpy as np
 
-from models import registry
-from models.baseline import Baseline, describe_modes
-from models.detectors.auto import AutoDetector
-from models.detectors.interface import Detector
-from models.diagnoses.interface import Diagnosis
-from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.extraction.kinds import KINDS, check_kind
-from models.extraction.learning import learn_spectral_extractor
-from models.extraction.rows import RowExtractor
-from models.extraction.spectral import SpectralExtractor
-from models.features import Features
-from models.measurements import Example, FeatureRow, FrequencyResponse, Labels, Measurement, Signals
-from models.settings import TrainingSettings
-from models.signal.audibility import describe_masked_band
-from models.state import State
-from models.statistics import column_medians
-from models.summary import BaselineSummary, HealthyBand, HeldBackCheck, LeftOut
+from boltwatch.models import registry
+from boltwatch.models.baseline import Baseline, describe_modes
+from boltwatch.models.detectors.auto import AutoDetector
+from boltwatch.models.detectors.interface import Detector
+from boltwatch.models.diagnoses.interface import Diagnosis
+from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
+from boltwatch.models.extraction.kinds import KINDS, check_kind
+from boltwatch.models.extraction.learning import learn_spectral_extractor
+from boltwatch.models.extraction.rows import RowExtractor
+from boltwatch.models.extraction.spectral import SpectralExtractor
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import (
+    Example,
+    FeatureRow,
+    FrequencyResponse,
+    Labels,
+    Measurement,
+    Signals,
+)
+from boltwatch.models.settings import TrainingSettings
+from boltwatch.models.signal.audibility import describe_masked_band
+from boltwatch.models.state import State
+from boltwatch.models.statistics import column_medians
+from boltwatch.models.summary import BaselineSummary, HealthyBand, HeldBackCheck, LeftOut
 
 FEWEST_HEALTHY = 5
 SAMPLE_RECORDS = 20

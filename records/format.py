@@ -11,8 +11,8 @@ from numpy.lib import format as npy
 from numpy.typing import DTypeLike, NDArray
 from pydantic import BaseModel, PositiveFloat
 
-from records.errors import BadInputError
-from records.record import (
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import (
     Channel,
     FeatureRecord,
     FrequencyRecord,

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
-from records.errors import BadInputError
+from boltwatch.records.errors import BadInputError
 
 STANDARD_GRAVITY = 9.80665
 _INCH_M = 0.0254

@@ -1,6 +1,6 @@
 """`python -m service` is the `boltwatch` command."""
 
-from service.cli.main import main
+from boltwatch.service.cli.main import main
 
 if __name__ == "__main__":
     main(prog_name="boltwatch")

@@ -5,10 +5,10 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from acquisition.files.headings import name_key
-from acquisition.files.signals.channel_names import describe_channels, find_channel
-from models.errors import InvalidMeasurementError
-from records.record import Channel, FrequencyRecord, PointRecord, Record, TimeRecord
+from boltwatch.acquisition.files.headings import name_key
+from boltwatch.acquisition.files.signals.channel_names import describe_channels, find_channel
+from boltwatch.models.errors import InvalidMeasurementError
+from boltwatch.records.record import Channel, FrequencyRecord, PointRecord, Record, TimeRecord
 
 
 class KnownChannel(BaseModel, frozen=True):

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from models.errors import ModelError
-from records.errors import BadInputError
+from boltwatch.models.errors import ModelError
+from boltwatch.records.errors import BadInputError
 
 
 class RefusalError(Exception):

@@ -7,30 +7,36 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from sqlalchemy import Connection
 
-from service.alarms.outbox import Outbox
-from service.alarms.panel import AlarmPanel
-from service.backup.restoring import tell_of_restore
-from service.clock import Clock, utc_now
-from service.config.schema import Config, RigSettings
-from service.delivery.dispatcher import Dispatcher
-from service.errors import NotFoundError
-from service.housekeeping.housekeeper import Housekeeper
-from service.jobs.runner import JobRunner
-from service.operation.journal import Journal
-from service.periodic import Periodic
-from service.rigs.link import LocalLink
-from service.rigs.pipeline import Pipeline
-from service.rigs.recorder import Lookback
-from service.rigs.rig import Rig
-from service.rigs.shaker import ShakerControl, forget_shaker
-from service.rigs.switchboard import Switchboard
-from service.rigs.watch import Watch
-from service.store.alarms import Alarm, all_open_alarms, open_alarms, shelved_alarms
-from service.store.database import StoreUnavailableError, open_store
-from service.store.events import add_event
-from service.store.keyring import REFRESH_INTERVAL_S
-from service.store.rig_state import RigState, ShakerState, read_state, register_rig, stored_rigs
-from service.workers.supervisor import Supervisor, worker_folder
+from boltwatch.service.alarms.outbox import Outbox
+from boltwatch.service.alarms.panel import AlarmPanel
+from boltwatch.service.backup.restoring import tell_of_restore
+from boltwatch.service.clock import Clock, utc_now
+from boltwatch.service.config.schema import Config, RigSettings
+from boltwatch.service.delivery.dispatcher import Dispatcher
+from boltwatch.service.errors import NotFoundError
+from boltwatch.service.housekeeping.housekeeper import Housekeeper
+from boltwatch.service.jobs.runner import JobRunner
+from boltwatch.service.operation.journal import Journal
+from boltwatch.service.periodic import Periodic
+from boltwatch.service.rigs.link import LocalLink
+from boltwatch.service.rigs.pipeline import Pipeline
+from boltwatch.service.rigs.recorder import Lookback
+from boltwatch.service.rigs.rig import Rig
+from boltwatch.service.rigs.shaker import ShakerControl, forget_shaker
+from boltwatch.service.rigs.switchboard import Switchboard
+from boltwatch.service.rigs.watch import Watch
+from boltwatch.service.store.alarms import Alarm, all_open_alarms, open_alarms, shelved_alarms
+from boltwatch.service.store.database import StoreUnavailableError, open_store
+from boltwatch.service.store.events import add_event
+from boltwatch.service.store.keyring import REFRESH_INTERVAL_S
+from boltwatch.service.store.rig_state import (
+    RigState,
+    ShakerState,
+    read_state,
+    register_rig,
+    stored_rigs,
+)
+from boltwatch.service.workers.supervisor import Supervisor, worker_folder
 
 _STALL_S = 15
 

@@ -8,11 +8,11 @@ from typing import overload
 
 import numpy as np
 
-from models.assessment import Assessment
-from models.baseline import Baseline
-from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.extraction.points import dic_features
-from models.measurements import (
+from boltwatch.models.assessment import Assessment
+from boltwatch.models.baseline import Baseline
+from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
+from boltwatch.models.extraction.points import dic_features
+from boltwatch.models.measurements import (
     Conditions,
     Example,
     FeatureRow,
@@ -21,10 +21,10 @@ from models.measurements import (
     Measurement,
     Signals,
 )
-from models.settings import TrainingSettings
-from models.signal.spectra import affordable_length
-from records.record import FeatureRecord, FrequencyRecord, PointRecord, Record, TimeRecord
-from service.channel_choice import ChannelChoice
+from boltwatch.models.settings import TrainingSettings
+from boltwatch.models.signal.spectra import affordable_length
+from boltwatch.records.record import FeatureRecord, FrequencyRecord, PointRecord, Record, TimeRecord
+from boltwatch.service.channel_choice import ChannelChoice
 
 # Once glibc has freed a block this large, it keeps smaller ones for reuse (see mallopt(3)).
 # Otherwise each segment's arrays are faulted in anew, which is a fifth of the time to score it.
@@ -94,7 +94,7 @@ def train_on_records(
 
     `reference` is a channel's name or number, ``none``, or None for the first channel.
     """
-    from models.training import train_baseline
+    from boltwatch.models.training import train_baseline
 
     choice = ChannelChoice.of(_typical(records), reference)
     source = choice.model_dump(mode="json")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from service.cli.main import main
-from service.config.schema import Config
+from boltwatch.service.cli.main import main
+from boltwatch.service.config.schema import Config
 from tests.service.bench import Bench
 
 ROOT = Path(__file__).parents[1]

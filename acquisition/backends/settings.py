@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from acquisition.backends.ni.settings import NiSettings
-from acquisition.backends.replay.device import ReplaySettings
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from acquisition.settings import Settings
+from boltwatch.acquisition.backends.ni.settings import NiSettings
+from boltwatch.acquisition.backends.replay.device import ReplaySettings
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.settings import Settings
 
 
 class Simulation(Settings):

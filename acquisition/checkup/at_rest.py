@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.checkup.findings import Finding
-from records.record import Channel, TimeRecord
+from boltwatch.acquisition.checkup.findings import Finding
+from boltwatch.records.record import Channel, TimeRecord
 
 # Shares of a channel's full scale.
 _CLIPPING_SHARE = 0.98

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from acquisition.backends.ni.driver import Driver
-from acquisition.backends.ni.sensors import module_of
-from acquisition.backends.ni.settings import NiSettings
-from acquisition.checkup.findings import Finding
+from boltwatch.acquisition.backends.ni.driver import Driver
+from boltwatch.acquisition.backends.ni.sensors import module_of
+from boltwatch.acquisition.backends.ni.settings import NiSettings
+from boltwatch.acquisition.checkup.findings import Finding
 
 _EMULATOR_VERSION = "0.0.0"
 

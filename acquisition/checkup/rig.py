@@ -4,25 +4,25 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 
-from acquisition.backends.emulator.process import EmulatorProcess
-from acquisition.backends.emulator.wiring import emulated_ni_settings
-from acquisition.backends.ni.settings import NiSettings
-from acquisition.backends.settings import EmulatorSettings, SimulatedSettings
-from acquisition.checkup.at_rest import check_at_rest
-from acquisition.checkup.findings import Finding
-from acquisition.checkup.installation import check_installation
-from acquisition.checkup.shake import GENTLE_SHARE, check_shake, gentle
-from acquisition.device import Device, DeviceError
-from acquisition.drive.errors import AbortError
-from acquisition.drive.peaks import PeakGuard
-from acquisition.drive.regulator import Regulator
-from acquisition.drive.settings import FULL_SCALE_V, Excitation
-from acquisition.worker.session import open_session
-from acquisition.worker.settings import AcquisitionSettings
-from acquisition.worker.simulation import with_rig_band
-from acquisition.worker.station import build_station
-from records.errors import BadInputError
-from records.record import TimeRecord
+from boltwatch.acquisition.backends.emulator.process import EmulatorProcess
+from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
+from boltwatch.acquisition.backends.ni.settings import NiSettings
+from boltwatch.acquisition.backends.settings import EmulatorSettings, SimulatedSettings
+from boltwatch.acquisition.checkup.at_rest import check_at_rest
+from boltwatch.acquisition.checkup.findings import Finding
+from boltwatch.acquisition.checkup.installation import check_installation
+from boltwatch.acquisition.checkup.shake import GENTLE_SHARE, check_shake, gentle
+from boltwatch.acquisition.device import Device, DeviceError
+from boltwatch.acquisition.drive.errors import AbortError
+from boltwatch.acquisition.drive.peaks import PeakGuard
+from boltwatch.acquisition.drive.regulator import Regulator
+from boltwatch.acquisition.drive.settings import FULL_SCALE_V, Excitation
+from boltwatch.acquisition.worker.session import open_session
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.acquisition.worker.simulation import with_rig_band
+from boltwatch.acquisition.worker.station import build_station
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import TimeRecord
 
 _AT_REST_S = 2.0
 _SHAKEN_S = 10.0  # The response of a lightly damped mode takes seconds to average.

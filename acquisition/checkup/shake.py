@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.checkup.findings import Finding
-from acquisition.drive.errors import AbortError
-from acquisition.drive.peaks import PeakGuard
-from acquisition.drive.settings import FULL_SCALE_V, Excitation
-from acquisition.worker.settings import AcquisitionSettings
-from records.record import TimeRecord
+from boltwatch.acquisition.checkup.findings import Finding
+from boltwatch.acquisition.drive.errors import AbortError
+from boltwatch.acquisition.drive.peaks import PeakGuard
+from boltwatch.acquisition.drive.settings import FULL_SCALE_V, Excitation
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.records.record import TimeRecord
 
 GENTLE_SHARE = 0.25
 """Of the lowest level, and of the drive's limit."""

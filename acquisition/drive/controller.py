@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.device import InputStream
-from acquisition.drive.equaliser import Equaliser
-from acquisition.drive.peaks import PeakGuard
-from acquisition.drive.player import Player
-from acquisition.drive.regulator import Regulator
+from boltwatch.acquisition.device import InputStream
+from boltwatch.acquisition.drive.equaliser import Equaliser
+from boltwatch.acquisition.drive.peaks import PeakGuard
+from boltwatch.acquisition.drive.player import Player
+from boltwatch.acquisition.drive.regulator import Regulator
 
 _GLANCES_PER_WINDOW = 8
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from acquisition.device import LONGEST_WRITE_S
-from acquisition.drive.errors import AbortError
-from acquisition.drive.signals import Samples, Signal
+from boltwatch.acquisition.device import LONGEST_WRITE_S
+from boltwatch.acquisition.drive.errors import AbortError
+from boltwatch.acquisition.drive.signals import Samples, Signal
 
 _LEEWAY = 0.1
 """The share by which a block may be shorter or longer, to end where the signal is nearest to 0."""

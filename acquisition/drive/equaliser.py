@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.drive.signals import Noise, interpolate_density
+from boltwatch.acquisition.drive.signals import Noise, interpolate_density
 
 _BAND_RATIO = math.sqrt(2)
 _FEWEST_LINES = 100

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 
-from acquisition.device import InputStream
+from boltwatch.acquisition.device import InputStream
 
 _CLOCK_TOLERANCE = 1.02
 """A device's clock is taken to be at most this much slower than the computer's."""

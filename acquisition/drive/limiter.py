@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from acquisition.drive.errors import AbortError
-from acquisition.drive.signals import Samples
+from boltwatch.acquisition.drive.errors import AbortError
+from boltwatch.acquisition.drive.signals import Samples
 
 
 class Limiter:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.drive.errors import AbortError
-from acquisition.drive.settings import Limits
-from records.errors import BadInputError
-from records.record import Channel
+from boltwatch.acquisition.drive.errors import AbortError
+from boltwatch.acquisition.drive.settings import Limits
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import Channel
 
 
 class PeakGuard:

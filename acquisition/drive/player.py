@@ -3,10 +3,10 @@
 import math
 import threading
 
-from acquisition.device import DeviceError, OutputStream, Recovery
-from acquisition.drive.crossings import ZeroEndedBlocks
-from acquisition.drive.limiter import Limiter
-from acquisition.drive.signals import Signal
+from boltwatch.acquisition.device import DeviceError, OutputStream, Recovery
+from boltwatch.acquisition.drive.crossings import ZeroEndedBlocks
+from boltwatch.acquisition.drive.limiter import Limiter
+from boltwatch.acquisition.drive.signals import Signal
 
 _MAX_CLOCK_RATIO = 1.001
 """The output's clock is taken to run at most this much faster than the input's."""

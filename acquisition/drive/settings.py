@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from acquisition.settings import Settings
+from boltwatch.acquisition.settings import Settings
 
 FULL_SCALE_V = 10.0
 DEFAULT_BAND_HZ = (10.0, 2000.0)

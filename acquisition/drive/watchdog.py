@@ -4,9 +4,9 @@ import logging
 import threading
 from collections.abc import Callable
 
-from acquisition.device import DeviceError, Recovery
-from acquisition.drive.feedback import FeedbackAge
-from acquisition.drive.player import Player
+from boltwatch.acquisition.device import DeviceError, Recovery
+from boltwatch.acquisition.drive.feedback import FeedbackAge
+from boltwatch.acquisition.drive.player import Player
 
 _SHORTEST_WAIT_S = 0.01
 

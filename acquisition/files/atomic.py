@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from records.errors import BadInputError
+from boltwatch.records.errors import BadInputError
 
 _CANNOT_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.EACCES)
 """Some network file systems sync no folder, and a drop box may be written but not opened."""

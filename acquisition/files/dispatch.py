@@ -7,15 +7,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from acquisition.files.options import ReadOptions
-from acquisition.files.recognition import TABLE_FORMATS, Format, recognise
-from acquisition.files.signals.time_history import TimeHistory, assemble
-from acquisition.files.signals.traces import Axis, Trace
-from records.errors import BadInputError, naming
-from records.record import FeatureRecord, FrequencyRecord, PointRecord, Record, TimeRecord
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.recognition import TABLE_FORMATS, Format, recognise
+from boltwatch.acquisition.files.signals.time_history import TimeHistory, assemble
+from boltwatch.acquisition.files.signals.traces import Axis, Trace
+from boltwatch.records.errors import BadInputError, naming
+from boltwatch.records.record import FeatureRecord, FrequencyRecord, PointRecord, Record, TimeRecord
 
 if TYPE_CHECKING:
-    from acquisition.files.tables.manifest import Manifest
+    from boltwatch.acquisition.files.tables.manifest import Manifest
 
 FileMeasurement = TimeHistory | FrequencyRecord | FeatureRecord | PointRecord
 """One measurement of a file. A `TimeHistory` is not in memory yet."""
@@ -62,8 +62,8 @@ def read_record(path: Path, options: ReadOptions = _NO_OPTIONS) -> Record:
 
 
 def read_manifest(path: Path) -> "Manifest":
-    from acquisition.files.tables.manifest import Manifest, is_manifest
-    from acquisition.files.tables.table import open_table
+    from boltwatch.acquisition.files.tables.manifest import Manifest, is_manifest
+    from boltwatch.acquisition.files.tables.table import open_table
 
     with naming(path):
         if path.is_dir() or recognise(path) not in TABLE_FORMATS:
@@ -91,7 +91,7 @@ def open_file(path: Path, options: ReadOptions = _NO_OPTIONS) -> Iterator[Conten
         elif contents.file_format in ("npz", "npy"):
             contents = _open_arrays(path, contents)
         else:
-            reader = import_module(f"acquisition.files.formats.{contents.file_format}")
+            reader = import_module(f"boltwatch.acquisition.files.formats.{contents.file_format}")
             contents = replace(contents, traces=reader.read_traces(path, options, resources))
         if not (contents.record or contents.manifest or any(t.length for t in contents.traces)):
             raise BadInputError("it holds no samples")
@@ -99,11 +99,11 @@ def open_file(path: Path, options: ReadOptions = _NO_OPTIONS) -> Iterator[Conten
 
 
 def _open_table(path: Path, contents: Contents, resources: ExitStack) -> Contents:
-    from acquisition.files.signals.scratch import Scratch
-    from acquisition.files.tables.manifest import Manifest, is_manifest
-    from acquisition.files.tables.points import holds_points, point_record
-    from acquisition.files.tables.signals import table_columns, table_traces
-    from acquisition.files.tables.table import open_table
+    from boltwatch.acquisition.files.signals.scratch import Scratch
+    from boltwatch.acquisition.files.tables.manifest import Manifest, is_manifest
+    from boltwatch.acquisition.files.tables.points import holds_points, point_record
+    from boltwatch.acquisition.files.tables.signals import table_columns, table_traces
+    from boltwatch.acquisition.files.tables.table import open_table
 
     with open_table(path) as table:
         if is_manifest(table.layout):
@@ -115,7 +115,7 @@ def _open_table(path: Path, contents: Contents, resources: ExitStack) -> Content
 
 
 def _open_arrays(path: Path, contents: Contents) -> Contents:
-    from acquisition.files.formats.npz import read_numpy_file
+    from boltwatch.acquisition.files.formats.npz import read_numpy_file
 
     match read_numpy_file(path, contents.options):
         case TimeRecord(channels, samples, sample_rate_hz):

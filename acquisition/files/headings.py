@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
-from records.units import look_up_unit
+from boltwatch.records.units import look_up_unit
 
 TIME_NAMES = frozenset(
     {"time", "t", "times", "timestamp", "time_stamp", "datetime", "date_time", "elapsed"}

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from acquisition.settings import Settings
+from boltwatch.acquisition.settings import Settings
 
 
 class ReadOptions(Settings):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from records.errors import BadInputError
+from boltwatch.records.errors import BadInputError
 
 Format = Literal["wav", "tdms", "uff", "lvm", "mat", "npz", "npy", "workbook", "text"]
 TABLE_FORMATS = ("text", "workbook")

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from acquisition.files.recognition import name_order
-from records.errors import BadInputError
+from boltwatch.acquisition.files.recognition import name_order
+from boltwatch.records.errors import BadInputError
 
 try:
     from PIL import Image

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import PositiveFloat
 
-from acquisition.files.atomic import remove
-from acquisition.worker.settings import AcquisitionSettings
-from acquisition.worker.state_files import Header, NewerFormatError, load_header, save
-from records.errors import BadInputError
+from boltwatch.acquisition.files.atomic import remove
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.acquisition.worker.state_files import Header, NewerFormatError, load_header, save
+from boltwatch.records.errors import BadInputError
 
 _WORTH_SAVING = 1.05
 

@@ -8,9 +8,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from uuid import uuid4
 
-from acquisition.worker.state_files import Header, load_header, save
-from records.errors import BadInputError
-from records.record import Gap
+from boltwatch.acquisition.worker.state_files import Header, load_header, save
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import Gap
 
 _OPEN_GAP_FILE = "open-gap.json"
 _MARK_FILE = "acquiring"

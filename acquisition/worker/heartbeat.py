@@ -5,8 +5,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from acquisition.worker.messages import LinkError, Orders, ServiceLink, WorkerReport
-from records.errors import BadInputError
+from boltwatch.acquisition.worker.messages import LinkError, Orders, ServiceLink, WorkerReport
+from boltwatch.records.errors import BadInputError
 
 _INTERVAL_S = 0.5
 _LAST_REPORT_S = 2.0

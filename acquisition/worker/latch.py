@@ -4,9 +4,9 @@ import logging
 from pathlib import Path
 from uuid import uuid4
 
-from acquisition.files.atomic import remove
-from acquisition.worker.state_files import Header, load_header, save
-from records.errors import BadInputError
+from boltwatch.acquisition.files.atomic import remove
+from boltwatch.acquisition.worker.state_files import Header, load_header, save
+from boltwatch.records.errors import BadInputError
 
 _log = logging.getLogger(__name__)
 

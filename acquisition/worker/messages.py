@@ -4,7 +4,7 @@ from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel, Field
 
-from records.record import Gap, Segment
+from boltwatch.records.record import Gap, Segment
 
 Phase = Literal[
     "stopped", "starting", "running", "resting", "stopping", "recovering", "unsupervised", "aborted"

@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from acquisition.worker.messages import Orders
+from boltwatch.acquisition.worker.messages import Orders
 
 LONGEST_STILLNESS_S = 10.0
 """Whoever sees a shaker lie still for longer may take it to be off."""

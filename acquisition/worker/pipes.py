@@ -3,9 +3,9 @@
 import logging
 from typing import Any, Protocol
 
-from acquisition.worker.messages import LinkError, Orders, ServiceLink, WorkerReport
-from records.errors import BadInputError
-from records.record import Gap, Segment
+from boltwatch.acquisition.worker.messages import LinkError, Orders, ServiceLink, WorkerReport
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import Gap, Segment
 
 Message = WorkerReport | Segment | Gap
 

@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from acquisition.worker.terminal import TERMINAL_SIGNALS, outlasting_console
+from boltwatch.acquisition.worker.terminal import TERMINAL_SIGNALS, outlasting_console
 
 if TYPE_CHECKING:
-    from acquisition.worker.pipes import Pipe
+    from boltwatch.acquisition.worker.pipes import Pipe
 
 _LOCK_WAIT_S = 30.0
 """The worker of a service that was killed may still be ramping down."""
@@ -30,10 +30,10 @@ def work(
         signal.signal(number, signal.SIG_IGN)
     from filelock import FileLock, Timeout
 
-    from acquisition.worker.pipes import PipeLink
-    from acquisition.worker.settings import AcquisitionSettings
-    from acquisition.worker.station import build_station
-    from acquisition.worker.worker import Worker
+    from boltwatch.acquisition.worker.pipes import PipeLink
+    from boltwatch.acquisition.worker.settings import AcquisitionSettings
+    from boltwatch.acquisition.worker.station import build_station
+    from boltwatch.acquisition.worker.worker import Worker
 
     settings = AcquisitionSettings.model_validate_json(settings_json)
     station = build_station(settings, emulator_address)

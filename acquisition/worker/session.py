@@ -9,19 +9,19 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.device import Device, DeviceError, InputStream
-from acquisition.drive.controller import Controller
-from acquisition.drive.equaliser import Equaliser
-from acquisition.drive.errors import LostFeedbackError
-from acquisition.drive.feedback import FeedbackAge
-from acquisition.drive.peaks import PeakGuard
-from acquisition.drive.player import Player
-from acquisition.drive.settings import FULL_SCALE_V
-from acquisition.drive.signals import Noise, Signal, Sine
-from acquisition.drive.watchdog import Watchdog
-from acquisition.worker.messages import Phase
-from acquisition.worker.settings import AcquisitionSettings
-from records.record import TimeRecord
+from boltwatch.acquisition.device import Device, DeviceError, InputStream
+from boltwatch.acquisition.drive.controller import Controller
+from boltwatch.acquisition.drive.equaliser import Equaliser
+from boltwatch.acquisition.drive.errors import LostFeedbackError
+from boltwatch.acquisition.drive.feedback import FeedbackAge
+from boltwatch.acquisition.drive.peaks import PeakGuard
+from boltwatch.acquisition.drive.player import Player
+from boltwatch.acquisition.drive.settings import FULL_SCALE_V
+from boltwatch.acquisition.drive.signals import Noise, Signal, Sine
+from boltwatch.acquisition.drive.watchdog import Watchdog
+from boltwatch.acquisition.worker.messages import Phase
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.records.record import TimeRecord
 
 _INPUT_BUFFER_S = 10.0
 """Real time for which the reads may stall while the drive is silent."""

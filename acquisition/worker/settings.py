@@ -4,11 +4,11 @@ from typing import Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from acquisition.backends.ni.sensors import LOWEST_DRIVE_HZ, coupling_gain
-from acquisition.backends.ni.settings import NiSettings
-from acquisition.backends.settings import DeviceSettings, SimulatedSettings, Simulation
-from acquisition.drive.settings import Excitation, Limits
-from acquisition.settings import Settings
+from boltwatch.acquisition.backends.ni.sensors import LOWEST_DRIVE_HZ, coupling_gain
+from boltwatch.acquisition.backends.ni.settings import NiSettings
+from boltwatch.acquisition.backends.settings import DeviceSettings, SimulatedSettings, Simulation
+from boltwatch.acquisition.drive.settings import Excitation, Limits
+from boltwatch.acquisition.settings import Settings
 
 MAX_SEGMENT_SAMPLES = 2**25
 """Over all channels: 128 MiB."""

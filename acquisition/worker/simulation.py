@@ -3,10 +3,10 @@
 import logging
 from typing import Any
 
-from acquisition.backends.settings import Simulation
-from acquisition.backends.simulator.state import SimulatorState
-from acquisition.worker.settings import AcquisitionSettings
-from acquisition.worker.station import Station
+from boltwatch.acquisition.backends.settings import Simulation
+from boltwatch.acquisition.backends.simulator.state import SimulatorState
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.acquisition.worker.station import Station
 
 _log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ def with_rig_band(settings: AcquisitionSettings) -> AcquisitionSettings:
     """Fill in the band of a simulated structure's modes, where the settings name none."""
     if not (isinstance(settings.device, Simulation) and settings.band_is_the_rigs):
         return settings
-    from acquisition.backends.simulator.rig import SimulatedRig
+    from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
 
     band_hz = SimulatedRig(settings.device.design, settings.sample_rate_hz).band_hz
     excitation = settings.excitation.model_copy(update={"band_hz": band_hz})

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from acquisition.worker.gaps import extended, new_gap
-from acquisition.worker.spool_folder import SegmentHeader, SpoolFolder
-from acquisition.worker.state_files import NewerFormatError, load_header
-from records.errors import BadInputError
-from records.record import Gap, Segment, TimeRecord
+from boltwatch.acquisition.worker.gaps import extended, new_gap
+from boltwatch.acquisition.worker.spool_folder import SegmentHeader, SpoolFolder
+from boltwatch.acquisition.worker.state_files import NewerFormatError, load_header
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import Gap, Segment, TimeRecord
 
 PATIENCE_S = 10.0
 """What the service takes sooner than this never touches the flash."""

@@ -5,11 +5,17 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-from acquisition.worker.gaps import StoredGap
-from acquisition.worker.state_files import Header, NewerFormatError, load_body, load_header, save
-from records.errors import BadInputError
-from records.format import decode_record, encode_record
-from records.record import Gap, Segment
+from boltwatch.acquisition.worker.gaps import StoredGap
+from boltwatch.acquisition.worker.state_files import (
+    Header,
+    NewerFormatError,
+    load_body,
+    load_header,
+    save,
+)
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.format import decode_record, encode_record
+from boltwatch.records.record import Gap, Segment
 
 _log = logging.getLogger(__name__)
 

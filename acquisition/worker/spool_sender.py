@@ -3,11 +3,11 @@
 import logging
 import threading
 
-from acquisition.worker.backoff import Backoff
-from acquisition.worker.messages import LinkError, ServiceLink
-from acquisition.worker.spool import Spool, SpooledSegment
-from records.errors import BadInputError
-from records.record import Gap
+from boltwatch.acquisition.worker.backoff import Backoff
+from boltwatch.acquisition.worker.messages import LinkError, ServiceLink
+from boltwatch.acquisition.worker.spool import Spool, SpooledSegment
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import Gap
 
 _SPILL_EVERY_S = 0.5
 _LAST_CHANCE_S = 2.0

@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from acquisition.files.atomic import make_folder, replacing
-from records.errors import BadInputError
+from boltwatch.acquisition.files.atomic import make_folder, replacing
+from boltwatch.records.errors import BadInputError
 
 FORMAT_VERSION = 1
 

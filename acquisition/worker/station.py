@@ -10,12 +10,12 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from acquisition.backends.ni.settings import NiSettings
-from acquisition.backends.replay.device import ReplayDevice, ReplaySettings
-from acquisition.backends.settings import EmulatorSettings, SimulatedSettings
-from acquisition.backends.simulator.state import SimulatorState
-from acquisition.device import Device, DeviceError, Recovery
-from acquisition.worker.settings import AcquisitionSettings
+from boltwatch.acquisition.backends.ni.settings import NiSettings
+from boltwatch.acquisition.backends.replay.device import ReplayDevice, ReplaySettings
+from boltwatch.acquisition.backends.settings import EmulatorSettings, SimulatedSettings
+from boltwatch.acquisition.backends.simulator.state import SimulatorState
+from boltwatch.acquisition.device import Device, DeviceError, Recovery
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,13 @@ def build_station(settings: AcquisitionSettings, emulator_address: str | None = 
     """Touches nothing. Each backend is imported only for a rig that uses it."""
     match device := settings.device:
         case SimulatedSettings():
-            from acquisition.backends.simulator.device import SimulatedDevice
+            from boltwatch.acquisition.backends.simulator.device import SimulatedDevice
 
             simulated = SimulatedDevice(device.design, device.state, device.speed)
             return Station(simulated, adjust=simulated.adjust)
         case EmulatorSettings():
-            from acquisition.backends.emulator.control import EmulatorControl
-            from acquisition.backends.emulator.wiring import emulated_ni_settings
+            from boltwatch.acquisition.backends.emulator.control import EmulatorControl
+            from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
 
             assert emulator_address is not None, "whoever builds the device starts its emulator"
             wiring = emulated_ni_settings(emulator_address, device.design)
@@ -59,7 +59,7 @@ def build_station(settings: AcquisitionSettings, emulator_address: str | None = 
 
 
 def _ni_device(settings: NiSettings) -> Device:
-    from acquisition.backends.ni.device import NiDevice
+    from boltwatch.acquisition.backends.ni.device import NiDevice
 
     return NiDevice(settings)
 

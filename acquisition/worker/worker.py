@@ -7,23 +7,23 @@ from itertools import count
 from pathlib import Path
 from uuid import uuid4
 
-from acquisition.device import Device, DeviceError, Recovery
-from acquisition.drive.errors import AbortError, GainLostError
-from acquisition.worker.backoff import Backoff
-from acquisition.worker.gain_memory import GainMemory
-from acquisition.worker.gaps import GapTracker
-from acquisition.worker.heartbeat import Heartbeat
-from acquisition.worker.latch import Latch
-from acquisition.worker.messages import Orders, Phase, ServiceLink, WorkerReport
-from acquisition.worker.permission import Permission
-from acquisition.worker.session import Session, open_session
-from acquisition.worker.settings import AcquisitionSettings
-from acquisition.worker.simulation import SimulatorFollower, with_rig_band
-from acquisition.worker.spool import Spool
-from acquisition.worker.spool_sender import SpoolSender
-from acquisition.worker.station import Station
-from records.errors import BadInputError
-from records.record import Segment, TimeRecord
+from boltwatch.acquisition.device import Device, DeviceError, Recovery
+from boltwatch.acquisition.drive.errors import AbortError, GainLostError
+from boltwatch.acquisition.worker.backoff import Backoff
+from boltwatch.acquisition.worker.gain_memory import GainMemory
+from boltwatch.acquisition.worker.gaps import GapTracker
+from boltwatch.acquisition.worker.heartbeat import Heartbeat
+from boltwatch.acquisition.worker.latch import Latch
+from boltwatch.acquisition.worker.messages import Orders, Phase, ServiceLink, WorkerReport
+from boltwatch.acquisition.worker.permission import Permission
+from boltwatch.acquisition.worker.session import Session, open_session
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.acquisition.worker.simulation import SimulatorFollower, with_rig_band
+from boltwatch.acquisition.worker.spool import Spool
+from boltwatch.acquisition.worker.spool_sender import SpoolSender
+from boltwatch.acquisition.worker.station import Station
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import Segment, TimeRecord
 
 _IDLE_POLL_S = 0.1
 _MAX_REASON_LENGTH = 2000

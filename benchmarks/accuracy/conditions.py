@@ -3,8 +3,8 @@
 from collections import Counter
 
 from benchmarks.accuracy.trial import Bench, errors, rate, verdicts
-from models.measurements import Example
-from models.training import train_baseline
+from boltwatch.models.measurements import Example
+from boltwatch.models.training import train_baseline
 
 STRUCTURES = {
     "the thesis's beam": {},

@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 
 from benchmarks.accuracy.conditions import commissioned
 from benchmarks.accuracy.trial import Bench
-from models.evidence import Evidence, EvidenceRule
+from boltwatch.models.evidence import Evidence, EvidenceRule
 
 DAY_S = 86400.0
 SEGMENT_S = 2.5

@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.accuracy.trial import errors, rate, verdicts
-from models.measurements import Example, FeatureRow, FrequencyResponse, Signals
-from models.training import train_baseline
+from boltwatch.models.measurements import Example, FeatureRow, FrequencyResponse, Signals
+from boltwatch.models.training import train_baseline
 
 # Each is a copy of a record in another class.
 MISFILED = ("Beam_healthy/P-48.txt", "Beam_damage_8.87/P-47-3.txt", "P-60-1.txt", "P-60-2.txt")

@@ -3,9 +3,9 @@
 from itertools import product
 
 from benchmarks.accuracy.trial import Bench, errors
-from models.measurements import Example
-from models.settings import TrainingSettings
-from models.training import train_baseline
+from boltwatch.models.measurements import Example
+from boltwatch.models.settings import TrainingSettings
+from boltwatch.models.training import train_baseline
 
 LEVELS_RMS = (4.0, 8.0, 12.0)
 

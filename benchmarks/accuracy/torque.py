@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.accuracy.trial import Bench
-from models.mixture.torque import IndexTorque
-from models.training import train_baseline
+from boltwatch.models.mixture.torque import IndexTorque
+from boltwatch.models.training import train_baseline
 
 CALIBRATION_NM = (0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05)
 CALIBRATED, UNSEEN = 8, 20

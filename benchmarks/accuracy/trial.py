@@ -8,10 +8,10 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.stats import binomtest
 
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from models.measurements import Conditions, Example, Labels
-from service.scoring import to_measurement
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.models.measurements import Conditions, Example, Labels
+from boltwatch.service.scoring import to_measurement
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import sys
 import time
 from pathlib import Path
 
-from acquisition.files.writers.records import write_record
 from benchmarks.speed.rig import calibrated_baseline, records
+from boltwatch.acquisition.files.writers.records import write_record
 
 BOLTWATCH = shutil.which("boltwatch", path=Path(sys.executable).parent)
 

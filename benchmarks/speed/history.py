@@ -9,8 +9,8 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from benchmarks.speed.rig import activate_everywhere, calibrated_baseline, records, serve
-from records.format import MEDIA_TYPE, encode_record
-from service.store.tables import to_microseconds
+from boltwatch.records.format import MEDIA_TYPE, encode_record
+from boltwatch.service.store.tables import to_microseconds
 
 ROWS = int(os.environ.get("ROWS", 10_000_000))
 YEAR = timedelta(days=365)

@@ -9,12 +9,12 @@ import pyFRF
 from scipy.io import wavfile
 from sdypy import EMA
 
-from acquisition.files.options import ReadOptions
-from acquisition.files.writers.records import write_record
 from benchmarks.speed.rig import calibrated_baseline, records
-from models.signal.spectra import SpectralSettings, estimate_response
-from service.scoring import to_measurement
-from service.study.batch import Batch
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.writers.records import write_record
+from boltwatch.models.signal.spectra import SpectralSettings, estimate_response
+from boltwatch.service.scoring import to_measurement
+from boltwatch.service.study.batch import Batch
 
 BLOCK = 8192
 BAND_HZ = (10, 2000)

@@ -1,10 +1,10 @@
 """The simulated records, the baseline and the service that the timings share."""
 
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from models.measurements import Labels
-from models.settings import TrainingSettings
-from service.scoring import LabelledRecord, train_on_records
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.models.measurements import Labels
+from boltwatch.models.settings import TrainingSettings
+from boltwatch.service.scoring import LabelledRecord, train_on_records
 from tests.service.processes import Service, free_port
 
 

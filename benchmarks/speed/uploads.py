@@ -10,7 +10,7 @@ from http.client import HTTPConnection
 import numpy as np
 
 from benchmarks.speed.rig import activate_everywhere, calibrated_baseline, records, serve
-from records.format import MEDIA_TYPE, encode_record
+from boltwatch.records.format import MEDIA_TYPE, encode_record
 
 RIGS = int(os.environ.get("RIGS", 200))
 DURATION_S = 60

@@ -6,6 +6,8 @@ WORKDIR /source
 COPY pyproject.toml README.md ./
 COPY acquisition acquisition
 COPY models models
+COPY records records
+COPY library library
 COPY service service
 RUN /opt/boltwatch/bin/pip install --no-cache-dir ".[postgresql]"
 

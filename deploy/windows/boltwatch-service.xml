@@ -4,7 +4,7 @@
   <name>Boltwatch</name>
   <description>Tells when a bolted joint is working loose.</description>
   <executable>%BASE%\venv\Scripts\python.exe</executable>
-  <arguments>-m service serve --config "%ProgramData%\Boltwatch\boltwatch.toml"</arguments>
+  <arguments>-m boltwatch.service serve --config "%ProgramData%\Boltwatch\boltwatch.toml"</arguments>
   <serviceaccount>
     <domain>NT AUTHORITY</domain>
     <user>LocalService</user>

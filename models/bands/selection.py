@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from models.arrays import Floats
-from models.bands.sobol import sobol_indices
-from models.errors import TrainingRefusedError
-from models.features import Features
-from models.measurements import Labels
+from boltwatch.models.arrays import Floats
+from boltwatch.models.bands.sobol import sobol_indices
+from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import Labels
 
 FALSE_ALARM_RATIO = 0.01
 """Of every limit. The thesis names none."""

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from models.arrays import Floats
+from boltwatch.models.arrays import Floats
 
 
 def sobol_indices(inputs: Floats, outputs: Floats, degree: int) -> Floats:

@@ -8,8 +8,8 @@ Frequency Shift and Machine Learning".
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from models.arrays import Floats
-from models.settings import Cantilever
+from boltwatch.models.arrays import Floats
+from boltwatch.models.settings import Cantilever
 
 MAX_MODE = 40
 

@@ -5,21 +5,21 @@ from typing import Self
 
 import numpy as np
 
-from models.allowances import warming_doubt_k
-from models.arrays import Floats
-from models.assessment import Crack
-from models.cracks.beam import number_modes
-from models.cracks.inversion import Posterior, invert
-from models.cracks.location import describe_crack
-from models.cracks.shifts import FEWEST_MODES, Shifts
-from models.cracks.two_step import TwoStep
-from models.errors import TrainingRefusedError
-from models.features import Features
-from models.measurements import Labels
-from models.patterns.references import TightReferences
-from models.settings import Cantilever, CrackMethod, Tolerances
-from models.state import State
-from models.statistics import MAD_TO_SIGMA, column_medians
+from boltwatch.models.allowances import warming_doubt_k
+from boltwatch.models.arrays import Floats
+from boltwatch.models.assessment import Crack
+from boltwatch.models.cracks.beam import number_modes
+from boltwatch.models.cracks.inversion import Posterior, invert
+from boltwatch.models.cracks.location import describe_crack
+from boltwatch.models.cracks.shifts import FEWEST_MODES, Shifts
+from boltwatch.models.cracks.two_step import TwoStep
+from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import Labels
+from boltwatch.models.patterns.references import TightReferences
+from boltwatch.models.settings import Cantilever, CrackMethod, Tolerances
+from boltwatch.models.state import State
+from boltwatch.models.statistics import MAD_TO_SIGMA, column_medians
 
 _LEAST_UNCERTAINTY = 2e-5
 """A healthy beam is judged all day, and drifts more in a day than a baseline's minutes show."""

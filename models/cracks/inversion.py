@@ -11,9 +11,9 @@ from operator import attrgetter
 
 import numpy as np
 
-from models.arrays import Floats
-from models.cracks.beam import EIGENVALUES, curvatures, higher_order_shifts
-from models.cracks.shifts import Shifts
+from boltwatch.models.arrays import Floats
+from boltwatch.models.cracks.beam import EIGENVALUES, curvatures, higher_order_shifts
+from boltwatch.models.cracks.shifts import Shifts
 
 POSITIONS = np.linspace(0.0, 1.0, 2001)
 MAX_SEVERITY = 0.3

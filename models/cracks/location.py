@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from models.arrays import Floats
-from models.assessment import Crack
-from models.cracks.beam import crack_depth_mm
-from models.cracks.inversion import POSITIONS, Posterior, invert
-from models.cracks.shifts import Shifts
-from models.cracks.two_step import TwoStep
-from models.settings import Cantilever
+from boltwatch.models.arrays import Floats
+from boltwatch.models.assessment import Crack
+from boltwatch.models.cracks.beam import crack_depth_mm
+from boltwatch.models.cracks.inversion import POSITIONS, Posterior, invert
+from boltwatch.models.cracks.shifts import Shifts
+from boltwatch.models.cracks.two_step import TwoStep
+from boltwatch.models.settings import Cantilever
 
 _CLAMP_DOUBT = 0.001
 """Of the length: no clamp has a sharp edge, so every interval is this much wider on each side."""

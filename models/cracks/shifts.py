@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Floats
-from models.cracks.beam import MAX_MODE
-from models.errors import InvalidMeasurementError
+from boltwatch.models.arrays import Floats
+from boltwatch.models.cracks.beam import MAX_MODE
+from boltwatch.models.errors import InvalidMeasurementError
 
 FEWEST_MODES = 2
 LARGEST_SHIFT = 0.5

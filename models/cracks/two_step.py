@@ -6,14 +6,14 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Floats
-from models.cracks.beam import curvatures
-from models.cracks.inversion import MAX_SEVERITY
-from models.cracks.shifts import Shifts
-from models.learners.interface import Learner
-from models.learners.networks import Networks
-from models.learners.trees import Trees
-from models.state import State
+from boltwatch.models.arrays import Floats
+from boltwatch.models.cracks.beam import curvatures
+from boltwatch.models.cracks.inversion import MAX_SEVERITY
+from boltwatch.models.cracks.shifts import Shifts
+from boltwatch.models.learners.interface import Learner
+from boltwatch.models.learners.networks import Networks
+from boltwatch.models.learners.trees import Trees
+from boltwatch.models.state import State
 
 WHOLE_BEAM = (0.0, 1.0)
 SECTORS = (

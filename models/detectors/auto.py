@@ -6,16 +6,16 @@ from typing import Self
 
 import numpy as np
 
-from models.assessment import Cause
-from models.detectors.healthy_model import Departure, HealthyModel
-from models.detectors.interface import Explanation
-from models.detectors.sample import Sample, as_vectors
-from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.features import Features, mode_feature
-from models.measurements import Labels
-from models.settings import Tolerances
-from models.state import State
-from models.statistics import column_medians
+from boltwatch.models.assessment import Cause
+from boltwatch.models.detectors.healthy_model import Departure, HealthyModel
+from boltwatch.models.detectors.interface import Explanation
+from boltwatch.models.detectors.sample import Sample, as_vectors
+from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
+from boltwatch.models.features import Features, mode_feature
+from boltwatch.models.measurements import Labels
+from boltwatch.models.settings import Tolerances
+from boltwatch.models.state import State
+from boltwatch.models.statistics import column_medians
 
 VANISHED_SCORE = 10.0
 """A vanished mode has no distance to measure, and is a plain change."""
@@ -32,7 +32,7 @@ class AutoDetector:
         self.tolerances = Tolerances.of(tolerances)
 
     def fit(self, features: Sequence[Features], labels: Sequence[Labels]) -> Self:
-        from models.detectors.screening import refuse_loosening, without_strays
+        from boltwatch.models.detectors.screening import refuse_loosening, without_strays
 
         rows = [index for index, label in enumerate(labels) if label.healthy]
         healthy = [features[row] for row in rows]

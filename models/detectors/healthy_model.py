@@ -5,21 +5,21 @@ from typing import Self
 
 import numpy as np
 
-from models.allowances import FARTHEST_LOG_LEVEL, THERMOMETER_ERROR_K, UNTRIED_SLOPE_ERROR
-from models.arrays import Floats
-from models.detectors import scatter
-from models.detectors.influences import (
+from boltwatch.models.allowances import FARTHEST_LOG_LEVEL, THERMOMETER_ERROR_K, UNTRIED_SLOPE_ERROR
+from boltwatch.models.arrays import Floats
+from boltwatch.models.detectors import scatter
+from boltwatch.models.detectors.influences import (
     LEVEL,
     LEVEL_SLOPE_SCATTER,
     LOOSENESS,
     TEMPERATURE,
     Influences,
 )
-from models.detectors.sample import Sample, find_assembly
-from models.features import Features
-from models.settings import Tolerances
-from models.state import State
-from models.statistics import column_means
+from boltwatch.models.detectors.sample import Sample, find_assembly
+from boltwatch.models.features import Features
+from boltwatch.models.settings import Tolerances
+from boltwatch.models.state import State
+from boltwatch.models.statistics import column_means
 
 UNEVEN_THERMAL_RESPONSE = 0.08
 """How unlike each other the modes may respond to temperature, as a share of their response."""

@@ -9,11 +9,11 @@ from typing import Self
 
 import numpy as np
 
-from models.allowances import LEAST_LOG_LEVEL_SPAN
-from models.arrays import Floats, Mask
-from models.detectors.sample import Sample
-from models.settings import Tolerances
-from models.statistics import column_means, group_means
+from boltwatch.models.allowances import LEAST_LOG_LEVEL_SPAN
+from boltwatch.models.arrays import Floats, Mask
+from boltwatch.models.detectors.sample import Sample
+from boltwatch.models.settings import Tolerances
+from boltwatch.models.statistics import column_means, group_means
 
 LEVEL, TEMPERATURE, LOOSENESS = range(3)
 

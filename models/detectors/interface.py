@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self
 
-from models.assessment import Cause
-from models.features import Features
-from models.measurements import Labels
-from models.state import State
+from boltwatch.models.assessment import Cause
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import Labels
+from boltwatch.models.state import State
 
 
 class Detector(Protocol):

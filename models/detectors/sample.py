@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from models.arrays import Floats, Indices, Mask
-from models.features import Features
-from models.measurements import Labels
+from boltwatch.models.arrays import Floats, Indices, Mask
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import Labels
 
 
 @dataclass(frozen=True, eq=False)

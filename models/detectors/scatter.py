@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.special import chdtri, fdtri, stdtrit
 
-from models.arrays import Floats
-from models.detectors.influences import Influences
-from models.detectors.sample import Sample
-from models.settings import Tolerances
-from models.statistics import column_means, column_medians, known_covariance
+from boltwatch.models.arrays import Floats
+from boltwatch.models.detectors.influences import Influences
+from boltwatch.models.detectors.sample import Sample
+from boltwatch.models.settings import Tolerances
+from boltwatch.models.statistics import column_means, column_medians, known_covariance
 
 FALSE_ALARM_RATE = 0.005
 FOLDS = 4

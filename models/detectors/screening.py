@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from models.arrays import Floats
-from models.detectors.influences import Influences
-from models.detectors.sample import Sample
-from models.detectors.scatter import floor_variances
-from models.errors import TrainingRefusedError
-from models.settings import Tolerances
-from models.statistics import MAD_TO_SIGMA, column_medians
+from boltwatch.models.arrays import Floats
+from boltwatch.models.detectors.influences import Influences
+from boltwatch.models.detectors.sample import Sample
+from boltwatch.models.detectors.scatter import floor_variances
+from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.settings import Tolerances
+from boltwatch.models.statistics import MAD_TO_SIGMA, column_medians
 
 STRAY_SIGMAS = 6.0
 COMPANY_SHARE = 0.1

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Protocol, Self, TypeVar
 
-from models.assessment import Finding
-from models.features import Features
-from models.measurements import Labels
-from models.state import State
+from boltwatch.models.assessment import Finding
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import Labels
+from boltwatch.models.state import State
 
 FindingT_co = TypeVar("FindingT_co", bound=Finding, covariant=True)
 

@@ -7,18 +7,18 @@ from typing import Self
 import numpy as np
 from scipy.special import stdtrit
 
-from models.allowances import warming_doubt_k
-from models.arrays import Floats
-from models.assessment import Torque
-from models.detectors.sample import Sample, as_vectors, find_assembly
-from models.detectors.scatter import between_assemblies
-from models.diagnoses.torque_curve import SENSITIVITY_SCATTER, TorqueCurve
-from models.errors import TrainingRefusedError
-from models.features import Features
-from models.measurements import Labels
-from models.settings import Tolerances
-from models.state import State
-from models.statistics import NORMAL_95, column_means
+from boltwatch.models.allowances import warming_doubt_k
+from boltwatch.models.arrays import Floats
+from boltwatch.models.assessment import Torque
+from boltwatch.models.detectors.sample import Sample, as_vectors, find_assembly
+from boltwatch.models.detectors.scatter import between_assemblies
+from boltwatch.models.diagnoses.torque_curve import SENSITIVITY_SCATTER, TorqueCurve
+from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import Labels
+from boltwatch.models.settings import Tolerances
+from boltwatch.models.state import State
+from boltwatch.models.statistics import NORMAL_95, column_means
 
 GRID_POINTS = 80
 REACH_BELOW, REACH_ABOVE = 8.0, 4.0

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from models.arrays import Floats, Mask
-from models.errors import SensorFaultError
-from models.modal.lines import TINY, Lines
-from models.modal.tracking import CLARITY_DESPITE_NOISE, KnownModes, TrackedModes
+from boltwatch.models.arrays import Floats, Mask
+from boltwatch.models.errors import SensorFaultError
+from boltwatch.models.modal.lines import TINY, Lines
+from boltwatch.models.modal.tracking import CLARITY_DESPITE_NOISE, KnownModes, TrackedModes
 
 OUTLINE_BANDS = 64
 UPSIDE_DOWN_RATIO = 0.4

@@ -1,7 +1,7 @@
 """The kinds of measurement. A baseline judges only the kind that it was trained on."""
 
-from models.errors import InvalidMeasurementError
-from models.measurements import FeatureRow, FrequencyResponse, Measurement, Signals
+from boltwatch.models.errors import InvalidMeasurementError
+from boltwatch.models.measurements import FeatureRow, FrequencyResponse, Measurement, Signals
 
 KINDS: dict[type[Measurement], str] = {
     Signals: "time record",

@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.extraction.faults import outline_of
-from models.extraction.responses import ResponseSource
-from models.extraction.signals import SignalSource
-from models.extraction.spectral import Source, SpectralExtractor, scaled
-from models.extraction.spectrum_shape import SpectrumShape
-from models.measurements import FrequencyResponse, Measurement, Signals
-from models.modal.discovery import confirm_modes, find_candidates
-from models.modal.lines import TINY, Lines
-from models.settings import Tolerances
+from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
+from boltwatch.models.extraction.faults import outline_of
+from boltwatch.models.extraction.responses import ResponseSource
+from boltwatch.models.extraction.signals import SignalSource
+from boltwatch.models.extraction.spectral import Source, SpectralExtractor, scaled
+from boltwatch.models.extraction.spectrum_shape import SpectrumShape
+from boltwatch.models.measurements import FrequencyResponse, Measurement, Signals
+from boltwatch.models.modal.discovery import confirm_modes, find_candidates
+from boltwatch.models.modal.lines import TINY, Lines
+from boltwatch.models.settings import Tolerances
 
 MOST_SAMPLE_BYTES = 32 * 2**20
 FEWEST_SAMPLES = 5

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from models.arrays import Floats
-from models.errors import InvalidMeasurementError
-from models.features import Features
-from models.measurements import FeatureRow
+from boltwatch.models.arrays import Floats
+from boltwatch.models.errors import InvalidMeasurementError
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import FeatureRow
 
 AFFINE, VERTEX, SHAPE = "affine_", "vertex_", "shape_"
 """The prefixes of the three families of features."""

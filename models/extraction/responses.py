@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from models.errors import InvalidMeasurementError, SensorFaultError
-from models.measurements import FrequencyResponse, Measurement
-from models.modal.lines import Lines
-from models.state import State
+from boltwatch.models.errors import InvalidMeasurementError, SensorFaultError
+from boltwatch.models.measurements import FrequencyResponse, Measurement
+from boltwatch.models.modal.lines import Lines
+from boltwatch.models.state import State
 
 MIN_LINES = 32
 LARGEST_MAGNITUDE = 1e30

@@ -9,12 +9,12 @@ from typing import Self
 
 import numpy as np
 
-from models.arrays import Floats
-from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.features import Features, mode_feature
-from models.measurements import Conditions, FeatureRow, Measurement
-from models.repeats import Fingerprint
-from models.state import Stored
+from boltwatch.models.arrays import Floats
+from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
+from boltwatch.models.features import Features, mode_feature
+from boltwatch.models.measurements import Conditions, FeatureRow, Measurement
+from boltwatch.models.repeats import Fingerprint
+from boltwatch.models.state import Stored
 
 FREQUENCY_NAME = re.compile(r"f(\d+)_hz")
 MOST_FEATURES = 600

@@ -5,13 +5,18 @@ from typing import Self
 
 import numpy as np
 
-from models.errors import InvalidMeasurementError, SensorFaultError
-from models.measurements import FrequencyResponse, Measurement, Signals
-from models.modal.lines import Lines
-from models.signal.checks import check_signals
-from models.signal.hum import remove_hum
-from models.signal.spectra import SpectralSettings, burstiness, estimate_response, low_lines
-from models.state import State
+from boltwatch.models.errors import InvalidMeasurementError, SensorFaultError
+from boltwatch.models.measurements import FrequencyResponse, Measurement, Signals
+from boltwatch.models.modal.lines import Lines
+from boltwatch.models.signal.checks import check_signals
+from boltwatch.models.signal.hum import remove_hum
+from boltwatch.models.signal.spectra import (
+    SpectralSettings,
+    burstiness,
+    estimate_response,
+    low_lines,
+)
+from boltwatch.models.state import State
 
 SHORTEST_SHARE = 0.4
 STEADY_BURSTINESS = 0.35

@@ -5,17 +5,22 @@ from typing import Self
 
 import numpy as np
 
-from models.arrays import Floats, Mask
-from models.errors import InvalidMeasurementError
-from models.extraction.faults import blurred_modes, check_outline, check_some_response, outline_of
-from models.extraction.responses import ResponseSource
-from models.extraction.signals import SignalSource
-from models.extraction.spectrum_shape import SpectrumShape
-from models.features import Features
-from models.measurements import Conditions, FrequencyResponse, Measurement
-from models.modal.lines import Lines
-from models.modal.tracking import USUAL_SHIFT, KnownModes, TrackedModes, track_modes
-from models.state import State
+from boltwatch.models.arrays import Floats, Mask
+from boltwatch.models.errors import InvalidMeasurementError
+from boltwatch.models.extraction.faults import (
+    blurred_modes,
+    check_outline,
+    check_some_response,
+    outline_of,
+)
+from boltwatch.models.extraction.responses import ResponseSource
+from boltwatch.models.extraction.signals import SignalSource
+from boltwatch.models.extraction.spectrum_shape import SpectrumShape
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import Conditions, FrequencyResponse, Measurement
+from boltwatch.models.modal.lines import Lines
+from boltwatch.models.modal.tracking import USUAL_SHIFT, KnownModes, TrackedModes, track_modes
+from boltwatch.models.state import State
 
 Source = SignalSource | ResponseSource
 

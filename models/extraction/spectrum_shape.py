@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from models.arrays import Floats
-from models.measurements import FrequencyResponse
-from models.modal.lines import TINY
+from boltwatch.models.arrays import Floats
+from boltwatch.models.measurements import FrequencyResponse
+from boltwatch.models.modal.lines import TINY
 
 TREND_DEGREE = 3
 NOISE_FLOORS = np.append(0, np.geomspace(1e-2, 1e4, 13))

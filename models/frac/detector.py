@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from models.errors import TrainingRefusedError
-from models.features import Features
-from models.frac.index import FracIndex
-from models.learners.validation import FOLDS, held_out_folds
-from models.measurements import Labels
-from models.state import State
+from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.features import Features
+from boltwatch.models.frac.index import FracIndex
+from boltwatch.models.learners.validation import FOLDS, held_out_folds
+from boltwatch.models.measurements import Labels
+from boltwatch.models.state import State
 
 _ONE_PERCENT_DEVIATIONS = 2.576  # For two bands together.
 

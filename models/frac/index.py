@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Floats
-from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.features import Features
-from models.measurements import FrequencyResponse, Labels
-from models.state import Stored
-from models.statistics import column_medians
+from boltwatch.models.arrays import Floats
+from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import FrequencyResponse, Labels
+from boltwatch.models.state import Stored
+from boltwatch.models.statistics import column_medians
 
 _HALF_WIDTH = 0.1
 """Of a band, over its mode's frequency: as far as a mode is tracked."""

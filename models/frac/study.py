@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Floats
-from models.errors import TrainingRefusedError
-from models.features import Features
-from models.frac.index import FracIndex
-from models.learners.classifiers import CLASSIFIERS
-from models.learners.validation import Confusion, cross_validate
-from models.measurements import Labels
+from boltwatch.models.arrays import Floats
+from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.features import Features
+from boltwatch.models.frac.index import FracIndex
+from boltwatch.models.learners.classifiers import CLASSIFIERS
+from boltwatch.models.learners.validation import Confusion, cross_validate
+from boltwatch.models.measurements import Labels
 
 MAX_STATES = 10
 

@@ -5,15 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from models.arrays import Floats
-from models.assessment import Torque
-from models.errors import TrainingRefusedError
-from models.features import Features
-from models.frac.index import FracIndex
-from models.learners.kernels import SupportVectors
-from models.learners.validation import held_out_folds, number_classes
-from models.measurements import Labels
-from models.state import State
+from boltwatch.models.arrays import Floats
+from boltwatch.models.assessment import Torque
+from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.features import Features
+from boltwatch.models.frac.index import FracIndex
+from boltwatch.models.learners.kernels import SupportVectors
+from boltwatch.models.learners.validation import held_out_folds, number_classes
+from boltwatch.models.measurements import Labels
+from boltwatch.models.state import State
 
 _TOLERANCE = 0.02
 """Of log torque: a wrench does no better."""

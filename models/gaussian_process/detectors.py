@@ -5,20 +5,20 @@ from typing import Self
 
 import numpy as np
 
-from models.arrays import Floats
-from models.bands.mode_bands import lines_within, mode_bands_hz, require_curve
-from models.bands.selection import (
+from boltwatch.models.arrays import Floats
+from boltwatch.models.bands.mode_bands import lines_within, mode_bands_hz, require_curve
+from boltwatch.models.bands.selection import (
     FALSE_ALARM_RATIO,
     choose_modes,
     healthy_frequencies_hz,
     healthy_mask,
 )
-from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.features import Features
-from models.gaussian_process.fitting import fit_grid_gp
-from models.gaussian_process.grid import GridGp
-from models.measurements import Labels
-from models.state import State
+from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
+from boltwatch.models.features import Features
+from boltwatch.models.gaussian_process.fitting import fit_grid_gp
+from boltwatch.models.gaussian_process.grid import GridGp
+from boltwatch.models.measurements import Labels
+from boltwatch.models.state import State
 
 MAX_LINES = 1000
 """Bands that hold more are thinned evenly."""

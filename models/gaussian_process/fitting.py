@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.arrays import Floats
-from models.gaussian_process.grid import (
+from boltwatch.models.arrays import Floats
+from boltwatch.models.gaussian_process.grid import (
     GridGp,
     Hyperparameters,
     Spectrum,

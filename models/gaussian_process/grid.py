@@ -15,8 +15,8 @@ from typing import Self
 
 import numpy as np
 
-from models.arrays import Floats
-from models.state import State, Stored
+from boltwatch.models.arrays import Floats
+from boltwatch.models.state import State, Stored
 
 _ROUNDING = 1e-13
 

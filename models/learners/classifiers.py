@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Floats
-from models.learners.interface import Learner
-from models.learners.kernels import SupportVectors
-from models.learners.trees import Trees
+from boltwatch.models.arrays import Floats
+from boltwatch.models.learners.interface import Learner
+from boltwatch.models.learners.kernels import SupportVectors
+from boltwatch.models.learners.trees import Trees
 
 _NEIGHBOURS = 5
 

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 
-from models.arrays import Floats
-from models.state import Stored
+from boltwatch.models.arrays import Floats
+from boltwatch.models.state import Stored
 
 
 class Learner(Stored, ABC):

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Floats
-from models.learners.interface import Learner
-from models.statistics import column_spreads
+from boltwatch.models.arrays import Floats
+from boltwatch.models.learners.interface import Learner
+from boltwatch.models.statistics import column_spreads
 
 _PENALTY = 100.0
 _NEAR_KERNEL = 0.8

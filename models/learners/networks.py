@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from models.arrays import Floats
-from models.learners.interface import Learner
-from models.statistics import column_spreads
+from boltwatch.models.arrays import Floats
+from boltwatch.models.learners.interface import Learner
+from boltwatch.models.statistics import column_spreads
 
 _TRIM_DEVIATIONS = 3.0
 

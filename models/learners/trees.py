@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Floats
-from models.errors import TrainingRefusedError
-from models.learners.interface import Learner
+from boltwatch.models.arrays import Floats
+from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.learners.interface import Learner
 
 _LEAF = -1  # The child of a leaf, in both libraries.
 

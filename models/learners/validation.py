@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Floats, Mask
-from models.errors import TrainingRefusedError
-from models.learners.classifiers import fit_classifier
+from boltwatch.models.arrays import Floats, Mask
+from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.learners.classifiers import fit_classifier
 
 FOLDS = 5
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from models.arrays import Floats
-from models.bands.mode_bands import lines_within
-from models.measurements import FrequencyResponse
+from boltwatch.models.arrays import Floats
+from boltwatch.models.bands.mode_bands import lines_within
+from boltwatch.models.measurements import FrequencyResponse
 
 _MOST_POLES = 4
 """Fitted to one mode. The spare ones take up noise and the neighbours' tails."""

@@ -7,21 +7,21 @@ from typing import Self
 
 import numpy as np
 
-from models.arrays import Floats
-from models.bands.mode_bands import mode_bands_hz, require_curve
-from models.bands.selection import (
+from boltwatch.models.arrays import Floats
+from boltwatch.models.bands.mode_bands import mode_bands_hz, require_curve
+from boltwatch.models.bands.selection import (
     FALSE_ALARM_RATIO,
     MIN_HEALTHY_RECORDS,
     choose_modes,
     healthy_frequencies_hz,
     healthy_mask,
 )
-from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.features import Features
-from models.measurements import Labels
-from models.mixture.complex_exponential import identify_frequency_hz
-from models.mixture.fitting import Mixture, fit_mixture
-from models.state import State
+from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import Labels
+from boltwatch.models.mixture.complex_exponential import identify_frequency_hz
+from boltwatch.models.mixture.fitting import Mixture, fit_mixture
+from boltwatch.models.state import State
 
 _BAND_WIDTH_RATIO = 0.2
 

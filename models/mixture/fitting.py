@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.arrays import Floats
+from boltwatch.models.arrays import Floats
 
 _SIZES_PAST_THE_BEST = 4
 _MOST_COMPONENTS = 40

@@ -5,15 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from models.assessment import Torque
-from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.features import Features
-from models.gaussian_process.fitting import fit_grid_gp
-from models.gaussian_process.grid import GridGp
-from models.measurements import Labels
-from models.mixture.detector import GmmDetector
-from models.state import State
-from models.statistics import NORMAL_95
+from boltwatch.models.assessment import Torque
+from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
+from boltwatch.models.features import Features
+from boltwatch.models.gaussian_process.fitting import fit_grid_gp
+from boltwatch.models.gaussian_process.grid import GridGp
+from boltwatch.models.measurements import Labels
+from boltwatch.models.mixture.detector import GmmDetector
+from boltwatch.models.state import State
+from boltwatch.models.statistics import NORMAL_95
 
 _SHORTEST_SCALE_OF_SPAN = 0.02
 

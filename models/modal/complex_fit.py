@@ -8,8 +8,15 @@ model", 2012). The neighbouring poles are terms too, so that close modes do not 
 
 import numpy as np
 
-from models.arrays import Complexes
-from models.modal.lines import TINY, Lines, PoleFits, Windows, correlated_widening, with_neighbours
+from boltwatch.models.arrays import Complexes
+from boltwatch.models.modal.lines import (
+    TINY,
+    Lines,
+    PoleFits,
+    Windows,
+    correlated_widening,
+    with_neighbours,
+)
 
 CLEAR_SIGMAS = 7.0
 """A residue of this many standard errors has a clarity of 1."""

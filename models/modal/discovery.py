@@ -11,11 +11,11 @@ import numpy as np
 from scipy.ndimage import median_filter, uniform_filter1d
 from scipy.signal import find_peaks, peak_prominences, peak_widths
 
-from models.arrays import Complexes, Floats, Mask
-from models.modal.fitting import fit_poles
-from models.modal.lines import TINY, Lines, PoleFits
-from models.modal.tracking import KnownModes, TrackedModes, track_modes
-from models.signal.hum import is_mains
+from boltwatch.models.arrays import Complexes, Floats, Mask
+from boltwatch.models.modal.fitting import fit_poles
+from boltwatch.models.modal.lines import TINY, Lines, PoleFits
+from boltwatch.models.modal.tracking import KnownModes, TrackedModes, track_modes
+from boltwatch.models.signal.hum import is_mains
 
 MOST_CANDIDATES = 30
 MOST_MODES = 12

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from models.arrays import Complexes, Mask
-from models.modal.complex_fit import fit_complex
-from models.modal.lines import Lines, PoleFits, Windows
-from models.modal.power_fit import fit_power
+from boltwatch.models.arrays import Complexes, Mask
+from boltwatch.models.modal.complex_fit import fit_complex
+from boltwatch.models.modal.lines import Lines, PoleFits, Windows
+from boltwatch.models.modal.power_fit import fit_power
 
 STEPS = 8
 ROUNDS = 3

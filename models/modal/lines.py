@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Complexes, Floats, Indices, Mask
+from boltwatch.models.arrays import Complexes, Floats, Indices, Mask
 
 T = TypeVar("T", bound=np.inexact)
 

@@ -7,8 +7,15 @@ both the periodogram of random vibration and a clean curve; their size is estima
 
 import numpy as np
 
-from models.arrays import Complexes, Floats, Indices, Mask
-from models.modal.lines import TINY, Lines, PoleFits, Windows, correlated_widening, with_neighbours
+from boltwatch.models.arrays import Complexes, Floats, Indices, Mask
+from boltwatch.models.modal.lines import (
+    TINY,
+    Lines,
+    PoleFits,
+    Windows,
+    correlated_widening,
+    with_neighbours,
+)
 
 # Prior scatter of the terms, relative to the peak's height: three peaks, three skews, the
 # constant, and the steps in frequency and width. It matters only where the data say little.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from models.arrays import Complexes, Floats, Indices, Mask
-from models.modal.fitting import fit_poles
-from models.modal.lines import TINY, Lines, PoleFits
+from boltwatch.models.arrays import Complexes, Floats, Indices, Mask
+from boltwatch.models.modal.fitting import fit_poles
+from boltwatch.models.modal.lines import TINY, Lines, PoleFits
 
 REACH = 0.25
 """The largest shift that is followed, as a difference of logarithms."""

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from models.arrays import Complexes, Floats, Mask
-from models.modal.fitting import fit_in_place, fit_poles
-from models.modal.lines import TINY, Lines, PoleFits
-from models.modal.search import REACH, assign_in_order, fit_peaks_near
+from boltwatch.models.arrays import Complexes, Floats, Mask
+from boltwatch.models.modal.fitting import fit_in_place, fit_poles
+from boltwatch.models.modal.lines import TINY, Lines, PoleFits
+from boltwatch.models.modal.search import REACH, assign_in_order, fit_peaks_near
 
 SURE_CLARITY = 2.0
 """A peak this clear is believed without other modes to vouch for it."""

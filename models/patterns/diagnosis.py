@@ -5,20 +5,20 @@ from typing import Self
 
 import numpy as np
 
-from models.arrays import Floats
-from models.assessment import Pattern
-from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.extraction.points import AFFINE, VERTEX, feature_family, is_dic
-from models.features import Features
-from models.frac.index import FracIndex
-from models.learners.classifiers import CLASSIFIERS, fit_classifier
-from models.learners.interface import Learner
-from models.learners.validation import cross_validate
-from models.measurements import Labels
-from models.patterns.ensembles import Ensemble
-from models.patterns.recogniser import Classes, Recogniser
-from models.settings import PatternMethod
-from models.state import State
+from boltwatch.models.arrays import Floats
+from boltwatch.models.assessment import Pattern
+from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
+from boltwatch.models.extraction.points import AFFINE, VERTEX, feature_family, is_dic
+from boltwatch.models.features import Features
+from boltwatch.models.frac.index import FracIndex
+from boltwatch.models.learners.classifiers import CLASSIFIERS, fit_classifier
+from boltwatch.models.learners.interface import Learner
+from boltwatch.models.learners.validation import cross_validate
+from boltwatch.models.measurements import Labels
+from boltwatch.models.patterns.ensembles import Ensemble
+from boltwatch.models.patterns.recogniser import Classes, Recogniser
+from boltwatch.models.settings import PatternMethod
+from boltwatch.models.state import State
 
 UNKNOWN = "unknown"
 

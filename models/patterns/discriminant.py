@@ -12,10 +12,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Floats, Mask
-from models.learners.validation import held_out_folds
-from models.patterns.scatter import class_centres, learn_scatter
-from models.state import Stored
+from boltwatch.models.arrays import Floats, Mask
+from boltwatch.models.learners.validation import held_out_folds
+from boltwatch.models.patterns.scatter import class_centres, learn_scatter
+from boltwatch.models.state import Stored
 
 _TAIL_DEGREES = 8
 """Of Student's t, since measured scatter has heavier tails than a Gaussian."""

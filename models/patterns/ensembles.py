@@ -12,11 +12,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Floats, Mask
-from models.errors import TrainingRefusedError
-from models.learners.interface import Learner
-from models.learners.networks import Networks
-from models.state import State
+from boltwatch.models.arrays import Floats, Mask
+from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.learners.interface import Learner
+from boltwatch.models.learners.networks import Networks
+from boltwatch.models.state import State
 
 MEMBERS = 30
 _HIDDEN = (12,)  # The paper gains nothing from more.

@@ -7,16 +7,16 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Floats
-from models.errors import TrainingRefusedError
-from models.extraction.points import is_dic
-from models.features import Features
-from models.learners.validation import number_classes
-from models.measurements import Labels
-from models.patterns.discriminant import Discriminant, Match
-from models.patterns.references import TightReferences
-from models.patterns.signatures import ModalSignature, ShapeSignature, Signature
-from models.state import State
+from boltwatch.models.arrays import Floats
+from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.extraction.points import is_dic
+from boltwatch.models.features import Features
+from boltwatch.models.learners.validation import number_classes
+from boltwatch.models.measurements import Labels
+from boltwatch.models.patterns.discriminant import Discriminant, Match
+from boltwatch.models.patterns.references import TightReferences
+from boltwatch.models.patterns.signatures import ModalSignature, ShapeSignature, Signature
+from boltwatch.models.state import State
 
 MAX_PATTERNS = 200
 _POOR_ERROR_RATE = 0.05

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from models.arrays import Floats
-from models.state import Stored
-from models.statistics import column_medians
+from boltwatch.models.arrays import Floats
+from boltwatch.models.state import Stored
+from boltwatch.models.statistics import column_medians
 
 
 @dataclass(frozen=True, eq=False)

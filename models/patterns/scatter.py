@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Floats, Mask
-from models.statistics import column_medians
+from boltwatch.models.arrays import Floats, Mask
+from boltwatch.models.statistics import column_medians
 
 _ITERATIONS = 12
 

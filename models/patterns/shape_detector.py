@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from models.features import Features
-from models.measurements import Labels
-from models.patterns.recogniser import Classes, Recogniser
-from models.state import State
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import Labels
+from boltwatch.models.patterns.recogniser import Classes, Recogniser
+from boltwatch.models.state import State
 
 
 class DicDetector:

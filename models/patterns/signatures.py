@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from models.allowances import LEAST_LOG_LEVEL_SPAN
-from models.arrays import Floats
-from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.extraction.points import MOTION, POINTS, SHAPE, SHAPE_NOISE, feature_family
-from models.features import Features
-from models.state import Stored
-from models.statistics import column_medians
+from boltwatch.models.allowances import LEAST_LOG_LEVEL_SPAN
+from boltwatch.models.arrays import Floats
+from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
+from boltwatch.models.extraction.points import MOTION, POINTS, SHAPE, SHAPE_NOISE, feature_family
+from boltwatch.models.features import Features
+from boltwatch.models.state import Stored
+from boltwatch.models.statistics import column_medians
 
 # Standard deviations to expect even where training shows none of them.
 _SHAPE_DRIFT = 1e-6

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from models.measurements import Measurement, Signals
-from models.signal.spectra import estimate_response
+from boltwatch.models.measurements import Measurement, Signals
+from boltwatch.models.signal.spectra import estimate_response
 
 NOISE_COHERENCE = 0.3
 """Below this, a line is taken to hold only noise."""

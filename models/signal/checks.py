@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from models.errors import InvalidMeasurementError, SensorFaultError
-from models.measurements import Signals
+from boltwatch.models.errors import InvalidMeasurementError, SensorFaultError
+from boltwatch.models.measurements import Signals
 
 MIN_SAMPLES = 128
 LARGEST_VALUE = 1e12

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Floats, Mask
+from boltwatch.models.arrays import Floats, Mask
 
 MAINS_TOLERANCE = 0.004
 """How far the mains may be from 50 or 60 Hz, relatively."""

@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
-from models.errors import InvalidMeasurementError
-from models.measurements import FrequencyResponse, Signals
+from boltwatch.models.errors import InvalidMeasurementError
+from boltwatch.models.measurements import FrequencyResponse, Signals
 
 MIN_AVERAGES = 4
 BLOCKS_PER_RECORD = 7

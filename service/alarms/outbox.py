@@ -8,9 +8,14 @@ from urllib.parse import quote
 
 from sqlalchemy import Connection
 
-from service.alarms.wording import RESTORE_EVENT, TEST_EVENT, describe_certainty, summarise
-from service.config.schema import Config
-from service.store.deliveries import add_delivery
+from boltwatch.service.alarms.wording import (
+    RESTORE_EVENT,
+    TEST_EVENT,
+    describe_certainty,
+    summarise,
+)
+from boltwatch.service.config.schema import Config
+from boltwatch.service.store.deliveries import add_delivery
 
 
 class Outbox:

@@ -8,9 +8,9 @@ from typing import get_args
 
 from sqlalchemy import Connection
 
-from service.alarms.outbox import Outbox
-from service.errors import ConflictError
-from service.store.alarms import (
+from boltwatch.service.alarms.outbox import Outbox
+from boltwatch.service.errors import ConflictError
+from boltwatch.service.store.alarms import (
     Alarm,
     Hold,
     Kind,
@@ -20,8 +20,8 @@ from service.store.alarms import (
     read_alarm,
     save_alarm,
 )
-from service.store.events import add_event
-from service.store.results import Result
+from boltwatch.service.store.events import add_event
+from boltwatch.service.store.results import Result
 
 _RANK = get_args(Priority).index
 

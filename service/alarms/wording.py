@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from models.assessment import Assessment
+from boltwatch.models.assessment import Assessment
 
 
 def sentence(text: str) -> str:

@@ -6,12 +6,12 @@ from importlib.metadata import version
 from anyio import CapacityLimiter
 from fastapi import APIRouter, FastAPI, Request, Response
 
-from service.api.bodies import BoundedBodies
-from service.api.file_reader import FileReader
-from service.api.gate import Access, Gate
-from service.api.parameters import BEARER
-from service.api.problems import DOCUMENTED_PROBLEMS, answer_errors_as_problems
-from service.api.routes import (
+from boltwatch.service.api.bodies import BoundedBodies
+from boltwatch.service.api.file_reader import FileReader
+from boltwatch.service.api.gate import Access, Gate
+from boltwatch.service.api.parameters import BEARER
+from boltwatch.service.api.problems import DOCUMENTED_PROBLEMS, answer_errors_as_problems
+from boltwatch.service.api.routes import (
     alarms,
     baselines,
     deliveries,
@@ -28,10 +28,10 @@ from service.api.routes import (
     takes,
     tokens,
 )
-from service.dashboard.site import add_dashboard
-from service.plant import Plant
-from service.rigs.switchboard import Switchboard
-from service.store.database import StoreUnavailableError
+from boltwatch.service.dashboard.site import add_dashboard
+from boltwatch.service.plant import Plant
+from boltwatch.service.rigs.switchboard import Switchboard
+from boltwatch.service.store.database import StoreUnavailableError
 
 # Routes are tried in order, so the busiest come first.
 _ROUTERS = (

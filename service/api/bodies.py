@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from service.api.problems import RETRY_SOON
+from boltwatch.service.api.problems import RETRY_SOON
 
 MAX_JSON_BYTES = 64 * 2**10
 MAX_UPLOAD_BYTES = 129 * 2**20

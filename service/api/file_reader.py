@@ -10,11 +10,11 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from acquisition.files.options import ReadOptions
-from records.errors import BadInputError
-from records.format import check_size
-from records.record import Record
-from service.children import end_child, killed_after
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.format import check_size
+from boltwatch.records.record import Record
+from boltwatch.service.children import end_child, killed_after
 
 MAX_READING_S = 60
 MAX_MEMORY_BYTES = 768 * 2**20
@@ -78,7 +78,7 @@ def _serve(pipe: Connection) -> None:
 
 
 def _read(path: Path, options: ReadOptions) -> Record | str:
-    from acquisition.files.dispatch import read_record
+    from boltwatch.acquisition.files.dispatch import read_record
 
     try:
         record = read_record(path, options)

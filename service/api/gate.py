@@ -11,10 +11,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from service.api.problems import problem, refusal
-from service.rigs.switchboard import Switchboard
-from service.store.database import StoreUnavailableError
-from service.store.tokens import Caller, find_caller
+from boltwatch.service.api.problems import problem, refusal
+from boltwatch.service.rigs.switchboard import Switchboard
+from boltwatch.service.store.database import StoreUnavailableError
+from boltwatch.service.store.tokens import Caller, find_caller
 
 _PUBLIC_PATHS = ("/", "/docs", "/healthz", "/readyz", "/favicon.ico")
 _PUBLIC_FOLDER = "/static/"

@@ -9,12 +9,12 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
 from prometheus_client.registry import Collector
 
-from service.plant import Plant
-from service.rigs.health import Health, HealthState, health_of
-from service.store.alarms import all_open_alarms
-from service.store.database import StoreUnavailableError
-from service.store.deliveries import UNSETTLED, backlogs
-from service.store.results import Result
+from boltwatch.service.plant import Plant
+from boltwatch.service.rigs.health import Health, HealthState, health_of
+from boltwatch.service.store.alarms import all_open_alarms
+from boltwatch.service.store.database import StoreUnavailableError
+from boltwatch.service.store.deliveries import UNSETTLED, backlogs
+from boltwatch.service.store.results import Result
 
 _GAUGES = {
     "build_info": "The version of Boltwatch.",

@@ -7,10 +7,10 @@ from fastapi import Depends, HTTPException, Path, Request
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
-from service.plant import Plant
-from service.rigs.rig import Rig
-from service.rigs.switchboard import Switchboard
-from service.store.tokens import Caller, Role
+from boltwatch.service.plant import Plant
+from boltwatch.service.rigs.rig import Rig
+from boltwatch.service.rigs.switchboard import Switchboard
+from boltwatch.service.store.tokens import Caller, Role
 
 Id = Annotated[int, Path(ge=1, lt=2**31)]
 Note = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]

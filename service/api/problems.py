@@ -11,8 +11,8 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from service.errors import USER_ERRORS, ConflictError, NotFoundError, describe_invalid
-from service.store.database import StoreUnavailableError
+from boltwatch.service.errors import USER_ERRORS, ConflictError, NotFoundError, describe_invalid
+from boltwatch.service.store.database import StoreUnavailableError
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_SOON = {"Retry-After": "2"}

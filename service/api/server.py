@@ -12,15 +12,15 @@ import uvicorn
 from fastapi import FastAPI
 from uvicorn.server import HANDLED_SIGNALS
 
-from service.api.app import create_app
-from service.api.connections import MAX_STALL_S, ImpatientProtocol
-from service.api.gate import Access
-from service.config.schema import Config
-from service.errors import RefusalError
-from service.operation.systemd import Notifier
-from service.periodic import Periodic
-from service.plant import Plant
-from service.store.tokens import Caller, issue_token, list_tokens
+from boltwatch.service.api.app import create_app
+from boltwatch.service.api.connections import MAX_STALL_S, ImpatientProtocol
+from boltwatch.service.api.gate import Access
+from boltwatch.service.config.schema import Config
+from boltwatch.service.errors import RefusalError
+from boltwatch.service.operation.systemd import Notifier
+from boltwatch.service.periodic import Periodic
+from boltwatch.service.plant import Plant
+from boltwatch.service.store.tokens import Caller, issue_token, list_tokens
 
 _GOODBYE_S = 3
 

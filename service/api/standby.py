@@ -5,15 +5,15 @@ import socket
 import threading
 from concurrent.futures import Future
 
-from service.api.app import create_standby_app
-from service.api.gate import Access
-from service.api.server import HttpServer
-from service.clock import utc_now
-from service.config.schema import Config
-from service.plant import Plant
-from service.rigs.switchboard import Switchboard
-from service.store.database import StoreUnavailableError
-from service.workers.zeroing import zero_local_outputs
+from boltwatch.service.api.app import create_standby_app
+from boltwatch.service.api.gate import Access
+from boltwatch.service.api.server import HttpServer
+from boltwatch.service.clock import utc_now
+from boltwatch.service.config.schema import Config
+from boltwatch.service.plant import Plant
+from boltwatch.service.rigs.switchboard import Switchboard
+from boltwatch.service.store.database import StoreUnavailableError
+from boltwatch.service.workers.zeroing import zero_local_outputs
 
 _RETRY_S = 2.0
 

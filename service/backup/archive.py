@@ -11,12 +11,12 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from pydantic import BaseModel, ValidationError
 
-from acquisition.files.atomic import check_writable, replacing
-from service.backup.copying import take_snapshot
-from service.config.schema import StorageSettings
-from service.errors import RefusalError
-from service.housekeeping.space import GB, measure_space
-from service.store.database import Database
+from boltwatch.acquisition.files.atomic import check_writable, replacing
+from boltwatch.service.backup.copying import take_snapshot
+from boltwatch.service.config.schema import StorageSettings
+from boltwatch.service.errors import RefusalError
+from boltwatch.service.housekeeping.space import GB, measure_space
+from boltwatch.service.store.database import Database
 
 FORMAT_VERSION = 1
 _LABEL, _STORE = "backup.json", "boltwatch.db"

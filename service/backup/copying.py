@@ -7,11 +7,11 @@ from pathlib import Path
 
 from sqlalchemy import Connection, func, insert, select
 
-from service.config.schema import sqlite_url
-from service.errors import ConflictError
-from service.store.database import Database, count_other_sessions
-from service.store.rig_state import stored_rigs
-from service.store.tables import baselines, metadata, recordings
+from boltwatch.service.config.schema import sqlite_url
+from boltwatch.service.errors import ConflictError
+from boltwatch.service.store.database import Database, count_other_sessions
+from boltwatch.service.store.rig_state import stored_rigs
+from boltwatch.service.store.tables import baselines, metadata, recordings
 
 _ROWS_AT_ONCE = 2000
 _LEAVING_S = 2

@@ -6,18 +6,24 @@ from typing import Any, Self
 
 from sqlalchemy import Connection, delete, func, insert, select
 
-from models.evidence import Evidence
-from service.store.alarms import Alarm, all_open_alarms, open_alarms, place_alarm, save_alarm
-from service.store.deliveries import UNSETTLED
-from service.store.rig_state import (
+from boltwatch.models.evidence import Evidence
+from boltwatch.service.store.alarms import (
+    Alarm,
+    all_open_alarms,
+    open_alarms,
+    place_alarm,
+    save_alarm,
+)
+from boltwatch.service.store.deliveries import UNSETTLED
+from boltwatch.service.store.rig_state import (
     RigState,
     read_state,
     register_rig,
     save_state,
     stored_rigs,
 )
-from service.store.tables import deliveries, events
-from service.store.tokens import revoke_again, revoked_fingerprints
+from boltwatch.service.store.tables import deliveries, events
+from boltwatch.service.store.tokens import revoke_again, revoked_fingerprints
 
 
 @dataclass(frozen=True)

@@ -10,18 +10,23 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from service.alarms.outbox import Outbox
-from service.alarms.panel import AlarmPanel
-from service.backup.archive import Label, read_label, unpack
-from service.backup.copying import check_vacant, load_postgresql
-from service.backup.outside_knowledge import OutsideKnowledge
-from service.config.schema import Config, StoreLocation, sqlite_url
-from service.errors import ConflictError, RefusalError
-from service.store.database import Database, StoreUnavailableError, open_existing_store, sqlite_file
-from service.store.events import add_event
-from service.store.folder_lock import hold_data_dir
-from service.store.jobs import end_collection
-from service.store.rig_state import (
+from boltwatch.service.alarms.outbox import Outbox
+from boltwatch.service.alarms.panel import AlarmPanel
+from boltwatch.service.backup.archive import Label, read_label, unpack
+from boltwatch.service.backup.copying import check_vacant, load_postgresql
+from boltwatch.service.backup.outside_knowledge import OutsideKnowledge
+from boltwatch.service.config.schema import Config, StoreLocation, sqlite_url
+from boltwatch.service.errors import ConflictError, RefusalError
+from boltwatch.service.store.database import (
+    Database,
+    StoreUnavailableError,
+    open_existing_store,
+    sqlite_file,
+)
+from boltwatch.service.store.events import add_event
+from boltwatch.service.store.folder_lock import hold_data_dir
+from boltwatch.service.store.jobs import end_collection
+from boltwatch.service.store.rig_state import (
     Restore,
     RigState,
     read_state,
@@ -30,7 +35,7 @@ from service.store.rig_state import (
     save_state,
     stored_rigs,
 )
-from service.store.takes import change_take
+from boltwatch.service.store.takes import change_take
 
 _REASON = "the store was restored from a backup"
 

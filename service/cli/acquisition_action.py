@@ -38,8 +38,8 @@ def action_command(action: str, summary: str) -> click.Command:
     ) -> None:
         from contextlib import closing
 
-        from service.workers.client import ServiceClient
-        from service.workers.operating import configured_client, operate
+        from boltwatch.service.workers.client import ServiceClient
+        from boltwatch.service.workers.operating import configured_client, operate
 
         if url and config:
             raise click.UsageError("give --url or --config, not both")

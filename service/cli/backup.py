@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from service.cli.store_options import store_options
-from service.cli.terminal import say
-from service.clock import utc_now
+from boltwatch.service.cli.store_options import store_options
+from boltwatch.service.cli.terminal import say
+from boltwatch.service.clock import utc_now
 
 if TYPE_CHECKING:
-    from service.config.schema import StoreLocation
+    from boltwatch.service.config.schema import StoreLocation
 
 
 @click.command()
@@ -22,8 +22,8 @@ def command(location: "StoreLocation", file: Path) -> None:
 
     The service may be running. An earlier backup of that name is replaced once this one is whole.
     """
-    from service.backup.archive import back_up
-    from service.store.database import open_existing_store
+    from boltwatch.service.backup.archive import back_up
+    from boltwatch.service.store.database import open_existing_store
 
     with closing(open_existing_store(location)) as database:
         back_up(database, file, utc_now())

@@ -38,9 +38,9 @@ def command(
     steady: bool,
 ) -> None:
     """Watch a simulated joint work loose."""
-    from service.demo.run import Demo
-    from service.operation import journal
-    from service.operation.logs import FORMAT_VARIABLE, configure_logs
+    from boltwatch.service.demo.run import Demo
+    from boltwatch.service.operation import journal
+    from boltwatch.service.operation.logs import FORMAT_VARIABLE, configure_logs
 
     os.environ.setdefault(FORMAT_VARIABLE, "text")
     configure_logs(logging.WARNING)

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from service.cli.options import config_option
+from boltwatch.service.cli.options import config_option
 
 if TYPE_CHECKING:
-    from acquisition.checkup.findings import Finding
-    from service.config.schema import RigSettings
+    from boltwatch.acquisition.checkup.findings import Finding
+    from boltwatch.service.config.schema import RigSettings
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
@@ -28,9 +28,9 @@ def command(config_path: Path, rig_name: str | None, shake: bool) -> None:
     The shaker stays at 0 V unless you give --shake. A running rig is left alone.
     The exit status is 2 if there is a problem; warnings leave it at 0.
     """
-    from acquisition.checkup.rig import CancelledError, check_rig
-    from service.config.loading import load_config
-    from service.errors import RefusalError
+    from boltwatch.acquisition.checkup.rig import CancelledError, check_rig
+    from boltwatch.service.config.loading import load_config
+    from boltwatch.service.errors import RefusalError
 
     rigs = _chosen(load_config(config_path).rigs, rig_name, shake)
     counts: Counter[str] = Counter()
@@ -55,7 +55,7 @@ def command(config_path: Path, rig_name: str | None, shake: bool) -> None:
 
 
 def _chosen(rigs: "tuple[RigSettings, ...]", name: str | None, shake: bool) -> "list[RigSettings]":
-    from service.errors import RefusalError
+    from boltwatch.service.errors import RefusalError
 
     chosen = [rig for rig in rigs if name in (None, rig.name)]
     names = ", ".join(rig.name for rig in rigs)
@@ -69,7 +69,7 @@ def _chosen(rigs: "tuple[RigSettings, ...]", name: str | None, shake: bool) -> "
 @contextmanager
 def _catching_stop_signals() -> Iterator[Callable[[], bool]]:
     """Ctrl-C, Ctrl-Z or a closed terminal must ramp the shaker down, not leave it at a voltage."""
-    from acquisition.worker.terminal import TERMINAL_SIGNALS, outlasting_console
+    from boltwatch.acquisition.worker.terminal import TERMINAL_SIGNALS, outlasting_console
 
     caught: list[int] = []
     earlier = {

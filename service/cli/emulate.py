@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from acquisition.backends.ni.settings import NiSettings
-    from acquisition.backends.simulator.state import SimulatorState
+    from boltwatch.acquisition.backends.ni.settings import NiSettings
+    from boltwatch.acquisition.backends.simulator.state import SimulatorState
 
 # Not NI's own 31763, so that a configuration for the emulator never reaches a real shaker.
 _port_option = click.option(
@@ -32,9 +32,9 @@ def serve(
     port: int, responses: int, speed: float, clock_drift_ppm: float, changes: tuple[str, ...]
 ) -> None:
     """Serve on loopback until Ctrl-C, and print a configuration for it."""
-    from acquisition.backends.emulator.server import Emulator
-    from acquisition.backends.emulator.wiring import emulated_ni_settings
-    from acquisition.backends.simulator.state import RigDesign, SimulatorState
+    from boltwatch.acquisition.backends.emulator.server import Emulator
+    from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
+    from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 
     design = RigDesign(response_channels=responses)
     state = _changed(SimulatorState(), changes)
@@ -53,9 +53,9 @@ def serve(
 @click.argument("changes", metavar="[KEY=VALUE]...", nargs=-1)
 def set_state(port: int, changes: tuple[str, ...]) -> None:
     """Change a running emulator's rig, as in `set torque_nm=0.3`, and show its state."""
-    from acquisition.backends.emulator.control import EmulatorControl
-    from acquisition.device import DeviceError
-    from service.errors import RefusalError
+    from boltwatch.acquisition.backends.emulator.control import EmulatorControl
+    from boltwatch.acquisition.device import DeviceError
+    from boltwatch.service.errors import RefusalError
 
     control = EmulatorControl(f"127.0.0.1:{port}")
     try:
@@ -69,7 +69,7 @@ def set_state(port: int, changes: tuple[str, ...]) -> None:
 def _changed(state: "SimulatorState", changes: tuple[str, ...]) -> "SimulatorState":
     from pydantic import ValidationError
 
-    from service.errors import RefusalError, describe_invalid
+    from boltwatch.service.errors import RefusalError, describe_invalid
 
     keys = type(state).model_fields
     values: dict[str, Any] = {}

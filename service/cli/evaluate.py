@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from service.cli.learning import learning_options, reading_data_set, training_settings
-from service.cli.reading import reading_options
-from service.cli.terminal import print_table, progress_bar, say
+from boltwatch.service.cli.learning import learning_options, reading_data_set, training_settings
+from boltwatch.service.cli.reading import reading_options
+from boltwatch.service.cli.terminal import print_table, progress_bar, say
 
 if TYPE_CHECKING:
-    from acquisition.files.options import ReadOptions
-    from service.study.evaluation import Evaluation
-    from service.study.splits import SplitName
+    from boltwatch.acquisition.files.options import ReadOptions
+    from boltwatch.service.study.evaluation import Evaluation
+    from boltwatch.service.study.splits import SplitName
 
 
 @click.command()
@@ -47,9 +47,9 @@ def command(
     settings = training_settings(**choices)
     out = out or Path(f"{manifest.stem}-report.html")
     with reading_data_set(manifest, out, options, segment_s) as data_set:
-        from service.study.evaluation import evaluate
-        from service.study.report import write_report
-        from service.study.tables import json_rows
+        from boltwatch.service.study.evaluation import evaluate
+        from boltwatch.service.study.report import write_report
+        from boltwatch.service.study.tables import json_rows
 
         with progress_bar("Comparing") as progress:
             evaluation = evaluate(data_set, settings, reference, split, progress)
@@ -63,7 +63,7 @@ def command(
 
 
 def _print(evaluation: "Evaluation") -> None:
-    from service.study.tables import result_tables, skipped_methods
+    from boltwatch.service.study.tables import result_tables, skipped_methods
 
     say(evaluation.split.description)
     say("In brackets: the 95 % confidence interval, and the count.")

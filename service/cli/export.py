@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from service.cli.store_options import store_options
-from service.cli.terminal import progress_bar, say
-from service.errors import NotFoundError, RefusalError
+from boltwatch.service.cli.store_options import store_options
+from boltwatch.service.cli.terminal import progress_bar, say
+from boltwatch.service.errors import NotFoundError, RefusalError
 
 if TYPE_CHECKING:
-    from service.config.schema import StoreLocation
-    from service.export.recordings import Entry
-    from service.store.database import Database
+    from boltwatch.service.config.schema import StoreLocation
+    from boltwatch.service.export.recordings import Entry
+    from boltwatch.service.store.database import Database
 
 
 def _iso_time(text: str) -> datetime:
-    from service.store.paging import in_utc
+    from boltwatch.service.store.paging import in_utc
 
     try:
         return in_utc(datetime.fromisoformat(text.strip().upper()))
@@ -50,8 +50,8 @@ def _of_a_rig(run: Callable[..., None]) -> Callable[..., None]:
     @click.option("--rig", help="The rig's name, if there are several.")
     @wraps(run)
     def opened(location: "StoreLocation", rig: str | None, **options: Any) -> None:
-        from service.store.database import open_existing_store
-        from service.store.rig_state import stored_rigs
+        from boltwatch.service.store.database import open_existing_store
+        from boltwatch.service.store.rig_state import stored_rigs
 
         with closing(open_existing_store(location)) as database:
             with database.read() as connection:
@@ -82,7 +82,7 @@ def command() -> None:
 @_of_a_rig
 def results(database: "Database", rig_id: int, file: Path, **chosen: Any) -> None:
     """Write results to a .csv, .tdms or .uff FILE, oldest first."""
-    from service.export.results import ResultSpan
+    from boltwatch.service.export.results import ResultSpan
 
     span = ResultSpan(database, rig_id, **chosen)
     if not span.count(at_most=1):
@@ -106,7 +106,7 @@ def recordings(
     extension: str,
 ) -> None:
     """Write the raw records that are kept, with a manifest for `score`."""
-    from service.export.recordings import span_entries
+    from boltwatch.service.export.recordings import span_entries
 
     since = since or datetime.min.replace(tzinfo=UTC)
     until = until or datetime.max.replace(tzinfo=UTC)
@@ -122,7 +122,7 @@ def takes(
     database: "Database", rig_id: int, folder: Path, baseline: int | None, extension: str
 ) -> None:
     """Write the labelled takes, with a manifest for `train` and `evaluate`."""
-    from service.export.recordings import take_entries
+    from boltwatch.service.export.recordings import take_entries
 
     _write_folder(database, rig_id, take_entries(database, rig_id, baseline), folder, extension)
 
@@ -133,9 +133,9 @@ def takes(
 @_of_a_rig
 def baseline(database: "Database", rig_id: int, file: Path, version: int | None) -> None:
     """Write a baseline as a model FILE, for `score` or another service."""
-    from service.store.baselines import load_baseline
-    from service.store.rig_state import read_state
-    from service.study.model_file import save_model
+    from boltwatch.service.store.baselines import load_baseline
+    from boltwatch.service.store.rig_state import read_state
+    from boltwatch.service.study.model_file import save_model
 
     with database.read() as connection:
         version = version or read_state(connection, rig_id).baseline
@@ -149,7 +149,7 @@ def baseline(database: "Database", rig_id: int, file: Path, version: int | None)
 def _write_folder(
     database: "Database", rig_id: int, entries: "list[Entry]", folder: Path, extension: str
 ) -> None:
-    from service.export.recordings import write_folder
+    from boltwatch.service.export.recordings import write_folder
 
     with progress_bar("Exporting") as progress:
         count = write_folder(database, rig_id, entries, folder, extension, progress)

@@ -5,15 +5,17 @@ from pathlib import Path
 
 import click
 
-from service.cli.options import config_option
-from service.errors import RefusalError
+from boltwatch.service.cli.options import config_option
+from boltwatch.service.errors import RefusalError
 
 
 @click.command()
 @config_option
 def command(config_path: Path) -> None:
     """Write a commented configuration file."""
-    template = files("service.config").joinpath("template.toml").read_text(encoding="utf-8")
+    template = (
+        files("boltwatch.service.config").joinpath("template.toml").read_text(encoding="utf-8")
+    )
     try:
         config_path.touch(mode=0o600, exist_ok=False)  # It will come to hold secrets.
     except FileExistsError:

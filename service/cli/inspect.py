@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from service.cli.reading import reading_options
-from service.cli.terminal import print_table, say
+from boltwatch.service.cli.reading import reading_options
+from boltwatch.service.cli.terminal import print_table, say
 
 if TYPE_CHECKING:
-    from acquisition.files.options import ReadOptions
-    from acquisition.files.signals.summary import ChannelSummary
-    from service.study.inspection import Inspection
+    from boltwatch.acquisition.files.options import ReadOptions
+    from boltwatch.acquisition.files.signals.summary import ChannelSummary
+    from boltwatch.service.study.inspection import Inspection
 
 
 @click.command()
@@ -26,7 +26,7 @@ def command(file: Path, as_json: bool, plot: Path | None, options: "ReadOptions"
 
     Reads TDMS, UFF, LVM, MAT, WAV, NPZ, and tables in CSV, TSV, TXT or XLSX.
     """
-    from service.study.inspection import inspect_file
+    from boltwatch.service.study.inspection import inspect_file
 
     inspection = inspect_file(file, options, plot)
     if as_json:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from service.cli.reading import POSITIVE, checked
-from service.cli.terminal import progress_bar, say
+from boltwatch.service.cli.reading import POSITIVE, checked
+from boltwatch.service.cli.terminal import progress_bar, say
 
 if TYPE_CHECKING:
-    from acquisition.files.options import ReadOptions
-    from models.settings import TrainingSettings
-    from service.study.data_set import DataSet
+    from boltwatch.acquisition.files.options import ReadOptions
+    from boltwatch.models.settings import TrainingSettings
+    from boltwatch.service.study.data_set import DataSet
 
 _OPTIONS = (
     click.option(
@@ -60,7 +60,7 @@ def learning_options(command: Callable[..., None]) -> Callable[..., None]:
 def training_settings(
     length_mm: float | None, thickness_mm: float | None, **others: Any
 ) -> "TrainingSettings":
-    from models.settings import Cantilever, TrainingSettings
+    from boltwatch.models.settings import Cantilever, TrainingSettings
 
     if length_mm is None and (thickness_mm or others["crack_method"]):
         raise click.UsageError("--thickness-mm and --crack-method need --length-mm")
@@ -76,9 +76,9 @@ def reading_data_set(
     manifest: Path, out: Path, options: "ReadOptions", segment_s: float | None
 ) -> Iterator["DataSet"]:
     """Check first that `out` can be written, and name each file that is left out."""
-    from acquisition.files.atomic import check_writable
-    from acquisition.files.recognition import EXTENSIONS
-    from service.study.data_set import open_data_set
+    from boltwatch.acquisition.files.atomic import check_writable
+    from boltwatch.acquisition.files.recognition import EXTENSIONS
+    from boltwatch.service.study.data_set import open_data_set
 
     check_writable(out)
     is_data = EXTENSIONS.get(out.suffix.lower(), "npz") != "npz"  # A model is an NPZ archive too.

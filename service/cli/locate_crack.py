@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 if TYPE_CHECKING:
-    from acquisition.files.tables.table import Column, Row, Table
-    from models.assessment import Crack
+    from boltwatch.acquisition.files.tables.table import Column, Row, Table
+    from boltwatch.models.assessment import Crack
 
 _log = logging.getLogger(__name__)
 _MILLIMETRES = click.FloatRange(0, 1e7, min_open=True)
@@ -38,13 +38,13 @@ def command(
     TABLE has the bending frequencies before and after, in columns healthy_f1_hz, healthy_f2_hz, ...
     and damaged_f1_hz, damaged_f2_hz, ... Any mode may be left out; five or more work best.
     """
-    from acquisition.files.tables.table import read_table
-    from models.cracks.location import locate_crack
-    from models.cracks.shifts import Shifts
-    from models.cracks.two_step import TwoStep
-    from models.errors import InvalidMeasurementError
-    from models.settings import Cantilever
-    from records.errors import BadInputError, naming
+    from boltwatch.acquisition.files.tables.table import read_table
+    from boltwatch.models.cracks.location import locate_crack
+    from boltwatch.models.cracks.shifts import Shifts
+    from boltwatch.models.cracks.two_step import TwoStep
+    from boltwatch.models.errors import InvalidMeasurementError
+    from boltwatch.models.settings import Cantilever
+    from boltwatch.records.errors import BadInputError, naming
 
     if not length_mm > (thickness_mm or 0):
         raise click.UsageError("--length-mm must be a number greater than --thickness-mm")
@@ -75,7 +75,7 @@ def command(
 
 
 def _frequency_columns(table: "Table") -> tuple[dict[int, "Column"], dict[int, "Column"]]:
-    from records.errors import BadInputError
+    from boltwatch.records.errors import BadInputError
 
     healthy, damaged = table.numbered("healthy_f", "Hz"), table.numbered("damaged_f", "Hz")
     for state, columns in (("healthy", healthy), ("damaged", damaged)):

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from service.errors import USER_ERRORS
+from boltwatch.service.errors import USER_ERRORS
 
 # Each is the function `command` of the module with its name.
 _COMMANDS = (
@@ -27,7 +27,9 @@ class _Boltwatch(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = import_module(f"service.cli.{cmd_name.replace('-', '_')}").command
+        command: click.Command = import_module(
+            f"boltwatch.service.cli.{cmd_name.replace('-', '_')}"
+        ).command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from service.cli.store_options import store_options
-from service.cli.terminal import say
+from boltwatch.service.cli.store_options import store_options
+from boltwatch.service.cli.terminal import say
 
 if TYPE_CHECKING:
-    from service.config.schema import StoreLocation
+    from boltwatch.service.config.schema import StoreLocation
 
 
 @click.command()
@@ -20,7 +20,7 @@ def command(location: "StoreLocation", url: str, replace: bool) -> None:
 
     Stop the service first. Put the password in PGPASSWORD, where other users cannot see it.
     """
-    from service.backup.restoring import move_store
+    from boltwatch.service.backup.restoring import move_store
 
     move_store(location, url, replace=replace)
     say("Copied. Set database_url to that URL, then start the service.")

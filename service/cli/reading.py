@@ -29,7 +29,7 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     def with_options(
         channels: str | None, sample_rate_hz: float | None, units: tuple[str, ...], **others: Any
     ) -> None:
-        from acquisition.files.options import ReadOptions
+        from boltwatch.acquisition.files.options import ReadOptions
 
         pairs = [[part.strip() for part in unit.rsplit("=", 1)] for unit in units]
         if not all(len(pair) == 2 and all(pair) for pair in pairs):

@@ -1,5 +1,5 @@
 """`boltwatch reset`."""
 
-from service.cli.acquisition_action import action_command
+from boltwatch.service.cli.acquisition_action import action_command
 
 command = action_command("reset", "Release a rig's abort, once its cause has been mended.")

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from service.cli.store_options import store_options
-from service.cli.terminal import say
-from service.clock import utc_now
+from boltwatch.service.cli.store_options import store_options
+from boltwatch.service.cli.terminal import say
+from boltwatch.service.clock import utc_now
 
 if TYPE_CHECKING:
-    from service.config.schema import StoreLocation
+    from boltwatch.service.config.schema import StoreLocation
 
 
 @click.command()
@@ -22,7 +22,7 @@ def command(location: "StoreLocation", file: Path, replace: bool) -> None:
 
     Stop the service first. Afterwards every shaker stays stopped until it is started.
     """
-    from service.backup.restoring import restore
+    from boltwatch.service.backup.restoring import restore
 
     label = restore(file, location, utc_now(), replace=replace)
     say(f"Restored the store as it was at {label.taken_at:%Y-%m-%d %H:%M:%S} UTC.")

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from service.cli.reading import reading_options
-from service.cli.terminal import progress_bar, say
+from boltwatch.service.cli.reading import reading_options
+from boltwatch.service.cli.terminal import progress_bar, say
 
 if TYPE_CHECKING:
-    from acquisition.files.options import ReadOptions
+    from boltwatch.acquisition.files.options import ReadOptions
 
 
 @click.command()
@@ -37,11 +37,11 @@ def command(
     A score above 1 is a change. A file that cannot be read gives one invalid result, and exit
     status 2 once the rest are scored.
     """
-    from models.measurements import Conditions
-    from records.errors import BadInputError
-    from service.study.batch import Batch
-    from service.study.model_file import load_model
-    from service.study.wording import describe_result
+    from boltwatch.models.measurements import Conditions
+    from boltwatch.records.errors import BadInputError
+    from boltwatch.service.study.batch import Batch
+    from boltwatch.service.study.model_file import load_model
+    from boltwatch.service.study.wording import describe_result
 
     if temperature_c is not None and not -273 < temperature_c < 1000:
         raise click.BadParameter("it is no possible temperature", param_hint="--temperature-c")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from service.cli.options import config_option
+from boltwatch.service.cli.options import config_option
 
 
 @click.command()
@@ -14,13 +14,18 @@ def command(config_path: Path) -> None:
     """Run the service that a configuration file describes."""
     from contextlib import closing
 
-    from service.api.gate import Access
-    from service.api.server import Server, issue_operator_token, listen, token_from_environment
-    from service.api.standby import open_when_possible
-    from service.config.loading import load_config
-    from service.operation.logs import configure_logs
-    from service.store.folder_lock import hold_data_dir
-    from service.workers.zeroing import zeroing_on_failure
+    from boltwatch.service.api.gate import Access
+    from boltwatch.service.api.server import (
+        Server,
+        issue_operator_token,
+        listen,
+        token_from_environment,
+    )
+    from boltwatch.service.api.standby import open_when_possible
+    from boltwatch.service.config.loading import load_config
+    from boltwatch.service.operation.logs import configure_logs
+    from boltwatch.service.store.folder_lock import hold_data_dir
+    from boltwatch.service.workers.zeroing import zeroing_on_failure
 
     config = load_config(config_path)
     configure_logs()

@@ -49,9 +49,9 @@ def command(
     """Write simulated records of a loosening joint, with their manifest, to a new FOLDER."""
     from pydantic import ValidationError
 
-    from acquisition.backends.simulator.data_set import DataSetPlan, write_data_set
-    from acquisition.backends.simulator.state import RigDesign
-    from service.cli.terminal import progress_bar, say
+    from boltwatch.acquisition.backends.simulator.data_set import DataSetPlan, write_data_set
+    from boltwatch.acquisition.backends.simulator.state import RigDesign
+    from boltwatch.service.cli.terminal import progress_bar, say
 
     if options["tight_records"] is None:
         share = -(-_TIGHT_RECORDS_IN_ALL // max(options["assemblies"], 1))

@@ -8,7 +8,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from service.cli.options import config_option
+from boltwatch.service.cli.options import config_option
 
 
 def store_options(run: Callable[..., None]) -> Callable[..., None]:
@@ -22,8 +22,8 @@ def store_options(run: Callable[..., None]) -> Callable[..., None]:
     )
     @wraps(run)
     def located(config_path: Path, data_dir: Path | None, **options: Any) -> None:
-        from service.config.loading import load_config
-        from service.config.schema import StoreLocation
+        from boltwatch.service.config.loading import load_config
+        from boltwatch.service.config.schema import StoreLocation
 
         config_source = click.get_current_context().get_parameter_source("config_path")
         if data_dir and config_source is ParameterSource.COMMANDLINE:

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from service.cli.store_options import store_options
-from service.cli.terminal import print_table, say
-from service.clock import utc_now
+from boltwatch.service.cli.store_options import store_options
+from boltwatch.service.cli.terminal import print_table, say
+from boltwatch.service.clock import utc_now
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-    from service.config.schema import StoreLocation
-    from service.store.database import Database
-    from service.store.tokens import Role
+    from boltwatch.service.config.schema import StoreLocation
+    from boltwatch.service.store.database import Database
+    from boltwatch.service.store.tokens import Role
 
 _ACTOR = "(command line)"
 """No token can have this name."""
@@ -45,9 +45,9 @@ def command() -> None:
 @store_options
 def add(name: str, role: "Role", rigs: tuple[str, ...], location: "StoreLocation") -> None:
     """Print a new token. It cannot be shown again."""
-    from service.config.schema import Config
-    from service.store.database import open_store
-    from service.store.tokens import NAME_PATTERN, Caller, issue_token, rigs_of_new_token
+    from boltwatch.service.config.schema import Config
+    from boltwatch.service.store.database import open_store
+    from boltwatch.service.store.tokens import NAME_PATTERN, Caller, issue_token, rigs_of_new_token
 
     if not re.fullmatch(NAME_PATTERN, name):
         raise click.BadParameter(
@@ -68,8 +68,8 @@ def add(name: str, role: "Role", rigs: tuple[str, ...], location: "StoreLocation
 @store_options
 def show(location: "StoreLocation") -> None:
     """List the tokens' names, roles and rigs."""
-    from service.store.database import open_existing_store
-    from service.store.tokens import list_tokens
+    from boltwatch.service.store.database import open_existing_store
+    from boltwatch.service.store.tokens import list_tokens
 
     with _transaction(open_existing_store(location)) as connection:
         tokens = list_tokens(connection)
@@ -86,8 +86,8 @@ def show(location: "StoreLocation") -> None:
 @store_options
 def revoke(name: str, location: "StoreLocation") -> None:
     """Refuse a token from now on, without a restart."""
-    from service.store.database import open_existing_store
-    from service.store.tokens import revoke_token
+    from boltwatch.service.store.database import open_existing_store
+    from boltwatch.service.store.tokens import revoke_token
 
     with _transaction(open_existing_store(location)) as connection:
         revoke_token(connection, name, utc_now(), _ACTOR)

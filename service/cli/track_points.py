@@ -66,9 +66,9 @@ def command(
     from rich.console import Console
     from rich.progress import track
 
-    from acquisition.files.speckle import list_pictures, track_points
-    from acquisition.files.writers.records import write_record
-    from records.record import PointRecord
+    from boltwatch.acquisition.files.speckle import list_pictures, track_points
+    from boltwatch.acquisition.files.writers.records import write_record
+    from boltwatch.records.record import PointRecord
 
     console = Console(stderr=True)
     paths = track(

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from service.cli.learning import learning_options, reading_data_set, training_settings
-from service.cli.reading import reading_options
-from service.cli.terminal import progress_bar, say
+from boltwatch.service.cli.learning import learning_options, reading_data_set, training_settings
+from boltwatch.service.cli.reading import reading_options
+from boltwatch.service.cli.terminal import progress_bar, say
 
 if TYPE_CHECKING:
-    from acquisition.files.options import ReadOptions
+    from boltwatch.acquisition.files.options import ReadOptions
 
 
 @click.command()
@@ -44,9 +44,9 @@ def command(
     'f1_hz', 'f2_hz' and so on, and optionally 'state', 'torque [Nm]', 'assembly',
     'temperature [degC]' and 'pattern'.
     """
-    from service.scoring import train_on_records
-    from service.study.model_file import save_model
-    from service.study.wording import describe_baseline
+    from boltwatch.service.scoring import train_on_records
+    from boltwatch.service.study.model_file import save_model
+    from boltwatch.service.study.wording import describe_baseline
 
     settings = training_settings(**choices)
     with (

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from service.cli.options import config_option
+from boltwatch.service.cli.options import config_option
 
 
 @click.command("worker")
@@ -15,9 +15,9 @@ def command(config_path: Path, rigs: tuple[str, ...]) -> None:
 
     Runs the rigs that have worker = "remote". BOLTWATCH_TOKEN must hold a worker's token.
     """
-    from service.config.loading import load_config
-    from service.operation.logs import configure_logs
-    from service.workers.remote import run_remote_workers
+    from boltwatch.service.config.loading import load_config
+    from boltwatch.service.operation.logs import configure_logs
+    from boltwatch.service.workers.remote import run_remote_workers
 
     configure_logs()
     run_remote_workers(load_config(config_path), rigs)

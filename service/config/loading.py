@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from service.config.schema import Config
-from service.errors import RefusalError, describe_invalid
+from boltwatch.service.config.schema import Config
+from boltwatch.service.errors import RefusalError, describe_invalid
 
 
 def load_config(path: Path) -> Config:

@@ -13,10 +13,10 @@ from pydantic import (
     model_validator,
 )
 
-from acquisition.settings import ConfiguredPath, Settings
-from acquisition.worker.settings import AcquisitionSettings
-from models.settings import TrainingSettings
-from service.config.targets import TargetSettings
+from boltwatch.acquisition.settings import ConfiguredPath, Settings
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.models.settings import TrainingSettings
+from boltwatch.service.config.targets import TargetSettings
 
 SMALLEST_BUDGET_GB = 0.1
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Discriminator, Field, SecretStr, Tag, model_validator
 
-from acquisition.settings import ConfiguredPath, Settings
-from service.errors import RefusalError
+from boltwatch.acquisition.settings import ConfiguredPath, Settings
+from boltwatch.service.errors import RefusalError
 
 AlarmEvent = Literal[
     "alarm.raised",

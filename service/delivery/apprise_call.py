@@ -21,9 +21,9 @@ from apprise.plugins.discord import NotifyDiscord
 from apprise.plugins.email import NotifyEmail
 from apprise.plugins.workflows import NotifyWorkflows
 
-from service.delivery.overhearing import overhear
-from service.delivery.recipients import split
-from service.delivery.transport import Answer
+from boltwatch.service.delivery.overhearing import overhear
+from boltwatch.service.delivery.recipients import split
+from boltwatch.service.delivery.transport import Answer
 
 _ASSET = AppriseAsset(
     app_id="Boltwatch",

@@ -10,9 +10,9 @@ import sys
 from dataclasses import asdict, replace
 from typing import Any
 
-from service.alarms.wording import write_note
-from service.delivery.transport import Answer, Redactor
-from service.errors import RefusalError
+from boltwatch.service.alarms.wording import write_note
+from boltwatch.service.delivery.transport import Answer, Redactor
+from boltwatch.service.errors import RefusalError
 
 _START_UP_S = 15.0
 """Allowed for Apprise to load on a small, busy controller."""
@@ -52,7 +52,7 @@ class ChatTransport:
 
     def _call(self, limit_s: float, **request: Any) -> dict[str, Any]:
         child = subprocess.run(
-            [sys.executable, "-P", "-m", "service.delivery.apprise_call"],
+            [sys.executable, "-P", "-m", "boltwatch.service.delivery.apprise_call"],
             # Not in its arguments, which every user of the machine can read.
             input=json.dumps({"url": self._url, "timeout_s": self._timeout_s} | request),
             capture_output=True,

@@ -5,18 +5,18 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
-from service.alarms.panel import AlarmPanel
-from service.clock import Clock
-from service.config.targets import TargetSettings
-from service.delivery.chat import ChatTransport
-from service.delivery.sender import Sender
-from service.delivery.standing import find_troubles
-from service.delivery.transport import Transport
-from service.delivery.webhook import WebhookTransport
-from service.errors import RefusalError
-from service.periodic import Periodic
-from service.store.alarms import open_alarms
-from service.store.database import Database
+from boltwatch.service.alarms.panel import AlarmPanel
+from boltwatch.service.clock import Clock
+from boltwatch.service.config.targets import TargetSettings
+from boltwatch.service.delivery.chat import ChatTransport
+from boltwatch.service.delivery.sender import Sender
+from boltwatch.service.delivery.standing import find_troubles
+from boltwatch.service.delivery.transport import Transport
+from boltwatch.service.delivery.webhook import WebhookTransport
+from boltwatch.service.errors import RefusalError
+from boltwatch.service.periodic import Periodic
+from boltwatch.service.store.alarms import open_alarms
+from boltwatch.service.store.database import Database
 
 _POLL_S = 0.25
 _GOODBYE_S = 1.0

@@ -9,7 +9,7 @@ order throughout.
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from service.store.sending import PATIENCE, Waiting
+from boltwatch.service.store.sending import PATIENCE, Waiting
 
 _LONGEST_PROBE_WAIT_S = 10
 """Between probes, for as long as some alarm's news has never been tried."""

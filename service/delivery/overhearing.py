@@ -12,7 +12,7 @@ from unittest.mock import patch
 import requests
 from urllib3.exceptions import ProtocolError
 
-from service.delivery.transport import EXCERPT_BYTES, Answer, Verdict
+from boltwatch.service.delivery.transport import EXCERPT_BYTES, Answer, Verdict
 
 _MAIL_REFUSALS = (552, 554)
 """Too large, and rejected for its content."""

@@ -6,13 +6,13 @@ import threading
 from collections import defaultdict
 from datetime import datetime, timedelta
 
-from service.clock import Clock
-from service.delivery.order import choose, choose_probe
-from service.delivery.transport import Answer, Transport
-from service.errors import RefusalError
-from service.store.database import Database
-from service.store.deliveries import SENT, Delivery, end_waits, read_delivery
-from service.store.sending import (
+from boltwatch.service.clock import Clock
+from boltwatch.service.delivery.order import choose, choose_probe
+from boltwatch.service.delivery.transport import Answer, Transport
+from boltwatch.service.errors import RefusalError
+from boltwatch.service.store.database import Database
+from boltwatch.service.store.deliveries import SENT, Delivery, end_waits, read_delivery
+from boltwatch.service.store.sending import (
     PATIENCE,
     Waiting,
     address_messages,

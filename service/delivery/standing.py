@@ -7,9 +7,9 @@ from typing import Literal
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from service.delivery.sender import Sender
-from service.store.deliveries import RecipientBacklog, last_failure, recipient_backlogs
-from service.store.sending import PATIENCE
+from boltwatch.service.delivery.sender import Sender
+from boltwatch.service.store.deliveries import RecipientBacklog, last_failure, recipient_backlogs
+from boltwatch.service.store.sending import PATIENCE
 
 State = Literal["idle", "sending", "retrying", "failing", "removed"]
 

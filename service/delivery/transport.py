@@ -8,7 +8,7 @@ from http.client import responses
 from typing import Literal, Protocol
 from urllib.parse import quote, unquote
 
-from service.clock import utc_now
+from boltwatch.service.clock import utc_now
 
 Verdict = Literal["delivered", "accepted", "refused", "choked", "unavailable"]
 

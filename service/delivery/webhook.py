@@ -12,9 +12,9 @@ from typing import Any
 import httpx
 from standardwebhooks import Webhook
 
-from service.clock import utc_now
-from service.delivery.transport import EXCERPT_BYTES, Answer, Redactor
-from service.errors import RefusalError
+from boltwatch.service.clock import utc_now
+from boltwatch.service.delivery.transport import EXCERPT_BYTES, Answer, Redactor
+from boltwatch.service.errors import RefusalError
 
 _PREFIX = "whsec_"
 _LEAST_KEY_BYTES = 16

@@ -10,19 +10,19 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from service.api.gate import Access
-from service.api.server import (
+from boltwatch.service.api.gate import Access
+from boltwatch.service.api.server import (
     Server,
     issue_operator_token,
     listen,
     token_from_environment,
 )
-from service.config.schema import Config
-from service.demo.story import RIG, Story
-from service.errors import RefusalError, describe_invalid
-from service.periodic import Periodic
-from service.plant import Plant
-from service.store.folder_lock import hold_data_dir
+from boltwatch.service.config.schema import Config
+from boltwatch.service.demo.story import RIG, Story
+from boltwatch.service.errors import RefusalError, describe_invalid
+from boltwatch.service.periodic import Periodic
+from boltwatch.service.plant import Plant
+from boltwatch.service.store.folder_lock import hold_data_dir
 
 _HOST = "127.0.0.1"
 _DEFAULT_SPEEDS = {"simulated": 20.0, "ni-emulator": 5.0}

@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import TIGHT_NM, RigDesign, SimulatorState
-from records.record import Segment
-from service.plant import Plant
-from service.rigs.commissioning import commission
-from service.rigs.health import HealthState, health_of
-from service.rigs.rig import RigEdit
-from service.store.alarms import Kind
-from service.store.recordings import keep_recording
-from service.store.takes import add_take, change_take, rig_takes
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import TIGHT_NM, RigDesign, SimulatorState
+from boltwatch.records.record import Segment
+from boltwatch.service.plant import Plant
+from boltwatch.service.rigs.commissioning import commission
+from boltwatch.service.rigs.health import HealthState, health_of
+from boltwatch.service.rigs.rig import RigEdit
+from boltwatch.service.store.alarms import Kind
+from boltwatch.service.store.recordings import keep_recording
+from boltwatch.service.store.takes import add_take, change_take, rig_takes
 
 RIG = "demo"
 _TIGHT_FOR_S = 15

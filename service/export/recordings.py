@@ -6,15 +6,20 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from acquisition.files.writers.records import write_record
-from acquisition.files.writers.tables import Cell, write_csv
-from records.record import FeatureRecord
-from service.errors import NotFoundError, RefusalError
-from service.store.baselines import read_version
-from service.store.database import Database
-from service.store.recordings import Recording, load_record, recordings_between, recordings_of_take
-from service.store.results import find_result
-from service.store.takes import Take, read_take, rig_takes
+from boltwatch.acquisition.files.writers.records import write_record
+from boltwatch.acquisition.files.writers.tables import Cell, write_csv
+from boltwatch.records.record import FeatureRecord
+from boltwatch.service.errors import NotFoundError, RefusalError
+from boltwatch.service.store.baselines import read_version
+from boltwatch.service.store.database import Database
+from boltwatch.service.store.recordings import (
+    Recording,
+    load_record,
+    recordings_between,
+    recordings_of_take,
+)
+from boltwatch.service.store.results import find_result
+from boltwatch.service.store.takes import Take, read_take, rig_takes
 
 Progress = Callable[[int, int], None]
 Entry = tuple[Recording, dict[str, Cell]]

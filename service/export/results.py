@@ -8,13 +8,13 @@ from pathlib import Path
 
 from sqlalchemy import func, or_, select
 
-from acquisition.files.writers.results import Field, write_results
-from acquisition.files.writers.tables import Cell
-from service.store.baselines import baseline_versions, read_version
-from service.store.database import Database
-from service.store.paging import MAX_PAGE_ITEMS, AnyQuery
-from service.store.results import Result, documents_of, parse_result
-from service.store.tables import results
+from boltwatch.acquisition.files.writers.results import Field, write_results
+from boltwatch.acquisition.files.writers.tables import Cell
+from boltwatch.service.store.baselines import baseline_versions, read_version
+from boltwatch.service.store.database import Database
+from boltwatch.service.store.paging import MAX_PAGE_ITEMS, AnyQuery
+from boltwatch.service.store.results import Result, documents_of, parse_result
+from boltwatch.service.store.tables import results
 
 # Each column, by the attribute that fills it.
 _OWN = {

@@ -6,8 +6,8 @@ from datetime import datetime
 
 from sqlalchemy import Connection, func, literal, null, select
 
-from service.housekeeping.kinds import Kind
-from service.store import tables
+from boltwatch.service.housekeeping.kinds import Kind
+from boltwatch.service.store import tables
 
 _SAMPLED_ROWS = 1000
 _WEIGHED_WHOLE = (tables.recordings, tables.baselines, tables.rollups)

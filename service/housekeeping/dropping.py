@@ -5,15 +5,15 @@ from datetime import timedelta
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, delete, exists, func, select
 
-from service.housekeeping.census import Stock, on_disk_bytes
-from service.housekeeping.kinds import MINUTE_TRENDS, RESULTS
-from service.housekeeping.space import Space
-from service.store.database import Database
-from service.store.paging import AnyRow
-from service.store.results import remember_dropped
-from service.store.rig_state import read_state, save_state
-from service.store.tables import recordings, results, rollups, takes
-from service.store.trends import MINUTE_S
+from boltwatch.service.housekeeping.census import Stock, on_disk_bytes
+from boltwatch.service.housekeeping.kinds import MINUTE_TRENDS, RESULTS
+from boltwatch.service.housekeeping.space import Space
+from boltwatch.service.store.database import Database
+from boltwatch.service.store.paging import AnyRow
+from boltwatch.service.store.results import remember_dropped
+from boltwatch.service.store.rig_state import read_state, save_state
+from boltwatch.service.store.tables import recordings, results, rollups, takes
+from boltwatch.service.store.trends import MINUTE_S
 
 BATCH_ROWS = 250
 _BATCH_BYTES = 2 * 2**20

@@ -11,18 +11,23 @@ from contextlib import AbstractContextManager, contextmanager
 
 from sqlalchemy import Connection, func, select
 
-from service.alarms.panel import AlarmPanel
-from service.clock import Clock
-from service.config.schema import StorageSettings
-from service.housekeeping.census import Stock, take_census
-from service.housekeeping.dropping import drop_oldest, forget_empty_takes, shrink_file, vacuum
-from service.housekeeping.kinds import Kind, list_kinds, unneeded_takes
-from service.housekeeping.plan import Cut, Plan, make_plan
-from service.housekeeping.space import GB, Space, measure_space
-from service.periodic import Periodic
-from service.store.alarms import open_alarms
-from service.store.database import Database, lock_key
-from service.store.events import add_event
+from boltwatch.service.alarms.panel import AlarmPanel
+from boltwatch.service.clock import Clock
+from boltwatch.service.config.schema import StorageSettings
+from boltwatch.service.housekeeping.census import Stock, take_census
+from boltwatch.service.housekeeping.dropping import (
+    drop_oldest,
+    forget_empty_takes,
+    shrink_file,
+    vacuum,
+)
+from boltwatch.service.housekeeping.kinds import Kind, list_kinds, unneeded_takes
+from boltwatch.service.housekeeping.plan import Cut, Plan, make_plan
+from boltwatch.service.housekeeping.space import GB, Space, measure_space
+from boltwatch.service.periodic import Periodic
+from boltwatch.service.store.alarms import open_alarms
+from boltwatch.service.store.database import Database, lock_key
+from boltwatch.service.store.events import add_event
 
 _REST_PER_CENSUS = 20
 _SLOW_CENSUS_S = 1.0

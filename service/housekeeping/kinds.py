@@ -18,10 +18,10 @@ from sqlalchemy import (
     true,
 )
 
-from service.store import tables
-from service.store.deliveries import UNSETTLED
-from service.store.jobs import UNFINISHED
-from service.store.trends import HOUR_S, MINUTE_S, ROLLUP_BYTES
+from boltwatch.service.store import tables
+from boltwatch.service.store.deliveries import UNSETTLED
+from boltwatch.service.store.jobs import UNFINISHED
+from boltwatch.service.store.trends import HOUR_S, MINUTE_S, ROLLUP_BYTES
 
 RESULTS, MINUTE_TRENDS, DISCARDED_TAKES = "results", "minute_trends", "discarded_takes"
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from service.housekeeping.census import Stock
-from service.housekeeping.kinds import Kind
-from service.housekeeping.space import GB, Space
+from boltwatch.service.housekeeping.census import Stock
+from boltwatch.service.housekeeping.kinds import Kind
+from boltwatch.service.housekeeping.space import GB, Space
 
 _STEP_RATIO = 0.02
 """How much of the store one round frees."""

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from sqlalchemy import Connection, func, select
 
-from service.config.schema import SMALLEST_BUDGET_GB, StorageSettings
-from service.store.database import Database, sqlite_file
-from service.store.tables import metadata, rigs
+from boltwatch.service.config.schema import SMALLEST_BUDGET_GB, StorageSettings
+from boltwatch.service.store.database import Database, sqlite_file
+from boltwatch.service.store.tables import metadata, rigs
 
 GB = 10**9
 _POSTGRESQL_GB_PER_RIG = 10

@@ -11,10 +11,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.process import BaseProcess
 
-from acquisition.worker.pipes import Pipe
-from service.children import end_child, killed_after
-from service.errors import USER_ERRORS, TemporaryError
-from service.operation.logs import configure_logs
+from boltwatch.acquisition.worker.pipes import Pipe
+from boltwatch.service.children import end_child, killed_after
+from boltwatch.service.errors import USER_ERRORS, TemporaryError
+from boltwatch.service.operation.logs import configure_logs
 
 log = logging.getLogger(__name__)
 

@@ -4,16 +4,16 @@ from contextlib import closing
 
 from sqlalchemy import delete, insert, select
 
-from models.measurements import Conditions
-from records.format import decode_record
-from service.jobs.process import Fetch
-from service.scoring import assess_record
-from service.store.baselines import load_baseline
-from service.store.database import Database
-from service.store.jobs import Rescoring
-from service.store.recordings import recordings_between
-from service.store.results import Result, result_batches
-from service.store.tables import rescorings, results
+from boltwatch.models.measurements import Conditions
+from boltwatch.records.format import decode_record
+from boltwatch.service.jobs.process import Fetch
+from boltwatch.service.scoring import assess_record
+from boltwatch.service.store.baselines import load_baseline
+from boltwatch.service.store.database import Database
+from boltwatch.service.store.jobs import Rescoring
+from boltwatch.service.store.recordings import recordings_between
+from boltwatch.service.store.results import Result, result_batches
+from boltwatch.service.store.tables import rescorings, results
 
 
 def rescore(database_url: str, rig_id: int, rescoring: Rescoring, fetch: Fetch) -> None:

@@ -3,16 +3,23 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from models.baseline import Baseline
-from models.measurements import Conditions
-from service.jobs.process import Fetch, Outcome, Work, attempt_apart
-from service.jobs.rescoring import rescore
-from service.jobs.training import train
-from service.rigs.commissioning import activate, add_version, discard_take
-from service.rigs.rig import Rig, RigEdit
-from service.store.jobs import LEASE, Job, Training, change_claimed_job, claim_job, next_job_id
-from service.store.recordings import encoded_record, recordings_of_take
-from service.store.takes import read_take, takes_by_id
+from boltwatch.models.baseline import Baseline
+from boltwatch.models.measurements import Conditions
+from boltwatch.service.jobs.process import Fetch, Outcome, Work, attempt_apart
+from boltwatch.service.jobs.rescoring import rescore
+from boltwatch.service.jobs.training import train
+from boltwatch.service.rigs.commissioning import activate, add_version, discard_take
+from boltwatch.service.rigs.rig import Rig, RigEdit
+from boltwatch.service.store.jobs import (
+    LEASE,
+    Job,
+    Training,
+    change_claimed_job,
+    claim_job,
+    next_job_id,
+)
+from boltwatch.service.store.recordings import encoded_record, recordings_of_take
+from boltwatch.service.store.takes import read_take, takes_by_id
 
 Attempt = Callable[[Work, Fetch, Callable[[], bool]], Outcome | None]
 _MOST_ATTEMPTS = 5

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from functools import partial
 
-from models.measurements import Conditions, Labels
-from models.settings import TrainingSettings
-from records.format import decode_record
-from records.record import Record
-from service.jobs.process import Fetch
-from service.scoring import LabelledRecord, train_on_records
+from boltwatch.models.measurements import Conditions, Labels
+from boltwatch.models.settings import TrainingSettings
+from boltwatch.records.format import decode_record
+from boltwatch.records.record import Record
+from boltwatch.service.jobs.process import Fetch
+from boltwatch.service.scoring import LabelledRecord, train_on_records
 
 
 def train(

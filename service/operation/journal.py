@@ -5,9 +5,9 @@ from collections import deque
 
 from sqlalchemy import func, select
 
-from service.store.database import Database
-from service.store.events import Event, read_event
-from service.store.tables import events
+from boltwatch.service.store.database import Database
+from boltwatch.service.store.events import Event, read_event
+from boltwatch.service.store.tables import events
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from service.errors import RefusalError
+from boltwatch.service.errors import RefusalError
 
 FORMAT_VARIABLE = "BOLTWATCH_LOG_FORMAT"
 """In the environment rather than the configuration file, so that child processes follow it."""

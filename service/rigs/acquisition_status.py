@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Self
 
-from acquisition.worker.messages import Phase
-from service.store.paging import Stored
-from service.store.rig_state import ShakerState
+from boltwatch.acquisition.worker.messages import Phase
+from boltwatch.service.store.paging import Stored
+from boltwatch.service.store.rig_state import ShakerState
 
 AT_REST: tuple[Phase, ...] = ("stopped", "unsupervised", "aborted")
 

@@ -1,11 +1,11 @@
 """What a rig's newest result does to its alarms."""
 
-from models.evidence import EvidenceRule
-from service.alarms.wording import describe_change
-from service.rigs.rig import RigEdit
-from service.rigs.silence import describe_copies
-from service.store.alarms import Priority
-from service.store.results import Result
+from boltwatch.models.evidence import EvidenceRule
+from boltwatch.service.alarms.wording import describe_change
+from boltwatch.service.rigs.rig import RigEdit
+from boltwatch.service.rigs.silence import describe_copies
+from boltwatch.service.store.alarms import Priority
+from boltwatch.service.store.results import Result
 
 # Three bad segments in a row raise the sensor alarm, and so does a fault that comes and goes.
 _DOUBT_PER_INVALID = 2

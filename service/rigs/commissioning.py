@@ -1,16 +1,16 @@
 """From an operator's word that the joint is tight, through takes, to an active baseline."""
 
-from models.baseline import Baseline
-from models.evidence import FarOff
-from models.measurements import Labels
-from models.settings import TrainingSettings
-from records.record import Segment
-from service.errors import ConflictError
-from service.rigs.rig import RigEdit
-from service.store.baselines import add_baseline, read_version
-from service.store.jobs import Job, Training, add_job, end_collection, unfinished_jobs
-from service.store.recordings import keep_recording
-from service.store.takes import Take, add_take, change_take, read_take, rig_takes
+from boltwatch.models.baseline import Baseline
+from boltwatch.models.evidence import FarOff
+from boltwatch.models.measurements import Labels
+from boltwatch.models.settings import TrainingSettings
+from boltwatch.records.record import Segment
+from boltwatch.service.errors import ConflictError
+from boltwatch.service.rigs.rig import RigEdit
+from boltwatch.service.store.baselines import add_baseline, read_version
+from boltwatch.service.store.jobs import Job, Training, add_job, end_collection, unfinished_jobs
+from boltwatch.service.store.recordings import keep_recording
+from boltwatch.service.store.takes import Take, add_take, change_take, read_take, rig_takes
 
 
 def commission(

@@ -4,21 +4,21 @@ import logging
 from dataclasses import dataclass
 from datetime import timedelta
 
-from models.assessment import Assessment
-from models.baseline import Baseline
-from models.errors import InvalidMeasurementError, UnreadableBaselineError
-from models.measurements import Conditions, FrequencyResponse, Signals
-from models.repeats import Fingerprint
-from models.signal.checks import check_signals
-from models.signal.spectra import estimate_response
-from records.errors import BadInputError
-from records.record import FrequencyRecord, Segment, TimeRecord
-from service.channel_choice import ChannelChoice
-from service.rigs.rig import Rig
-from service.scoring import arrange, assess_record, channel_choice, to_measurement
-from service.store.database import StoreUnavailableError
-from service.store.rig_state import RigState
-from service.store.spectra import Spectrum
+from boltwatch.models.assessment import Assessment
+from boltwatch.models.baseline import Baseline
+from boltwatch.models.errors import InvalidMeasurementError, UnreadableBaselineError
+from boltwatch.models.measurements import Conditions, FrequencyResponse, Signals
+from boltwatch.models.repeats import Fingerprint
+from boltwatch.models.signal.checks import check_signals
+from boltwatch.models.signal.spectra import estimate_response
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import FrequencyRecord, Segment, TimeRecord
+from boltwatch.service.channel_choice import ChannelChoice
+from boltwatch.service.rigs.rig import Rig
+from boltwatch.service.scoring import arrange, assess_record, channel_choice, to_measurement
+from boltwatch.service.store.database import StoreUnavailableError
+from boltwatch.service.store.rig_state import RigState
+from boltwatch.service.store.spectra import Spectrum
 
 log = logging.getLogger(__name__)
 

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
-from service.alarms.wording import describe_change, sentence
-from service.rigs.acquisition_status import Acquisition
-from service.rigs.rig import Rig
-from service.rigs.silence import describe_silence
-from service.store.alarms import Alarm, open_alarms_of_rigs
-from service.store.jobs import Training, unfinished_jobs
-from service.store.paging import Stored
-from service.store.results import Result, results_by_id
-from service.store.rig_state import Maintenance, RigState, read_states
-from service.store.takes import Take, takes_by_id
+from boltwatch.service.alarms.wording import describe_change, sentence
+from boltwatch.service.rigs.acquisition_status import Acquisition
+from boltwatch.service.rigs.rig import Rig
+from boltwatch.service.rigs.silence import describe_silence
+from boltwatch.service.store.alarms import Alarm, open_alarms_of_rigs
+from boltwatch.service.store.jobs import Training, unfinished_jobs
+from boltwatch.service.store.paging import Stored
+from boltwatch.service.store.results import Result, results_by_id
+from boltwatch.service.store.rig_state import Maintenance, RigState, read_states
+from boltwatch.service.store.takes import Take, takes_by_id
 
 HealthState = Literal["alarm", "fault", "stale", "warning", "stopped", "commissioning", "healthy"]
 """Worst first."""

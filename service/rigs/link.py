@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from acquisition.worker.messages import LinkError, Orders, WorkerReport
-from records.record import Gap, Segment
-from service.rigs.pipeline import Pipeline
-from service.rigs.worker_line import ANSWER_DEADLINE_S, WorkerLine
-from service.store.database import StoreUnavailableError
+from boltwatch.acquisition.worker.messages import LinkError, Orders, WorkerReport
+from boltwatch.records.record import Gap, Segment
+from boltwatch.service.rigs.pipeline import Pipeline
+from boltwatch.service.rigs.worker_line import ANSWER_DEADLINE_S, WorkerLine
+from boltwatch.service.store.database import StoreUnavailableError
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from datetime import timedelta
 from typing import Literal
 
-from service.rigs.commissioning import discard_take, new_assembly
-from service.rigs.rig import RigEdit
-from service.store.rig_state import Maintenance
+from boltwatch.service.rigs.commissioning import discard_take, new_assembly
+from boltwatch.service.rigs.rig import RigEdit
+from boltwatch.service.store.rig_state import Maintenance
 
 Work = Literal["retightening", "reassembly", "note"]
 

@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
-from models.repeats import Fingerprint
-from records.record import Segment
-from service.rigs.rig import RigEdit
-from service.store.results import has_fingerprint
+from boltwatch.models.repeats import Fingerprint
+from boltwatch.records.record import Segment
+from boltwatch.service.rigs.rig import RigEdit
+from boltwatch.service.store.results import has_fingerprint
 
 _CLOCKS_MAY_DIFFER_BY = timedelta(minutes=15)
 

@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass, replace
 
-from records.record import Gap, Segment
-from service.errors import ConflictError
-from service.rigs.alarm_rules import update_alarms
-from service.rigs.commissioning import collect
-from service.rigs.examination import Examination, examine
-from service.rigs.novelty import is_behind, is_copy, may_be_the_newest
-from service.rigs.recorder import Lookback, keep_if_telling
-from service.rigs.rig import Rig, RigEdit
-from service.store.events import add_gap
-from service.store.recordings import find_recording
-from service.store.results import Result, add_result, find_result, was_dropped
-from service.store.rig_state import Position
-from service.store.spectra import save_spectrum
+from boltwatch.records.record import Gap, Segment
+from boltwatch.service.errors import ConflictError
+from boltwatch.service.rigs.alarm_rules import update_alarms
+from boltwatch.service.rigs.commissioning import collect
+from boltwatch.service.rigs.examination import Examination, examine
+from boltwatch.service.rigs.novelty import is_behind, is_copy, may_be_the_newest
+from boltwatch.service.rigs.recorder import Lookback, keep_if_telling
+from boltwatch.service.rigs.rig import Rig, RigEdit
+from boltwatch.service.store.events import add_gap
+from boltwatch.service.store.recordings import find_recording
+from boltwatch.service.store.results import Result, add_result, find_result, was_dropped
+from boltwatch.service.store.rig_state import Position
+from boltwatch.service.store.spectra import save_spectrum
 
 
 @dataclass(frozen=True)

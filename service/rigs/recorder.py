@@ -10,11 +10,11 @@ from datetime import timedelta
 from pathlib import Path
 from uuid import uuid4
 
-from records.errors import BadInputError
-from records.format import decode_record, encode_record
-from records.record import FeatureRecord, Segment
-from service.rigs.rig import RigEdit
-from service.store.recordings import keep_recording
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.format import decode_record, encode_record
+from boltwatch.records.record import FeatureRecord, Segment
+from boltwatch.service.rigs.rig import RigEdit
+from boltwatch.service.store.recordings import keep_recording
 
 SEGMENTS_BEFORE = 8
 MEMORY_BYTES = 64 * 2**20

@@ -9,15 +9,15 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from models.baseline import Baseline
-from service.alarms.outbox import Outbox
-from service.alarms.panel import AlarmPanel
-from service.clock import Clock
-from service.config.schema import RigSettings
-from service.store.baselines import load_baseline
-from service.store.database import Database
-from service.store.events import add_event
-from service.store.rig_state import RigState, read_state, save_state
+from boltwatch.models.baseline import Baseline
+from boltwatch.service.alarms.outbox import Outbox
+from boltwatch.service.alarms.panel import AlarmPanel
+from boltwatch.service.clock import Clock
+from boltwatch.service.config.schema import RigSettings
+from boltwatch.service.store.baselines import load_baseline
+from boltwatch.service.store.database import Database
+from boltwatch.service.store.events import add_event
+from boltwatch.service.store.rig_state import RigState, read_state, save_state
 
 
 class Rig:

@@ -8,18 +8,18 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from acquisition.backends.ni.settings import NiSettings
-from acquisition.backends.settings import Simulation
-from acquisition.backends.simulator.state import SimulatorState
-from acquisition.worker.messages import Orders, WorkerReport
-from acquisition.worker.permission import LONGEST_STILLNESS_S
-from acquisition.worker.settings import AcquisitionSettings
-from records.errors import BadInputError
-from service.alarms.wording import sentence
-from service.errors import ConflictError, describe_invalid
-from service.rigs.rig import Rig, RigEdit
-from service.rigs.silence import describe_silence, is_worker_silent
-from service.store.rig_state import Abort, ShakerState
+from boltwatch.acquisition.backends.ni.settings import NiSettings
+from boltwatch.acquisition.backends.settings import Simulation
+from boltwatch.acquisition.backends.simulator.state import SimulatorState
+from boltwatch.acquisition.worker.messages import Orders, WorkerReport
+from boltwatch.acquisition.worker.permission import LONGEST_STILLNESS_S
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.records.errors import BadInputError
+from boltwatch.service.alarms.wording import sentence
+from boltwatch.service.errors import ConflictError, describe_invalid
+from boltwatch.service.rigs.rig import Rig, RigEdit
+from boltwatch.service.rigs.silence import describe_silence, is_worker_silent
+from boltwatch.service.store.rig_state import Abort, ShakerState
 
 REPORT_INTERVAL = timedelta(seconds=5)
 """A report that says nothing new is stored only this often."""

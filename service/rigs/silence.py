@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from service.rigs.rig import Rig
-from service.store.rig_state import RigState
+from boltwatch.service.rigs.rig import Rig
+from boltwatch.service.store.rig_state import RigState
 
 _COPIES_TO_ALARM = 3
 _WORKER_SILENCE = timedelta(seconds=30)

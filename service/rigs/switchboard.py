@@ -6,16 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
-from service.clock import Clock
-from service.config.schema import Config
-from service.errors import ConflictError, NotFoundError
-from service.rigs.acquisition_status import Acquisition
-from service.rigs.shaker import ShakerControl
-from service.rigs.worker_line import WorkerLine
-from service.store.database import Database, StoreUnavailableError
-from service.store.keyring import Keyring
-from service.store.rig_state import read_states, stored_rigs
-from service.workers.supervisor import worker_folder
+from boltwatch.service.clock import Clock
+from boltwatch.service.config.schema import Config
+from boltwatch.service.errors import ConflictError, NotFoundError
+from boltwatch.service.rigs.acquisition_status import Acquisition
+from boltwatch.service.rigs.shaker import ShakerControl
+from boltwatch.service.rigs.worker_line import WorkerLine
+from boltwatch.service.store.database import Database, StoreUnavailableError
+from boltwatch.service.store.keyring import Keyring
+from boltwatch.service.store.rig_state import read_states, stored_rigs
+from boltwatch.service.workers.supervisor import worker_folder
 
 _REPORT_THREADS = 8
 _COMMAND_THREADS = 8

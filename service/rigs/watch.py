@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
-from models.errors import UnreadableBaselineError
-from service.rigs.maintenance import end_maintenance
-from service.rigs.rig import Rig, RigEdit
-from service.rigs.shaker import ShakerControl
-from service.rigs.silence import describe_silence, is_worker_silent, worker_patience
-from service.store.alarms import Kind, is_hold_over, open_alarms_of_rigs
-from service.store.rig_state import RigState, read_states
+from boltwatch.models.errors import UnreadableBaselineError
+from boltwatch.service.rigs.maintenance import end_maintenance
+from boltwatch.service.rigs.rig import Rig, RigEdit
+from boltwatch.service.rigs.shaker import ShakerControl
+from boltwatch.service.rigs.silence import describe_silence, is_worker_silent, worker_patience
+from boltwatch.service.store.alarms import Kind, is_hold_over, open_alarms_of_rigs
+from boltwatch.service.store.rig_state import RigState, read_states
 
 _STARTING_ALLOWANCE = timedelta(seconds=120)
 _BOOTING_ALLOWANCE = timedelta(seconds=30)

@@ -8,14 +8,14 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from acquisition.worker.messages import Orders, WorkerReport
-from acquisition.worker.state_files import Header, load_header, save
-from records.errors import BadInputError
-from service.clock import Clock
-from service.errors import ConflictError
-from service.rigs.acquisition_status import AT_REST, Acquisition
-from service.rigs.shaker import REPORT_INTERVAL, ShakerControl
-from service.store.rig_state import Abort, ShakerState
+from boltwatch.acquisition.worker.messages import Orders, WorkerReport
+from boltwatch.acquisition.worker.state_files import Header, load_header, save
+from boltwatch.records.errors import BadInputError
+from boltwatch.service.clock import Clock
+from boltwatch.service.errors import ConflictError
+from boltwatch.service.rigs.acquisition_status import AT_REST, Acquisition
+from boltwatch.service.rigs.shaker import REPORT_INTERVAL, ShakerControl
+from boltwatch.service.store.rig_state import Abort, ShakerState
 
 ANSWER_DEADLINE_S = 20.0
 

@@ -7,10 +7,10 @@ from typing import Any, Literal
 from pydantic import Field, computed_field
 from sqlalchemy import Connection, bindparam, insert, select, true, update
 
-from service.errors import NotFoundError
-from service.store.paging import Page, Stored, Window, read_page
-from service.store.results import Result
-from service.store.tables import alarms, rigs
+from boltwatch.service.errors import NotFoundError
+from boltwatch.service.store.paging import Page, Stored, Window, read_page
+from boltwatch.service.store.results import Result
+from boltwatch.service.store.tables import alarms, rigs
 
 Kind = Literal["joint", "sensor", "device", "shaker", "stale", "baseline", "disk", "delivery"]
 Priority = Literal["medium", "high", "critical"]

@@ -4,12 +4,12 @@ from datetime import datetime
 
 from sqlalchemy import Connection, func, insert, select
 
-from models.baseline import Baseline
-from models.errors import UnreadableBaselineError
-from models.summary import BaselineSummary
-from service.errors import NotFoundError
-from service.store.paging import Stored
-from service.store.tables import baselines
+from boltwatch.models.baseline import Baseline
+from boltwatch.models.errors import UnreadableBaselineError
+from boltwatch.models.summary import BaselineSummary
+from boltwatch.service.errors import NotFoundError
+from boltwatch.service.store.paging import Stored
+from boltwatch.service.store.tables import baselines
 
 
 class BaselineVersion(Stored):

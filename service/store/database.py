@@ -27,9 +27,9 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import OID
 
-from service.config.schema import StoreLocation
-from service.errors import RefusalError, TemporaryError
-from service.store.folder_lock import make_data_dir
+from boltwatch.service.config.schema import StoreLocation
+from boltwatch.service.errors import RefusalError, TemporaryError
+from boltwatch.service.store.folder_lock import make_data_dir
 
 LOCK_TIMEOUT_S = 5
 _WAL_LIMIT_BYTES = 16 * 2**20
@@ -138,7 +138,7 @@ def _sqlite_engine(url: str) -> Engine:
 
 def _postgresql_engine(url: str) -> Engine:
     try:
-        from service.store.postgresql import WatchedConnection
+        from boltwatch.service.store.postgresql import WatchedConnection
     except ModuleNotFoundError as error:
         raise RefusalError("PostgreSQL needs Boltwatch's 'postgresql' extra") from error
     engine = create_engine(
@@ -211,7 +211,7 @@ def sqlite_file(url: str) -> Path | None:
 def migrate(connection: Connection) -> None:
     """Upgrade inside the caller's transaction, so that a failure changes nothing."""
     config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", "service.store:migrations")
+    config.set_main_option("script_location", "boltwatch.service.store:migrations")
     known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
     stored = MigrationContext.configure(connection).get_current_revision()
     if stored is not None and stored not in known:

@@ -6,9 +6,9 @@ from typing import Any, Literal
 from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
-from service.errors import NotFoundError
-from service.store.paging import Page, Stored, Window, read_page
-from service.store.tables import deliveries
+from boltwatch.service.errors import NotFoundError
+from boltwatch.service.store.paging import Page, Stored, Window, read_page
+from boltwatch.service.store.tables import deliveries
 
 Status = Literal["pending", "delivered", "accepted", "failed", "dismissed"]
 UNSETTLED: tuple[Status, ...] = ("pending", "failed")

@@ -5,9 +5,9 @@ from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
 
-from records.record import Gap
-from service.store.paging import Page, Stored, Window, read_page
-from service.store.tables import events, rigs
+from boltwatch.records.record import Gap
+from boltwatch.service.store.paging import Page, Stored, Window, read_page
+from boltwatch.service.store.tables import events, rigs
 
 
 class Event(Stored):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from service.errors import RefusalError
+from boltwatch.service.errors import RefusalError
 
 
 def make_data_dir(data_dir: Path) -> None:

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, insert, or_, select, update
 
-from models.settings import TrainingSettings
-from service.store.paging import Page, Stored, Window, read_page
-from service.store.tables import jobs
+from boltwatch.models.settings import TrainingSettings
+from boltwatch.service.store.paging import Page, Stored, Window, read_page
+from boltwatch.service.store.tables import jobs
 
 LEASE = timedelta(seconds=15)
 UNFINISHED = ("collecting", "queued", "running")

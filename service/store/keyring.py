@@ -6,10 +6,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from acquisition.worker.state_files import Header, load_header, save
-from records.errors import BadInputError
-from service.store.database import Database
-from service.store.tokens import Caller, Token, fingerprint, tokens_by_fingerprint
+from boltwatch.acquisition.worker.state_files import Header, load_header, save
+from boltwatch.records.errors import BadInputError
+from boltwatch.service.store.database import Database
+from boltwatch.service.store.tokens import Caller, Token, fingerprint, tokens_by_fingerprint
 
 REFRESH_INTERVAL_S = 2.0
 _FRESH_S = 5.0

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from sqlalchemy import Column, Connection, Row, Select, or_
 
-from service.store.tables import from_microseconds, to_microseconds
+from boltwatch.service.store.tables import from_microseconds, to_microseconds
 
 MAX_PAGE_ITEMS = 1000
 AnyRow = Row[*tuple[Any, ...]]

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 import psycopg
 from psycopg.abc import PQGen
 
-from service.errors import RefusalError
+from boltwatch.service.errors import RefusalError
 
 SILENCE_S = 10.0
 """A connection is given up after this long with no sign of life."""

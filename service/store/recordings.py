@@ -5,11 +5,11 @@ from typing import Literal
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from records.format import decode_record, encode_record
-from records.record import Record, Segment
-from service.errors import NotFoundError
-from service.store.paging import Page, Stored, Window, read_page
-from service.store.tables import recordings
+from boltwatch.records.format import decode_record, encode_record
+from boltwatch.records.record import Record, Segment
+from boltwatch.service.errors import NotFoundError
+from boltwatch.service.store.paging import Page, Stored, Window, read_page
+from boltwatch.service.store.tables import recordings
 
 KeptFor = Literal["take", "alarm", "routine"]
 

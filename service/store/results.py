@@ -6,12 +6,19 @@ from typing import Any
 
 from sqlalchemy import Connection, and_, bindparam, insert, select
 
-from models.assessment import Assessment
-from service.errors import ConflictError
-from service.store.database import Database
-from service.store.paging import MAX_PAGE_ITEMS, AnyQuery, AnyRow, RowPage, Window, read_page
-from service.store.tables import dropped_segments, rescorings, results
-from service.store.trends import add_to_rollups, trend_point
+from boltwatch.models.assessment import Assessment
+from boltwatch.service.errors import ConflictError
+from boltwatch.service.store.database import Database
+from boltwatch.service.store.paging import (
+    MAX_PAGE_ITEMS,
+    AnyQuery,
+    AnyRow,
+    RowPage,
+    Window,
+    read_page,
+)
+from boltwatch.service.store.tables import dropped_segments, rescorings, results
+from boltwatch.service.store.trends import add_to_rollups, trend_point
 
 
 class Result(Assessment):

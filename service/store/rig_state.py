@@ -6,10 +6,10 @@ from typing import Any, Literal
 from pydantic import BaseModel
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from acquisition.worker.messages import Orders, WorkerReport
-from models.evidence import Evidence, FarOff
-from service.store.paging import Stored
-from service.store.tables import rigs
+from boltwatch.acquisition.worker.messages import Orders, WorkerReport
+from boltwatch.models.evidence import Evidence, FarOff
+from boltwatch.service.store.paging import Stored
+from boltwatch.service.store.tables import rigs
 
 Detail = Literal["results", "minute_trends"]
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, union_all, update
 
-from service.store.database import Database, lock_key
-from service.store.deliveries import SENT, UNSETTLED, Blame, Delivery, replay_delivery
-from service.store.tables import deliveries
+from boltwatch.service.store.database import Database, lock_key
+from boltwatch.service.store.deliveries import SENT, UNSETTLED, Blame, Delivery, replay_delivery
+from boltwatch.service.store.tables import deliveries
 
 PATIENCE = 8
 """Attempts, about two minutes' worth, after which a failure is more than a blink."""

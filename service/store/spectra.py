@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from models.measurements import FrequencyResponse
-from service.store.tables import spectra
+from boltwatch.models.measurements import FrequencyResponse
+from boltwatch.service.store.tables import spectra
 
 _MAX_LINES = 2048
 _REPLACE = update(spectra).where(spectra.c.rig_id == bindparam("rig"))

@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, insert, select, update
 
-from models.measurements import Labels
-from service.errors import NotFoundError
-from service.store.paging import Stored
-from service.store.tables import takes
+from boltwatch.models.measurements import Labels
+from boltwatch.service.errors import NotFoundError
+from boltwatch.service.store.paging import Stored
+from boltwatch.service.store.tables import takes
 
 
 class Take(Stored):

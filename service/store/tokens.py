@@ -8,10 +8,10 @@ from typing import Literal
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from service.errors import ConflictError, NotFoundError, RefusalError
-from service.store.events import add_event
-from service.store.paging import Stored
-from service.store.tables import tokens
+from boltwatch.service.errors import ConflictError, NotFoundError, RefusalError
+from boltwatch.service.store.events import add_event
+from boltwatch.service.store.paging import Stored
+from boltwatch.service.store.tables import tokens
 
 Role = Literal["viewer", "operator", "worker"]
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.@ -]{0,63}$"

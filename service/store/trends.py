@@ -18,9 +18,9 @@ from sqlalchemy import (
     update,
 )
 
-from models.assessment import Assessment
-from service.store.rig_state import read_state
-from service.store.tables import from_microseconds, results, rollups, to_microseconds
+from boltwatch.models.assessment import Assessment
+from boltwatch.service.store.rig_state import read_state
+from boltwatch.service.store.tables import from_microseconds, results, rollups, to_microseconds
 
 TRENDED_MODES = 10
 # The order is part of the stored format: little-endian doubles, NaN where there is no value.

@@ -5,22 +5,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from acquisition.files.dispatch import Contents, open_file
-from acquisition.files.headings import fold
-from acquisition.files.options import ReadOptions
-from acquisition.files.recognition import recordings_in
-from models.assessment import Assessment
-from models.baseline import Baseline
-from models.evidence import FarOff
-from models.measurements import Conditions
-from records.errors import BadInputError, naming
-from records.record import FeatureRecord, Record
-from service.scoring import assess_record, channel_choice
-from service.study.segmenting import cut
+from boltwatch.acquisition.files.dispatch import Contents, open_file
+from boltwatch.acquisition.files.headings import fold
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.recognition import recordings_in
+from boltwatch.models.assessment import Assessment
+from boltwatch.models.baseline import Baseline
+from boltwatch.models.evidence import FarOff
+from boltwatch.models.measurements import Conditions
+from boltwatch.records.errors import BadInputError, naming
+from boltwatch.records.record import FeatureRecord, Record
+from boltwatch.service.scoring import assess_record, channel_choice
+from boltwatch.service.study.segmenting import cut
 
 if TYPE_CHECKING:
-    from acquisition.files.tables.manifest import Manifest
-    from acquisition.files.tables.table import Row
+    from boltwatch.acquisition.files.tables.manifest import Manifest
+    from boltwatch.acquisition.files.tables.table import Row
 
 
 @dataclass(frozen=True)

@@ -7,18 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from acquisition.files.dispatch import FileMeasurement, open_file, read_manifest
-from acquisition.files.options import ReadOptions
-from acquisition.files.signals.scratch import Scratch, ScratchRows
-from acquisition.files.signals.time_history import TimeHistory
-from acquisition.files.signals.traces import BLOCK_SAMPLES, Trace
-from acquisition.files.tables.manifest import Manifest
-from acquisition.files.tables.table import Row
-from models.measurements import Conditions, Labels
-from records.errors import BadInputError, naming
-from records.record import FeatureRecord, PointRecord
-from service.scoring import LabelledRecord
-from service.study.segmenting import choose_pictures, choose_segment_s, cut
+from boltwatch.acquisition.files.dispatch import FileMeasurement, open_file, read_manifest
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.signals.scratch import Scratch, ScratchRows
+from boltwatch.acquisition.files.signals.time_history import TimeHistory
+from boltwatch.acquisition.files.signals.traces import BLOCK_SAMPLES, Trace
+from boltwatch.acquisition.files.tables.manifest import Manifest
+from boltwatch.acquisition.files.tables.table import Row
+from boltwatch.models.measurements import Conditions, Labels
+from boltwatch.records.errors import BadInputError, naming
+from boltwatch.records.record import FeatureRecord, PointRecord
+from boltwatch.service.scoring import LabelledRecord
+from boltwatch.service.study.segmenting import choose_pictures, choose_segment_s, cut
 
 Progress = Callable[[int, int], None]
 

@@ -6,17 +6,17 @@ from statistics import fmean, median
 
 from sklearn.metrics import roc_auc_score
 
-from models.assessment import Assessment
-from models.errors import TrainingRefusedError
-from models.frac.study import StateStudy, study_states
-from models.learners.validation import Confusion
-from models.measurements import Labels
-from models.settings import TrainingSettings
-from service.errors import RefusalError
-from service.study.data_set import DataSet, Progress, StudyRecord
-from service.study.estimates import Estimate, Share, f1_score, rms_error, share
-from service.study.splits import Split, SplitName, split_records
-from service.study.trials import Method, Task, Trials, run_trials
+from boltwatch.models.assessment import Assessment
+from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.frac.study import StateStudy, study_states
+from boltwatch.models.learners.validation import Confusion
+from boltwatch.models.measurements import Labels
+from boltwatch.models.settings import TrainingSettings
+from boltwatch.service.errors import RefusalError
+from boltwatch.service.study.data_set import DataSet, Progress, StudyRecord
+from boltwatch.service.study.estimates import Estimate, Share, f1_score, rms_error, share
+from boltwatch.service.study.splits import Split, SplitName, split_records
+from boltwatch.service.study.trials import Method, Task, Trials, run_trials
 
 NO_PATTERN = "none"
 

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from sklearn.metrics import roc_curve
 
-from models.features import Features
-from models.measurements import Labels
-from service.study.drawing import DAMAGED, HEALTHY, METHOD_COLOURS, MUTED, literal
-from service.study.evaluation import Evaluation, outcomes
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import Labels
+from boltwatch.service.study.drawing import DAMAGED, HEALTHY, METHOD_COLOURS, MUTED, literal
+from boltwatch.service.study.evaluation import Evaluation, outcomes
 
 _MOST_STATES = 9
 _CURVES_PER_STATE = 25

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from acquisition.files.atomic import replacing
-from acquisition.files.signals.traces import BLOCK_SAMPLES, Trace
-from records.errors import BadInputError
-from service.study.drawing import HEALTHY, drawing, literal
+from boltwatch.acquisition.files.atomic import replacing
+from boltwatch.acquisition.files.signals.traces import BLOCK_SAMPLES, Trace
+from boltwatch.records.errors import BadInputError
+from boltwatch.service.study.drawing import HEALTHY, drawing, literal
 
 _MOST_CHANNELS = 12
 _COLUMNS_DRAWN = 2000

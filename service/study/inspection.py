@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from acquisition.files.dispatch import Contents, open_file
-from acquisition.files.options import ReadOptions
-from acquisition.files.signals.summary import ChannelSummary, summarise
-from acquisition.files.signals.time_history import named_traces
-from acquisition.files.signals.traces import Trace
-from records.errors import BadInputError, naming
-from records.record import FeatureRecord, PointRecord
+from boltwatch.acquisition.files.dispatch import Contents, open_file
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.signals.summary import ChannelSummary, summarise
+from boltwatch.acquisition.files.signals.time_history import named_traces
+from boltwatch.acquisition.files.signals.traces import Trace
+from boltwatch.records.errors import BadInputError, naming
+from boltwatch.records.record import FeatureRecord, PointRecord
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def inspect_file(path: Path, options: ReadOptions, plot: Path | None = None) -> 
             str(path), contents.file_format, summarise(traces), _notes(contents)
         )
         if plot is not None:
-            from service.study.file_plot import save_plot
+            from boltwatch.service.study.file_plot import save_plot
 
             save_plot(traces, path.name, plot)
     return inspection

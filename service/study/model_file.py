@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from acquisition.files.atomic import replacing
-from models.baseline import Baseline
-from models.errors import UnreadableBaselineError
-from models.state import MAX_UNPACKED_BYTES
-from records.errors import BadInputError, naming
+from boltwatch.acquisition.files.atomic import replacing
+from boltwatch.models.baseline import Baseline
+from boltwatch.models.errors import UnreadableBaselineError
+from boltwatch.models.state import MAX_UNPACKED_BYTES
+from boltwatch.records.errors import BadInputError, naming
 
 
 def save_model(baseline: Baseline, path: Path) -> None:

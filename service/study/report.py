@@ -11,12 +11,12 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from acquisition.files.atomic import replacing
-from service.study import figures
-from service.study.drawing import drawing
-from service.study.evaluation import Evaluation
-from service.study.tables import result_tables, skipped_methods
-from service.study.wording import describe_channel_roles
+from boltwatch.acquisition.files.atomic import replacing
+from boltwatch.service.study import figures
+from boltwatch.service.study.drawing import drawing
+from boltwatch.service.study.evaluation import Evaluation
+from boltwatch.service.study.tables import result_tables, skipped_methods
+from boltwatch.service.study.wording import describe_channel_roles
 
 _MOST_LISTED = 100
 _HALF_WIDTH_IN = 4.7
@@ -24,7 +24,7 @@ _HALF_WIDTH_IN = 4.7
 
 def write_report(evaluation: Evaluation, title: str, path: Path) -> None:
     templates = Environment(
-        loader=PackageLoader("service.study", "."),
+        loader=PackageLoader("boltwatch.service.study", "."),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

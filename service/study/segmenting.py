@@ -7,9 +7,9 @@ from statistics import median_low
 
 import numpy as np
 
-from acquisition.files.dispatch import FileMeasurement
-from acquisition.files.signals.time_history import TimeHistory, spans
-from records.record import PointRecord, Record
+from boltwatch.acquisition.files.dispatch import FileMeasurement
+from boltwatch.acquisition.files.signals.time_history import TimeHistory, spans
+from boltwatch.records.record import PointRecord, Record
 
 ENOUGH_RECORDS = 30
 SHORTEST_SEGMENT_S = 2.5

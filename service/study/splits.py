@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from service.errors import RefusalError
-from service.study.data_set import StudyRecord
-from service.study.segmenting import ENOUGH_RECORDS
+from boltwatch.service.errors import RefusalError
+from boltwatch.service.study.data_set import StudyRecord
+from boltwatch.service.study.segmenting import ENOUGH_RECORDS
 
 SplitName = Literal["time", "assembly"]
 

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal, get_args
 
-from models import registry
-from models.assessment import Assessment
-from models.baseline import Baseline
-from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.extraction.spectral import SpectralExtractor
-from models.features import Features
-from models.measurements import FrequencyResponse, Labels
-from models.settings import DetectorName, PatternMethod, TorqueMethod, TrainingSettings
-from service.scoring import to_measurement, train_on_records
-from service.study.data_set import Progress, StudyRecord
-from service.study.splits import Fold
+from boltwatch.models import registry
+from boltwatch.models.assessment import Assessment
+from boltwatch.models.baseline import Baseline
+from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
+from boltwatch.models.extraction.spectral import SpectralExtractor
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import FrequencyResponse, Labels
+from boltwatch.models.settings import DetectorName, PatternMethod, TorqueMethod, TrainingSettings
+from boltwatch.service.scoring import to_measurement, train_on_records
+from boltwatch.service.study.data_set import Progress, StudyRecord
+from boltwatch.service.study.splits import Fold
 
 Task = Literal["detector", "torque", "pattern"]
 Method = tuple[Task, str]

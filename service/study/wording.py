@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from models.assessment import Assessment
-from models.baseline import Baseline
-from service.scoring import channel_choice
-from service.study.batch import FileResult
+from boltwatch.models.assessment import Assessment
+from boltwatch.models.baseline import Baseline
+from boltwatch.service.scoring import channel_choice
+from boltwatch.service.study.batch import FileResult
 
 
 def describe_baseline(baseline: Baseline) -> Iterator[str]:

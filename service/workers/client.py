@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 import httpx
 
-from acquisition.worker.messages import LinkError
-from records.errors import BadInputError
-from service.errors import RefusalError
+from boltwatch.acquisition.worker.messages import LinkError
+from boltwatch.records.errors import BadInputError
+from boltwatch.service.errors import RefusalError
 
 _TOKEN_VARIABLE = "BOLTWATCH_TOKEN"
 _NEVER_ACCEPTED = (400, 413, 415, 422)

@@ -2,10 +2,10 @@
 
 from pydantic import TypeAdapter, ValidationError
 
-from acquisition.worker.messages import LinkError, Orders, WorkerReport
-from records.format import MEDIA_TYPE, encode_record
-from records.record import Gap, Segment
-from service.workers.client import ServiceClient
+from boltwatch.acquisition.worker.messages import LinkError, Orders, WorkerReport
+from boltwatch.records.format import MEDIA_TYPE, encode_record
+from boltwatch.records.record import Gap, Segment
+from boltwatch.service.workers.client import ServiceClient
 
 _CHECK_IN_TIMEOUT_S = 3.0
 """Short, so that one lost request leaves time for another before the shaker ramps down."""

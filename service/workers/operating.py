@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from acquisition.worker.messages import LinkError
-from service.config.loading import load_config
-from service.errors import RefusalError
-from service.workers.client import RefusedError, ServiceClient
+from boltwatch.acquisition.worker.messages import LinkError
+from boltwatch.service.config.loading import load_config
+from boltwatch.service.errors import RefusalError
+from boltwatch.service.workers.client import RefusedError, ServiceClient
 
 _POLL_S = 0.25
 

@@ -6,13 +6,13 @@ import time
 from collections.abc import Collection
 from contextlib import closing
 
-from acquisition.worker.settings import AcquisitionSettings
-from service.config.schema import Config
-from service.errors import RefusalError
-from service.store.folder_lock import make_data_dir
-from service.workers.client import ServiceClient
-from service.workers.http_link import HttpLink
-from service.workers.supervisor import Supervisor, worker_folder
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.service.config.schema import Config
+from boltwatch.service.errors import RefusalError
+from boltwatch.service.store.folder_lock import make_data_dir
+from boltwatch.service.workers.client import ServiceClient
+from boltwatch.service.workers.http_link import HttpLink
+from boltwatch.service.workers.supervisor import Supervisor, worker_folder
 
 _STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 _POLL_S = 0.25

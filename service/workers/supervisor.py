@@ -7,14 +7,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote
 
-from acquisition.backends.emulator.process import EmulatorProcess
-from acquisition.backends.settings import EmulatorSettings
-from acquisition.device import DeviceError
-from acquisition.worker.backoff import Backoff
-from acquisition.worker.gaps import leave_gap_open, new_gap
-from acquisition.worker.messages import ServiceLink
-from acquisition.worker.settings import AcquisitionSettings
-from service.workers.worker_process import WorkerProcess
+from boltwatch.acquisition.backends.emulator.process import EmulatorProcess
+from boltwatch.acquisition.backends.settings import EmulatorSettings
+from boltwatch.acquisition.device import DeviceError
+from boltwatch.acquisition.worker.backoff import Backoff
+from boltwatch.acquisition.worker.gaps import leave_gap_open, new_gap
+from boltwatch.acquisition.worker.messages import ServiceLink
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.service.workers.worker_process import WorkerProcess
 
 _POLL_S = 0.25
 _HEALTHY_LIFE_S = 600.0

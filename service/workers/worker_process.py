@@ -9,12 +9,12 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from acquisition.worker.messages import ServiceLink, WorkerReport
-from acquisition.worker.pipes import Message, Pipe, answer
-from acquisition.worker.process import work
-from acquisition.worker.settings import AcquisitionSettings
-from records.record import Segment
-from service.operation.logs import run_logged
+from boltwatch.acquisition.worker.messages import ServiceLink, WorkerReport
+from boltwatch.acquisition.worker.pipes import Message, Pipe, answer
+from boltwatch.acquisition.worker.process import work
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.records.record import Segment
+from boltwatch.service.operation.logs import run_logged
 
 START_UP_S = 120.0
 HUNG_S = 15.0

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
 
-from acquisition.device import DeviceError
-from acquisition.worker.station import build_station
-from service.config.schema import Config
-from service.workers.supervisor import worker_folder
+from boltwatch.acquisition.device import DeviceError
+from boltwatch.acquisition.worker.station import build_station
+from boltwatch.service.config.schema import Config
+from boltwatch.service.workers.supervisor import worker_folder
 
 _log = logging.getLogger(__name__)
 

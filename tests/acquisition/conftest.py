@@ -1,6 +1,6 @@
 import pytest
 
-from acquisition.backends.emulator.control import EmulatorControl
+from boltwatch.acquisition.backends.emulator.control import EmulatorControl
 
 
 @pytest.fixture

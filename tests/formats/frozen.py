@@ -6,7 +6,7 @@ from pathlib import Path
 from click.testing import CliRunner
 from pytest import approx
 
-from service.cli.main import main
+from boltwatch.service.cli.main import main
 
 VERSION_1 = Path(__file__).with_name("version_1")
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from models.baseline import Baseline
-from models.measurements import Conditions
+from boltwatch.models.baseline import Baseline
+from boltwatch.models.measurements import Conditions
 from tests.formats.frozen import VERSION_1, assert_kept, boltwatch, read_json
 from tests.models.structures import as_signals
 

@@ -10,12 +10,12 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from acquisition.worker.gain_memory import GainMemory
-from acquisition.worker.settings import AcquisitionSettings
-from acquisition.worker.station import build_station
-from acquisition.worker.worker import Worker
-from records.format import decode_record
-from service.config.loading import load_config
+from boltwatch.acquisition.worker.gain_memory import GainMemory
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.acquisition.worker.station import build_station
+from boltwatch.acquisition.worker.worker import Worker
+from boltwatch.records.format import decode_record
+from boltwatch.service.config.loading import load_config
 from tests.acquisition.worker.scripted import ScriptedService, running
 from tests.formats.frozen import VERSION_1, assert_kept
 from tests.waiting import wait_for

@@ -30,7 +30,7 @@ def load_version_1(file, url):
     target = create_engine(make_url(url).set(drivername="postgresql+psycopg"), poolclass=NullPool)
     with source.connect() as old, target.begin() as new:
         config = Config(attributes={"connection": new})
-        config.set_main_option("script_location", "service.store:migrations")
+        config.set_main_option("script_location", "boltwatch.service.store:migrations")
         command.upgrade(config, "1")
         old_tables, new_tables = MetaData(), MetaData()
         old_tables.reflect(old)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.fft import irfft, rfft, rfftfreq
 
-from models.measurements import Example, FeatureRow, FrequencyResponse, Signals
-from models.settings import TrainingSettings
-from models.training import train_baseline
+from boltwatch.models.measurements import Example, FeatureRow, FrequencyResponse, Signals
+from boltwatch.models.settings import TrainingSettings
+from boltwatch.models.training import train_baseline
 
 
 @dataclass(frozen=True, eq=False)

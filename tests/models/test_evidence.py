@@ -3,7 +3,7 @@ from itertools import accumulate
 import numpy as np
 import pytest
 
-from models.evidence import Evidence, EvidenceRule
+from boltwatch.models.evidence import Evidence, EvidenceRule
 
 
 def levels(scores, rule=EvidenceRule()):  # noqa: B008

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from models.forecast import forecast_torque
+from boltwatch.models.forecast import forecast_torque
 
 TIMES_S = 1.7e9 + np.arange(200) * 60.0
 FALLING_NM = np.linspace(0.8, 0.6, 200)

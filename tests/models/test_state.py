@@ -7,8 +7,8 @@ import zipfile
 import numpy as np
 import pytest
 
-from models.errors import UnreadableBaselineError
-from models.state import unpack_state
+from boltwatch.models.errors import UnreadableBaselineError
+from boltwatch.models.state import unpack_state
 
 WITH_ARRAY = '{"one": {"$array": "a"}}'
 

@@ -6,10 +6,10 @@ import zipfile
 import numpy as np
 import pytest
 
-from acquisition.worker.settings import MAX_SEGMENT_SAMPLES
-from records.errors import BadInputError
-from records.format import MAX_VALUES, decode_record, decode_upload, encode_record
-from records.record import Channel, TimeRecord
+from boltwatch.acquisition.worker.settings import MAX_SEGMENT_SAMPLES
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.format import MAX_VALUES, decode_record, decode_upload, encode_record
+from boltwatch.records.record import Channel, TimeRecord
 
 RECORD = TimeRecord((Channel("base", "m/s2", 490.0),), np.float32([np.arange(50)]), 25600.0)
 
@@ -121,8 +121,8 @@ def test_a_workers_largest_segment_is_taken_and_whatever_was_stored_opens(monkey
     with pytest.raises(BadInputError, match="50 values, and the limit is 49"):
         decode_upload(encode_record(RECORD), max_values=49)
 
-    monkeypatch.setattr("records.format.MAX_VALUES", 1)
-    monkeypatch.setattr("records.format.MAX_HEADER_BYTES", 1)
+    monkeypatch.setattr("boltwatch.records.format.MAX_VALUES", 1)
+    monkeypatch.setattr("boltwatch.records.format.MAX_HEADER_BYTES", 1)
     np.testing.assert_array_equal(decode_record(encode_record(RECORD)).samples, RECORD.samples)
 
 

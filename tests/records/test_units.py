@@ -1,8 +1,8 @@
 import pint
 import pytest
 
-from records.errors import BadInputError
-from records.units import convert, to_si
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.units import convert, to_si
 
 REGISTRY = pint.UnitRegistry()
 

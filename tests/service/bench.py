@@ -8,13 +8,13 @@ import numpy as np
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 
-from service.api.app import create_app
-from service.api.gate import Access
-from service.config.schema import Config
-from service.jobs.process import attempt
-from service.jobs.runner import JobRunner
-from service.plant import Plant
-from service.store.tables import deliveries
+from boltwatch.service.api.app import create_app
+from boltwatch.service.api.gate import Access
+from boltwatch.service.config.schema import Config
+from boltwatch.service.jobs.process import attempt
+from boltwatch.service.jobs.runner import JobRunner
+from boltwatch.service.plant import Plant
+from boltwatch.service.store.tables import deliveries
 
 TOKEN = "test-operator-token"
 SECRET = "whsec_" + "c2VjcmV0" * 4

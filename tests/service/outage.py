@@ -3,7 +3,7 @@
 import threading
 from contextlib import contextmanager
 
-from service.store.database import StoreUnavailableError
+from boltwatch.service.store.database import StoreUnavailableError
 
 
 @contextmanager

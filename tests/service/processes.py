@@ -30,7 +30,7 @@ class Command:
         self._output = TemporaryFile()  # noqa: SIM115
         environment = {"BOLTWATCH_TOKEN": token or "", "BOLTWATCH_WEBHOOK_SECRET": SECRET}
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "service", *map(str, arguments)],
+            [sys.executable, "-m", "boltwatch.service", *map(str, arguments)],
             stdout=self._output,
             stderr=subprocess.STDOUT,
             env=os.environ | environment,

@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from acquisition.backends.simulator.modes import solve_modes
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.backends.simulator.modes import solve_modes
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from tests.service.bench import SECRET
 from tests.service.processes import Receiver, Service, free_port, wait_for
 

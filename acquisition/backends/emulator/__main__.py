@@ -3,8 +3,8 @@
 import signal
 import sys
 
-from acquisition.backends.emulator.process import Launch
-from acquisition.backends.emulator.server import Emulator
+from boltwatch.acquisition.backends.emulator.process import Launch
+from boltwatch.acquisition.backends.emulator.server import Emulator
 
 _RAMP_DOWN_GRACE_S = 10.0
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.backends.emulator.wiring import wired_sensors
-from acquisition.backends.ni.sensors import Accelerometer
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.backends.emulator.wiring import wired_sensors
+from boltwatch.acquisition.backends.ni.sensors import Accelerometer
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 
 _CLIP_V = 5.1
 _OPEN_INPUT_NOISE_V = 50e-6

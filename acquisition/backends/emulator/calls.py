@@ -23,8 +23,8 @@ from nidaqmx.constants import (
 )
 from nidaqmx.error_codes import DAQmxErrors as Code
 
-from acquisition.backends.emulator.chassis import Chassis
-from acquisition.backends.emulator.tasks import DriverError, Task, TaskChannel
+from boltwatch.acquisition.backends.emulator.chassis import Chassis
+from boltwatch.acquisition.backends.emulator.tasks import DriverError, Task, TaskChannel
 
 Reply = dict[str, Any]
 """The fields of a call's response."""

@@ -4,12 +4,17 @@ import numpy as np
 from nidaqmx.error_codes import DAQmxErrors as Code
 from numpy.typing import NDArray
 
-from acquisition.backends.emulator.bench import Bench
-from acquisition.backends.emulator.control import Counters
-from acquisition.backends.emulator.tasks import DriverError, Task, TaskChannel
-from acquisition.backends.emulator.wiring import OUTPUT_CHANNEL, OUTPUT_MODULE, Bus, fitted_modules
-from acquisition.backends.ni.sensors import module_of
-from acquisition.backends.simulator.state import SimulatorState
+from boltwatch.acquisition.backends.emulator.bench import Bench
+from boltwatch.acquisition.backends.emulator.control import Counters
+from boltwatch.acquisition.backends.emulator.tasks import DriverError, Task, TaskChannel
+from boltwatch.acquisition.backends.emulator.wiring import (
+    OUTPUT_CHANNEL,
+    OUTPUT_MODULE,
+    Bus,
+    fitted_modules,
+)
+from boltwatch.acquisition.backends.ni.sensors import module_of
+from boltwatch.acquisition.backends.simulator.state import SimulatorState
 
 
 class Chassis:

@@ -6,9 +6,9 @@ from typing import Any, Literal
 import grpc
 from pydantic import BaseModel
 
-from acquisition.backends.simulator.state import SimulatorState
-from acquisition.device import DeviceError, Recovery
-from records.errors import BadInputError
+from boltwatch.acquisition.backends.simulator.state import SimulatorState
+from boltwatch.acquisition.device import DeviceError, Recovery
+from boltwatch.records.errors import BadInputError
 
 CONTROL_SERVICE = "boltwatch.Emulator"
 _TIMEOUT_S = 10.0

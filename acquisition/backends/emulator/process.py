@@ -6,9 +6,9 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from acquisition.backends.emulator.wiring import Bus
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from acquisition.device import DeviceError, Recovery
+from boltwatch.acquisition.backends.emulator.wiring import Bus
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.device import DeviceError, Recovery
 
 _EXIT_TIMEOUT_S = 5.0
 
@@ -54,7 +54,7 @@ class EmulatorProcess:
     def start(self) -> None:
         """Return once it is serving."""
         self._process = process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "acquisition.backends.emulator"],
+            [sys.executable, "-P", "-m", "boltwatch.acquisition.backends.emulator"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

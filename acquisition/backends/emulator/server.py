@@ -11,13 +11,13 @@ from typing import Any, Self
 
 import grpc
 
-from acquisition.backends.emulator.bench import Bench
-from acquisition.backends.emulator.chassis import Chassis
-from acquisition.backends.emulator.control import CONTROL_SERVICE, Counters, LinkState
-from acquisition.backends.emulator.service import DriverService
-from acquisition.backends.emulator.wiring import Bus
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from records.errors import BadInputError
+from boltwatch.acquisition.backends.emulator.bench import Bench
+from boltwatch.acquisition.backends.emulator.chassis import Chassis
+from boltwatch.acquisition.backends.emulator.control import CONTROL_SERVICE, Counters, LinkState
+from boltwatch.acquisition.backends.emulator.service import DriverService
+from boltwatch.acquisition.backends.emulator.wiring import Bus
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.records.errors import BadInputError
 
 _TICK_S = 0.02
 _LONGEST_TICK_S = 0.05

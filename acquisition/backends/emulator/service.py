@@ -10,10 +10,10 @@ from nidaqmx import GRPC_SERVICE_INTERFACE_NAME
 from nidaqmx._stubs import nidaqmx_pb2 as pb
 from nidaqmx.error_codes import DAQmxErrors as Code
 
-from acquisition.backends.emulator.calls import DriverCalls, Reply, SessionError
-from acquisition.backends.emulator.chassis import Chassis
-from acquisition.backends.emulator.control import Call, LinkState
-from acquisition.backends.emulator.tasks import DriverError
+from boltwatch.acquisition.backends.emulator.calls import DriverCalls, Reply, SessionError
+from boltwatch.acquisition.backends.emulator.chassis import Chassis
+from boltwatch.acquisition.backends.emulator.control import Call, LinkState
+from boltwatch.acquisition.backends.emulator.tasks import DriverError
 
 _RPC_NAMES: dict[Call, str] = {
     "create": "CreateTask",

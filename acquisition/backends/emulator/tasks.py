@@ -8,8 +8,8 @@ import numpy as np
 from nidaqmx.error_codes import DAQmxErrors as Code
 from numpy.typing import NDArray
 
-from acquisition.backends.emulator.wiring import Bus
-from acquisition.backends.ni.sensors import IEPE_CURRENT_A, module_of
+from boltwatch.acquisition.backends.emulator.wiring import Bus
+from boltwatch.acquisition.backends.ni.sensors import IEPE_CURRENT_A, module_of
 
 _INPUT_TOP_RATE_HZ = 51200
 _INPUT_LARGEST_DIVISOR = 31

@@ -2,17 +2,17 @@
 
 from typing import Literal
 
-from acquisition.backends.ni.sensors import (
+from boltwatch.acquisition.backends.ni.sensors import (
     INPUT_RANGE_V,
     Accelerometer,
     Sensor,
     Vibrometer,
     module_of,
 )
-from acquisition.backends.ni.settings import NiSettings
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import RigDesign
-from records.units import STANDARD_GRAVITY
+from boltwatch.acquisition.backends.ni.settings import NiSettings
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import RigDesign
+from boltwatch.records.units import STANDARD_GRAVITY
 
 CHASSIS = "cDAQ1"
 OUTPUT_MODULE = "cDAQ1Mod2"

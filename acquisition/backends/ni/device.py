@@ -7,17 +7,17 @@ from contextlib import contextmanager
 import nidaqmx
 from nidaqmx.stream_writers import AnalogSingleChannelWriter
 
-from acquisition.backends.ni.driver import Driver, Role, discard
-from acquisition.backends.ni.errors import (
+from boltwatch.acquisition.backends.ni.driver import Driver, Role, discard
+from boltwatch.acquisition.backends.ni.errors import (
     RESERVED_CODES,
     UNKNOWN_NAME_CODES,
     driver_code,
     driver_errors,
 )
-from acquisition.backends.ni.sensors import module_of
-from acquisition.backends.ni.settings import NiSettings
-from acquisition.backends.ni.streams import NiInput, NiOutput
-from acquisition.device import DeviceError, Recovery
+from boltwatch.acquisition.backends.ni.sensors import module_of
+from boltwatch.acquisition.backends.ni.settings import NiSettings
+from boltwatch.acquisition.backends.ni.streams import NiInput, NiOutput
+from boltwatch.acquisition.device import DeviceError, Recovery
 
 _ZERO_TIMEOUT_S = 2.0
 

@@ -12,10 +12,10 @@ import nidaqmx
 from nidaqmx import SessionInitializationBehavior as Behavior
 from nidaqmx.system import System
 
-from acquisition.backends.ni.errors import driver_errors
-from acquisition.backends.ni.link import Link
-from acquisition.backends.ni.settings import NiSettings
-from acquisition.device import DeviceError, Recovery
+from boltwatch.acquisition.backends.ni.errors import driver_errors
+from boltwatch.acquisition.backends.ni.link import Link
+from boltwatch.acquisition.backends.ni.settings import NiSettings
+from boltwatch.acquisition.device import DeviceError, Recovery
 
 Role = Literal["input", "output"]
 

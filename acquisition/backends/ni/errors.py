@@ -7,7 +7,7 @@ from textwrap import shorten
 import grpc
 from nidaqmx import errors
 
-from acquisition.device import DeviceError, Recovery
+from boltwatch.acquisition.device import DeviceError, Recovery
 
 UNKNOWN_NAME_CODES = (-200220, -200170)
 RESERVED_CODES = (-50103, -200022, -201105, -89137)

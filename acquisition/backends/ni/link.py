@@ -7,8 +7,8 @@ from typing import Any
 
 import grpc
 
-from acquisition.backends.ni.settings import NiSettings, TlsSettings
-from acquisition.device import DeviceError, Recovery
+from boltwatch.acquisition.backends.ni.settings import NiSettings, TlsSettings
+from boltwatch.acquisition.device import DeviceError, Recovery
 
 _MAX_REPLY_BYTES = 256 * 2**20  # gRPC's own 4 MiB is only 1.28 s of 16 channels.
 _SET_UP_PATIENCE = 4  # Loading the driver, starting a task or resetting a module takes seconds.

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, StringConstraints
 
-from acquisition.settings import Settings
-from records.record import Channel
-from records.units import STANDARD_GRAVITY
+from boltwatch.acquisition.settings import Settings
+from boltwatch.records.record import Channel
+from boltwatch.records.units import STANDARD_GRAVITY
 
 INPUT_RANGE_V = 5.0
 IEPE_CURRENT_A = 0.002

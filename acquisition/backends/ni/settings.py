@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from acquisition.backends.ni.sensors import Sensor, module_of, one_channel
-from acquisition.settings import ConfiguredPath, Settings
+from boltwatch.acquisition.backends.ni.sensors import Sensor, module_of, one_channel
+from boltwatch.acquisition.settings import ConfiguredPath, Settings
 
 GRPC_PORT = 31763
 MAX_SENSORS = 64

@@ -22,12 +22,17 @@ from nidaqmx.stream_readers import AnalogMultiChannelReader
 from nidaqmx.stream_writers import AnalogSingleChannelWriter
 from numpy.typing import NDArray
 
-from acquisition.backends.ni.driver import discard, has_stopped
-from acquisition.backends.ni.errors import driver_errors
-from acquisition.backends.ni.sensors import IEPE_CURRENT_A, INPUT_RANGE_V, Accelerometer, Sensor
-from acquisition.backends.ni.transfers import limit_usb_transfers
-from acquisition.device import LONGEST_WRITE_S, DeviceError, Recovery
-from records.units import STANDARD_GRAVITY
+from boltwatch.acquisition.backends.ni.driver import discard, has_stopped
+from boltwatch.acquisition.backends.ni.errors import driver_errors
+from boltwatch.acquisition.backends.ni.sensors import (
+    IEPE_CURRENT_A,
+    INPUT_RANGE_V,
+    Accelerometer,
+    Sensor,
+)
+from boltwatch.acquisition.backends.ni.transfers import limit_usb_transfers
+from boltwatch.acquisition.device import LONGEST_WRITE_S, DeviceError, Recovery
+from boltwatch.records.units import STANDARD_GRAVITY
 
 _PATIENCE_S = 2.0  # Beyond a block's own duration. A timeout costs the block, so be generous.
 _BUFFER_STEP = 256

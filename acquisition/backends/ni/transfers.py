@@ -5,7 +5,7 @@ import math
 import nidaqmx
 from nidaqmx.error_codes import DAQmxErrors as Code
 
-from acquisition.backends.ni.driver import Role
+from boltwatch.acquisition.backends.ni.driver import Role
 
 _LONGEST_TRANSFER_S = 0.05
 _PACKET_BYTES = 512

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from acquisition.device import DeviceError, OutputStream, Recovery
-from acquisition.files.options import ReadOptions
-from acquisition.settings import ConfiguredPath
-from records.errors import BadInputError
-from records.record import TimeRecord
+from boltwatch.acquisition.device import DeviceError, OutputStream, Recovery
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.settings import ConfiguredPath
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import TimeRecord
 
 
 class ReplaySettings(ReadOptions):
@@ -53,7 +53,7 @@ class ReplayDevice:
 
     def open_input(self, sample_rate_hz: float, buffer_s: float) -> "ReplayInput":
         """The stream runs at the recordings' own rate, whatever is asked for."""
-        from acquisition.backends.replay.playlist import play
+        from boltwatch.acquisition.backends.replay.playlist import play
 
         settings = self._settings
         segments = play(settings.path, settings, self._segment_s, settings.loop)

@@ -4,13 +4,13 @@ import logging
 from collections.abc import Generator, Iterator
 from pathlib import Path
 
-from acquisition.files.dispatch import open_file
-from acquisition.files.headings import name_key
-from acquisition.files.options import ReadOptions
-from acquisition.files.recognition import recordings_in
-from acquisition.files.signals.time_history import TimeHistory
-from records.errors import BadInputError, naming
-from records.record import TimeRecord
+from boltwatch.acquisition.files.dispatch import open_file
+from boltwatch.acquisition.files.headings import name_key
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.recognition import recordings_in
+from boltwatch.acquisition.files.signals.time_history import TimeHistory
+from boltwatch.records.errors import BadInputError, naming
+from boltwatch.records.record import TimeRecord
 
 logger = logging.getLogger(__name__)
 

@@ -8,12 +8,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import TIGHT_NM, RigDesign, SimulatorState
-from acquisition.files.writers.records import write_record
-from acquisition.files.writers.tables import Cell, write_csv
-from acquisition.settings import Settings
-from records.errors import BadInputError
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import TIGHT_NM, RigDesign, SimulatorState
+from boltwatch.acquisition.files.writers.records import write_record
+from boltwatch.acquisition.files.writers.tables import Cell, write_csv
+from boltwatch.acquisition.settings import Settings
+from boltwatch.records.errors import BadInputError
 
 MAX_RECORDS = 100_000
 MAX_VALUES_PER_RECORD = 20_000_000

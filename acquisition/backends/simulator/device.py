@@ -7,10 +7,10 @@ import time
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from acquisition.device import DeviceError, Recovery
-from records.record import Channel
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.device import DeviceError, Recovery
+from boltwatch.records.record import Channel
 
 _OUTPUT_TIMEBASE_HZ = 20e6
 """The output divides this by a whole number, as a cDAQ does: 25600 S/s becomes 25608.2."""

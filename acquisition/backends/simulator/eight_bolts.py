@@ -9,8 +9,8 @@ chosen so that its networks score here about as they did there.
 import numpy as np
 from numpy.typing import NDArray
 
-from records.errors import BadInputError
-from records.record import PointRecord
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import PointRecord
 
 SCENARIOS = ("S00", "S11", "S22", "S33", "S44", "S12", "S14", "S23", "S34")
 """Sxy has rows x and y loose, counted from the top."""

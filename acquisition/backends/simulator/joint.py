@@ -8,8 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from acquisition.backends.simulator.elements import Array
-from acquisition.backends.simulator.state import TIGHT_NM, SimulatorState
+from boltwatch.acquisition.backends.simulator.elements import Array
+from boltwatch.acquisition.backends.simulator.state import TIGHT_NM, SimulatorState
 
 NOMINAL_LEVEL_RMS = 4.0
 """The base acceleration, in m/s2, at which the published frequencies were measured."""

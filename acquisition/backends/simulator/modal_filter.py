@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.backends.simulator.elements import Array
+from boltwatch.acquisition.backends.simulator.elements import Array
 
 ComplexArray = NDArray[np.complex128]
 

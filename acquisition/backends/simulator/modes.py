@@ -6,10 +6,10 @@ from functools import lru_cache
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 
-from acquisition.backends.simulator import joint
-from acquisition.backends.simulator.elements import Array
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from acquisition.backends.simulator.structure import Damage, modal_basis
+from boltwatch.acquisition.backends.simulator import joint
+from boltwatch.acquisition.backends.simulator.elements import Array
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.backends.simulator.structure import Damage, modal_basis
 
 _NOMINAL_TEMPERATURE_C = 20.0
 _SHIFT_PER_KELVIN = -0.0002

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from acquisition.backends.simulator.elements import Array
-from acquisition.backends.simulator.modal_filter import ModalFilter
-from acquisition.backends.simulator.modes import Modes, solve_modes
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.backends.simulator.elements import Array
+from boltwatch.acquisition.backends.simulator.modal_filter import ModalFilter
+from boltwatch.acquisition.backends.simulator.modes import Modes, solve_modes
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 
 _LEVEL_STEP = 0.01
 """Levels are rounded to this ratio, well under their own scatter, so that solutions recur."""

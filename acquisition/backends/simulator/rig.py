@@ -3,16 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.backends.simulator.elements import Array
-from acquisition.backends.simulator.joint import NOMINAL_LEVEL_RMS
-from acquisition.backends.simulator.modes import Modes, solve_modes
-from acquisition.backends.simulator.motion import Motion
-from acquisition.backends.simulator.sensors import Sensors
-from acquisition.backends.simulator.shaker import Shaker
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from acquisition.device import DeviceError, Recovery
-from records.errors import BadInputError
-from records.record import TimeRecord
+from boltwatch.acquisition.backends.simulator.elements import Array
+from boltwatch.acquisition.backends.simulator.joint import NOMINAL_LEVEL_RMS
+from boltwatch.acquisition.backends.simulator.modes import Modes, solve_modes
+from boltwatch.acquisition.backends.simulator.motion import Motion
+from boltwatch.acquisition.backends.simulator.sensors import Sensors
+from boltwatch.acquisition.backends.simulator.shaker import Shaker
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.device import DeviceError, Recovery
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import TimeRecord
 
 _EPOCH_SAMPLES = 6400
 """The joint softens with the level of the last such stretch, however the blocks are cut."""

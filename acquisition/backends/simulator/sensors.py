@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.backends.simulator.elements import Array
-from acquisition.backends.simulator.joint import NOMINAL_LEVEL_RMS
-from acquisition.backends.simulator.modes import Modes
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from records.record import Channel
-from records.units import STANDARD_GRAVITY
+from boltwatch.acquisition.backends.simulator.elements import Array
+from boltwatch.acquisition.backends.simulator.joint import NOMINAL_LEVEL_RMS
+from boltwatch.acquisition.backends.simulator.modes import Modes
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.records.record import Channel
+from boltwatch.records.units import STANDARD_GRAVITY
 
 _ACCELEROMETER_RANGE_M_S2 = 50 * STANDARD_GRAVITY
 _HEADROOM = 30

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from acquisition.backends.simulator.elements import Array
-from acquisition.backends.simulator.modal_filter import ModalFilter
+from boltwatch.acquisition.backends.simulator.elements import Array
+from boltwatch.acquisition.backends.simulator.modal_filter import ModalFilter
 
 _GAIN_M_S2_PER_V = 20.0
 

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
-from acquisition.settings import Settings
-from records.errors import BadInputError
+from boltwatch.acquisition.settings import Settings
+from boltwatch.records.errors import BadInputError
 
 Fault = Literal[
     "none",

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from acquisition.backends.simulator.elements import (
+from boltwatch.acquisition.backends.simulator.elements import (
     AXIAL,
     DEFLECTION,
     NODE_FREEDOMS,
@@ -14,8 +14,8 @@ from acquisition.backends.simulator.elements import (
     MeshedBeam,
     Span,
 )
-from acquisition.backends.simulator.joint import seating_flexibilities
-from acquisition.backends.simulator.state import RigDesign
+from boltwatch.acquisition.backends.simulator.joint import seating_flexibilities
+from boltwatch.acquisition.backends.simulator.state import RigDesign
 
 _BASIS_MODES = 22
 

@@ -13,17 +13,17 @@ from pathlib import Path
 
 import numpy as np
 
-from acquisition.files.headings import Heading, parse_heading
-from acquisition.files.options import ReadOptions
-from acquisition.files.signals.axes import RATE_PRECISION, frequency_axis, time_axis
-from acquisition.files.signals.scratch import Scratch
-from acquisition.files.signals.steps import rate_of_six_digit_step
-from acquisition.files.signals.traces import Axis, Trace
-from acquisition.files.tables.layout import MAX_COLUMNS, Layout
-from acquisition.files.tables.numbers import NumberStyle, clock_seconds, is_clock_time
-from acquisition.files.tables.numeric_rows import NumericRows
-from acquisition.files.tables.text import read_lines
-from records.errors import BadInputError
+from boltwatch.acquisition.files.headings import Heading, parse_heading
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.signals.axes import RATE_PRECISION, frequency_axis, time_axis
+from boltwatch.acquisition.files.signals.scratch import Scratch
+from boltwatch.acquisition.files.signals.steps import rate_of_six_digit_step
+from boltwatch.acquisition.files.signals.traces import Axis, Trace
+from boltwatch.acquisition.files.tables.layout import MAX_COLUMNS, Layout
+from boltwatch.acquisition.files.tables.numbers import NumberStyle, clock_seconds, is_clock_time
+from boltwatch.acquisition.files.tables.numeric_rows import NumericRows
+from boltwatch.acquisition.files.tables.text import read_lines
+from boltwatch.records.errors import BadInputError
 
 _HEADER_LINE = re.compile(r"(?!NaN|Inf)[A-Za-z*]")
 _HEADER_NUMBER = re.compile(r"[-+]?[0-9]{1,20}(?:[.,][0-9]{0,30})?(?:[Ee][-+]?0?[0-9]{1,2})?")

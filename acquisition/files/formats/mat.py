@@ -10,10 +10,10 @@ from typing import Any
 import h5py
 from pymatreader import read_mat
 
-from acquisition.files.formats.variables import variable_traces
-from acquisition.files.options import ReadOptions
-from acquisition.files.recognition import check_loaded_size, parsing
-from acquisition.files.signals.traces import Trace
+from boltwatch.acquisition.files.formats.variables import variable_traces
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.recognition import check_loaded_size, parsing
+from boltwatch.acquisition.files.signals.traces import Trace
 
 _HEADER_BYTES = 128
 _MATRIX_ELEMENT, _COMPRESSED_ELEMENT = 14, 15

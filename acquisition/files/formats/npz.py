@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from acquisition.files.formats.variables import variable_traces
-from acquisition.files.options import ReadOptions
-from acquisition.files.recognition import parsing
-from acquisition.files.signals.traces import Trace
-from records.errors import BadInputError
-from records.record import Record
+from boltwatch.acquisition.files.formats.variables import variable_traces
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.recognition import parsing
+from boltwatch.acquisition.files.signals.traces import Trace
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import Record
 
 
 def read_numpy_file(path: Path, options: ReadOptions) -> Record | list[Trace]:
@@ -25,7 +25,7 @@ def read_numpy_file(path: Path, options: ReadOptions) -> Record | list[Trace]:
                 "code: save plain arrays of numbers and strings"
             ) from error
     if "header" in arrays and b'"boltwatch_record"' in arrays["header"].tobytes():
-        from records.format import decode_record
+        from boltwatch.records.format import decode_record
 
         return decode_record(path.read_bytes())
     return variable_traces(arrays, options)

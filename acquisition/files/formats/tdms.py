@@ -13,15 +13,15 @@ from nptdms import TdmsFile
 from nptdms.log import log_manager
 from numpy.typing import NDArray
 
-from acquisition.files.formats.tdms_chunks import channel_reader
-from acquisition.files.headings import parse_heading
-from acquisition.files.options import ReadOptions
-from acquisition.files.recognition import parsing
-from acquisition.files.signals.axes import frequency_axis, on_axis
-from acquisition.files.signals.steps import roundest_rate
-from acquisition.files.signals.traces import Axis, Trace
-from records.errors import BadInputError
-from records.units import to_si
+from boltwatch.acquisition.files.formats.tdms_chunks import channel_reader
+from boltwatch.acquisition.files.headings import parse_heading
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.recognition import parsing
+from boltwatch.acquisition.files.signals.axes import frequency_axis, on_axis
+from boltwatch.acquisition.files.signals.steps import roundest_rate
+from boltwatch.acquisition.files.signals.traces import Axis, Trace
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.units import to_si
 
 _LEAD_IN_BYTES = 28
 _BIG_ENDIAN_FLAG = 1 << 6

@@ -14,7 +14,7 @@ from nptdms.base_segment import RawChannelDataChunk
 from nptdms.common import toc_properties
 from numpy.typing import NDArray
 
-from acquisition.files.signals.traces import Read
+from boltwatch.acquisition.files.signals.traces import Read
 
 LARGE_CHUNK_VALUES = 2**18
 

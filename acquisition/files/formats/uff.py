@@ -10,13 +10,13 @@ import numpy as np
 import pyuff
 from numpy.typing import NDArray
 
-from acquisition.files.options import ReadOptions
-from acquisition.files.recognition import parsing
-from acquisition.files.signals.axes import frequency_axis, time_axis
-from acquisition.files.signals.steps import rate_of_six_digit_step
-from acquisition.files.signals.traces import Axis, Trace
-from records.errors import BadInputError
-from records.units import look_up_unit, ratio_unit, to_si
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.recognition import parsing
+from boltwatch.acquisition.files.signals.axes import frequency_axis, time_axis
+from boltwatch.acquisition.files.signals.steps import rate_of_six_digit_step
+from boltwatch.acquisition.files.signals.traces import Axis, Trace
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.units import look_up_unit, ratio_unit, to_si
 
 DataSet = dict[str, Any]
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.files.headings import (
+from boltwatch.acquisition.files.headings import (
     FREQUENCY_NAMES,
     TIME_NAMES,
     Heading,
@@ -17,12 +17,12 @@ from acquisition.files.headings import (
     name_key,
     parse_heading,
 )
-from acquisition.files.options import ReadOptions
-from acquisition.files.signals.axes import on_axis
-from acquisition.files.signals.traces import Trace
-from acquisition.files.tables.layout import MAX_COLUMNS
-from records.errors import BadInputError
-from records.units import to_si
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.signals.axes import on_axis
+from boltwatch.acquisition.files.signals.traces import Trace
+from boltwatch.acquisition.files.tables.layout import MAX_COLUMNS
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.units import to_si
 
 _RATE_NAMES = frozenset(
     {"fs", "sr", "rate", "srate", "fsamp", "samplerate", "samplingrate", "samplingfrequency"}

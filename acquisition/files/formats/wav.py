@@ -9,10 +9,10 @@ from typing import Any
 import soundfile
 from numpy.typing import NDArray
 
-from acquisition.files.options import ReadOptions
-from acquisition.files.recognition import parsing
-from acquisition.files.signals.traces import Axis, Trace
-from records.errors import BadInputError
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.recognition import parsing
+from boltwatch.acquisition.files.signals.traces import Axis, Trace
+from boltwatch.records.errors import BadInputError
 
 _BITS = {"PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}
 # libsndfile reads what there is of a short file, and says so only in its log.

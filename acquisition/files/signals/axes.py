@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from acquisition.files.headings import FREQUENCY_NAMES, TIME_NAMES, Heading, match_heading
-from acquisition.files.options import ReadOptions
-from acquisition.files.signals.steps import fit_steps, roundest_rate
-from acquisition.files.signals.traces import Axis, Trace
-from records.errors import BadInputError
-from records.units import to_si
+from boltwatch.acquisition.files.headings import FREQUENCY_NAMES, TIME_NAMES, Heading, match_heading
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.signals.steps import fit_steps, roundest_rate
+from boltwatch.acquisition.files.signals.traces import Axis, Trace
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.units import to_si
 
 MAX_FREQUENCY_LINES = 2**22
 RATE_PRECISION = 1e-4

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from acquisition.files.headings import name_key, parse_heading
-from records.errors import BadInputError
+from boltwatch.acquisition.files.headings import name_key, parse_heading
+from boltwatch.records.errors import BadInputError
 
 _MOST_LISTED = 12
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.files.headings import name_key
-from acquisition.files.signals.traces import Trace
-from records.errors import BadInputError
-from records.record import Channel, FrequencyRecord
-from records.units import to_si
+from boltwatch.acquisition.files.headings import name_key
+from boltwatch.acquisition.files.signals.traces import Trace
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import Channel, FrequencyRecord
+from boltwatch.records.units import to_si
 
 _PARTS = {
     **dict.fromkeys(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from acquisition.files.signals.traces import Read
+from boltwatch.acquisition.files.signals.traces import Read
 
 _KEPT_IN_MEMORY_BYTES = 32 * 2**20
 

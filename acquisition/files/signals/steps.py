@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.files.signals.traces import Trace
-from records.errors import BadInputError
+from boltwatch.acquisition.files.signals.traces import Trace
+from boltwatch.records.errors import BadInputError
 
 _JITTER_STEPS = 0.4
 """A lost sample leaves values at least half a step from the line."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from acquisition.files.signals.traces import BLOCK_SAMPLES, Trace
+from boltwatch.acquisition.files.signals.traces import BLOCK_SAMPLES, Trace
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from acquisition.files.headings import name_key
-from acquisition.files.options import ReadOptions
-from acquisition.files.signals.channel_names import describe_channels, find_channel
-from acquisition.files.signals.responses import frequency_record
-from acquisition.files.signals.traces import Trace
-from records.errors import BadInputError
-from records.record import Channel, FrequencyRecord, TimeRecord
-from records.units import Conversion, to_si
+from boltwatch.acquisition.files.headings import name_key
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.signals.channel_names import describe_channels, find_channel
+from boltwatch.acquisition.files.signals.responses import frequency_record
+from boltwatch.acquisition.files.signals.traces import Trace
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import Channel, FrequencyRecord, TimeRecord
+from boltwatch.records.units import Conversion, to_si
 
 MAX_SEGMENT_VALUES = 2**25
 _RATE_OPTION_AGREES = 0.01

@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.files.headings import name_key
-from acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.headings import name_key
+from boltwatch.acquisition.files.options import ReadOptions
 
 Read = Callable[[int, int], NDArray[Any]]
 """Returns the values, or the rows, from a start index up to a stop index."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_low
 
-from acquisition.files.headings import (
+from boltwatch.acquisition.files.headings import (
     FILE_NAMES,
     FREQUENCY_NAMES,
     TIME_NAMES,
@@ -15,9 +15,14 @@ from acquisition.files.headings import (
     name_key,
     parse_heading,
 )
-from acquisition.files.tables.numbers import NumberStyle, is_blank, is_clock_time, is_number
-from records.errors import BadInputError
-from records.units import look_up_unit
+from boltwatch.acquisition.files.tables.numbers import (
+    NumberStyle,
+    is_blank,
+    is_clock_time,
+    is_number,
+)
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.units import look_up_unit
 
 MAX_COLUMNS = 1024
 LINES_SAMPLED = 200

@@ -5,11 +5,17 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from acquisition.files.headings import FILE_NAMES, fold, name_key
-from acquisition.files.tables.layout import Layout
-from acquisition.files.tables.table import Column, Row, Table, find_column, numbered_columns
-from records.errors import BadInputError, naming
-from records.record import FeatureRecord
+from boltwatch.acquisition.files.headings import FILE_NAMES, fold, name_key
+from boltwatch.acquisition.files.tables.layout import Layout
+from boltwatch.acquisition.files.tables.table import (
+    Column,
+    Row,
+    Table,
+    find_column,
+    numbered_columns,
+)
+from boltwatch.records.errors import BadInputError, naming
+from boltwatch.records.record import FeatureRecord
 
 _STATES = {
     **dict.fromkeys(("healthy", "undamaged", "intact", "tight", "ok", "good", "baseline"), True),

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
 
-from records.errors import BadInputError
-from records.units import convert, look_up_unit
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.units import convert, look_up_unit
 
 _NO_VALUE = frozenset(
     {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "nan", "na", "n/a", "#n/a"}

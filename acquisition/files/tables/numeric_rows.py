@@ -6,12 +6,12 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.files.signals.scratch import Scratch, ScratchRows
-from acquisition.files.signals.traces import Trace
-from acquisition.files.tables.layout import Layout
-from acquisition.files.tables.numbers import clock_seconds, is_blank, is_number
-from acquisition.files.tables.table import Row, split_rows
-from records.errors import BadInputError
+from boltwatch.acquisition.files.signals.scratch import Scratch, ScratchRows
+from boltwatch.acquisition.files.signals.traces import Trace
+from boltwatch.acquisition.files.tables.layout import Layout
+from boltwatch.acquisition.files.tables.numbers import clock_seconds, is_blank, is_number
+from boltwatch.acquisition.files.tables.table import Row, split_rows
+from boltwatch.records.errors import BadInputError
 
 _CELLS_AT_ONCE = 30_000
 

@@ -4,12 +4,12 @@ import re
 
 import numpy as np
 
-from acquisition.files.headings import Heading, match_heading, name_key
-from acquisition.files.options import ReadOptions
-from acquisition.files.signals.traces import Trace
-from records.errors import BadInputError
-from records.record import PointRecord
-from records.units import convert
+from boltwatch.acquisition.files.headings import Heading, match_heading, name_key
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.signals.traces import Trace
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import PointRecord
+from boltwatch.records.units import convert
 
 _COORDINATE = re.compile(r"([xy])_?(\d+)(?:_[a-z]+)?")
 

@@ -5,16 +5,16 @@ from collections import Counter
 from dataclasses import replace
 from itertools import chain, islice, pairwise
 
-from acquisition.files.headings import Heading
-from acquisition.files.options import ReadOptions
-from acquisition.files.signals.axes import on_axis
-from acquisition.files.signals.scratch import Scratch
-from acquisition.files.signals.traces import Trace
-from acquisition.files.tables.layout import is_known_heading
-from acquisition.files.tables.numbers import is_blank, is_clock_time, is_number
-from acquisition.files.tables.numeric_rows import NumericRows
-from acquisition.files.tables.table import OpenTable, split_rows
-from records.errors import BadInputError
+from boltwatch.acquisition.files.headings import Heading
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.signals.axes import on_axis
+from boltwatch.acquisition.files.signals.scratch import Scratch
+from boltwatch.acquisition.files.signals.traces import Trace
+from boltwatch.acquisition.files.tables.layout import is_known_heading
+from boltwatch.acquisition.files.tables.numbers import is_blank, is_clock_time, is_number
+from boltwatch.acquisition.files.tables.numeric_rows import NumericRows
+from boltwatch.acquisition.files.tables.table import OpenTable, split_rows
+from boltwatch.records.errors import BadInputError
 
 _ROWS_SAMPLED = 40
 _STATED_RATE = re.compile(

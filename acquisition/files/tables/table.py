@@ -8,13 +8,18 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from acquisition.files.headings import Heading, match_heading, name_key, parse_heading
-from acquisition.files.recognition import TABLE_FORMATS, recognise
-from acquisition.files.tables.layout import LINES_SAMPLED, Layout, find_layout, split_cells
-from acquisition.files.tables.text import read_lines
-from acquisition.files.tables.workbook import workbook_lines
-from records.errors import BadInputError, naming
-from records.units import convert, to_si
+from boltwatch.acquisition.files.headings import Heading, match_heading, name_key, parse_heading
+from boltwatch.acquisition.files.recognition import TABLE_FORMATS, recognise
+from boltwatch.acquisition.files.tables.layout import (
+    LINES_SAMPLED,
+    Layout,
+    find_layout,
+    split_cells,
+)
+from boltwatch.acquisition.files.tables.text import read_lines
+from boltwatch.acquisition.files.tables.workbook import workbook_lines
+from boltwatch.records.errors import BadInputError, naming
+from boltwatch.records.units import convert, to_si
 
 MAX_ROWS = 1_000_000
 """Of a table that is read whole. Signals are streamed, and have no such limit."""

@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 from bs4.dammit import UnicodeDammit
 
-from records.errors import BadInputError
+from boltwatch.records.errors import BadInputError
 
 _BLOCK_BYTES = 8 * 2**20
 MAX_LINE_BYTES = 2**20

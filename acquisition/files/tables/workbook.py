@@ -11,9 +11,9 @@ from pathlib import Path
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from acquisition.files.recognition import parsing
-from acquisition.files.tables.layout import LINES_SAMPLED, find_layout, is_known_heading
-from records.errors import BadInputError
+from boltwatch.acquisition.files.recognition import parsing
+from boltwatch.acquisition.files.tables.layout import LINES_SAMPLED, find_layout, is_known_heading
+from boltwatch.records.errors import BadInputError
 
 MAX_CELLS = 2**23
 

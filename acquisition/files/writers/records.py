@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.files.atomic import replacing
-from acquisition.files.writers.tables import write_rows
-from acquisition.files.writers.uff import Function, write_functions
-from records.errors import BadInputError
-from records.format import encode_record
-from records.record import (
+from boltwatch.acquisition.files.atomic import replacing
+from boltwatch.acquisition.files.writers.tables import write_rows
+from boltwatch.acquisition.files.writers.uff import Function, write_functions
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.format import encode_record
+from boltwatch.records.record import (
     Channel,
     FeatureRecord,
     FrequencyRecord,

@@ -10,10 +10,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.files.atomic import replacing
-from acquisition.files.writers.tables import Cell, write_csv
-from acquisition.files.writers.uff import Function, write_functions
-from records.errors import BadInputError
+from boltwatch.acquisition.files.atomic import replacing
+from boltwatch.acquisition.files.writers.tables import Cell, write_csv
+from boltwatch.acquisition.files.writers.uff import Function, write_functions
+from boltwatch.records.errors import BadInputError
 
 MAX_UFF_ROWS = 1_000_000
 _ROWS_AT_ONCE = 10_000

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TextIO
 
-from acquisition.files.atomic import replacing
+from boltwatch.acquisition.files.atomic import replacing
 
 Cell = str | float | int | bool | datetime | None
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from records.errors import BadInputError
+from boltwatch.records.errors import BadInputError
 
 # The format's codes: a function's type and its axis's quantity, by the axis's unit.
 _AXIS_CODES = {"s": (1, 17), "Hz": (4, 18), "row": (0, 0)}

@@ -6,12 +6,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from service.alarms.panel import AlarmPanel
-from service.api.parameters import Body, Id, Note, Operator, ThePlant, Viewer
-from service.api.routes.events import Hold
-from service.plant import Plant
-from service.store.alarms import Alarm, alarm_page, read_alarm
-from service.store.paging import Page, Window
+from boltwatch.service.alarms.panel import AlarmPanel
+from boltwatch.service.api.parameters import Body, Id, Note, Operator, ThePlant, Viewer
+from boltwatch.service.api.routes.events import Hold
+from boltwatch.service.plant import Plant
+from boltwatch.service.store.alarms import Alarm, alarm_page, read_alarm
+from boltwatch.service.store.paging import Page, Window
 
 router = APIRouter(prefix="/alarms", tags=["alarms"])
 

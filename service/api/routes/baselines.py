@@ -6,18 +6,32 @@ from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from models.baseline import Baseline
-from models.settings import DetectorName, TrainingSettings
-from service.api.parameters import Body, Id, Label, Note, Operator, TheRig, TorqueNm, Viewer
-from service.api.plot_values import PlotValues, plot_values
-from service.config.schema import MAX_TAKE_SEGMENTS, MIN_COMMISSIONING_SEGMENTS
-from service.rigs import commissioning
-from service.rigs.rig import Rig
-from service.scoring import channel_choice
-from service.store.baselines import BaselineVersion, baseline_versions, load_baseline, read_version
-from service.store.jobs import Job, Rescoring, add_job, job_page
-from service.store.paging import Page, Stored, Time, Window
-from service.store.rig_state import read_state
+from boltwatch.models.baseline import Baseline
+from boltwatch.models.settings import DetectorName, TrainingSettings
+from boltwatch.service.api.parameters import (
+    Body,
+    Id,
+    Label,
+    Note,
+    Operator,
+    TheRig,
+    TorqueNm,
+    Viewer,
+)
+from boltwatch.service.api.plot_values import PlotValues, plot_values
+from boltwatch.service.config.schema import MAX_TAKE_SEGMENTS, MIN_COMMISSIONING_SEGMENTS
+from boltwatch.service.rigs import commissioning
+from boltwatch.service.rigs.rig import Rig
+from boltwatch.service.scoring import channel_choice
+from boltwatch.service.store.baselines import (
+    BaselineVersion,
+    baseline_versions,
+    load_baseline,
+    read_version,
+)
+from boltwatch.service.store.jobs import Job, Rescoring, add_job, job_page
+from boltwatch.service.store.paging import Page, Stored, Time, Window
+from boltwatch.service.store.rig_state import read_state
 
 _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 

@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
-from service.api.parameters import Id, Label, Operator, ThePlant, Viewer
-from service.delivery.standing import Target, describe_targets
-from service.errors import ConflictError, NotFoundError
-from service.plant import Plant
-from service.store.deliveries import (
+from boltwatch.service.api.parameters import Id, Label, Operator, ThePlant, Viewer
+from boltwatch.service.delivery.standing import Target, describe_targets
+from boltwatch.service.errors import ConflictError, NotFoundError
+from boltwatch.service.plant import Plant
+from boltwatch.service.store.deliveries import (
     Delivery,
     Status,
     delivery_page,
@@ -20,8 +20,8 @@ from service.store.deliveries import (
     replay_backlog,
     replay_delivery,
 )
-from service.store.events import add_event
-from service.store.paging import Page, Window
+from boltwatch.service.store.events import add_event
+from boltwatch.service.store.paging import Page, Window
 
 router = APIRouter(tags=["delivery"])
 

@@ -5,12 +5,21 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from service.api.parameters import Body, Label, Note, Operator, ThePlant, TheRig, TorqueNm, Viewer
-from service.rigs.maintenance import Work, begin_maintenance, end_maintenance, record_work
-from service.store.alarms import LONGEST_HOLD
-from service.store.events import Event, audit_log, read_event, rig_events
-from service.store.paging import Page, Window
-from service.store.rig_state import Maintenance
+from boltwatch.service.api.parameters import (
+    Body,
+    Label,
+    Note,
+    Operator,
+    ThePlant,
+    TheRig,
+    TorqueNm,
+    Viewer,
+)
+from boltwatch.service.rigs.maintenance import Work, begin_maintenance, end_maintenance, record_work
+from boltwatch.service.store.alarms import LONGEST_HOLD
+from boltwatch.service.store.events import Event, audit_log, read_event, rig_events
+from boltwatch.service.store.paging import Page, Window
+from boltwatch.service.store.rig_state import Maintenance
 
 router = APIRouter(tags=["events"])
 

@@ -9,12 +9,12 @@ import anyio
 from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from service.api.parameters import ThePlant, TheRig, Viewer
-from service.api.problems import RETRY_SOON
-from service.plant import Plant
-from service.rigs.health import Health, HealthState, health_of
-from service.store.database import StoreUnavailableError
-from service.store.paging import Page
+from boltwatch.service.api.parameters import ThePlant, TheRig, Viewer
+from boltwatch.service.api.problems import RETRY_SOON
+from boltwatch.service.plant import Plant
+from boltwatch.service.rigs.health import Health, HealthState, health_of
+from boltwatch.service.store.database import StoreUnavailableError
+from boltwatch.service.store.paging import Page
 
 MAX_STREAMS = 100
 STREAM_LIFE_S = 300

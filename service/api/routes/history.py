@@ -8,14 +8,14 @@ import numpy as np
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
-from models.forecast import Forecast, forecast_torque
-from records.errors import BadInputError
-from service.api.parameters import TheRig, Viewer
-from service.api.plot_values import PlotValues, plot_values
-from service.store.paging import Page, Stored, Time, Window
-from service.store.results import Result, result_json, result_rows
-from service.store.spectra import read_spectrum
-from service.store.trends import SERIES, read_trend
+from boltwatch.models.forecast import Forecast, forecast_torque
+from boltwatch.records.errors import BadInputError
+from boltwatch.service.api.parameters import TheRig, Viewer
+from boltwatch.service.api.plot_values import PlotValues, plot_values
+from boltwatch.service.store.paging import Page, Stored, Time, Window
+from boltwatch.service.store.results import Result, result_json, result_rows
+from boltwatch.service.store.spectra import read_spectrum
+from boltwatch.service.store.trends import SERIES, read_trend
 
 _FORECAST_SPANS = tuple(timedelta(hours=hours) for hours in (0.02, 0.2, 2, 24, 7 * 24, 90 * 24))
 

@@ -6,11 +6,11 @@ from anyio import to_thread
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 
-from service.api.metrics import render_metrics
-from service.api.parameters import BEARER, ThePlant, Viewer
-from service.api.problems import DOCUMENTED_PROBLEMS
-from service.api.routes.probes import STORE_PATIENCE_S
-from service.store.database import StoreUnavailableError
+from boltwatch.service.api.metrics import render_metrics
+from boltwatch.service.api.parameters import BEARER, ThePlant, Viewer
+from boltwatch.service.api.problems import DOCUMENTED_PROBLEMS
+from boltwatch.service.api.routes.probes import STORE_PATIENCE_S
+from boltwatch.service.store.database import StoreUnavailableError
 
 router = APIRouter(tags=["service"], dependencies=[BEARER], responses=DOCUMENTED_PROBLEMS)
 

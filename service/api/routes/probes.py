@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, HTTPException
 
-from service.api.parameters import ThePlant
-from service.store.database import StoreUnavailableError
+from boltwatch.service.api.parameters import ThePlant
+from boltwatch.service.store.database import StoreUnavailableError
 
 STORE_PATIENCE_S = 3.0
 

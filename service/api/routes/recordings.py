@@ -12,14 +12,14 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 from starlette.types import Message, Receive, Scope, Send
 
-from acquisition.files.writers.records import write_record
-from records.errors import BadInputError
-from service.api.bodies import MAX_PAUSE_S
-from service.api.parameters import Id, TheRig, Viewer
-from service.api.problems import RETRY_SOON
-from service.export.results import ResultSpan
-from service.store.paging import Page, Time, Window
-from service.store.recordings import Recording, load_record, recording_page
+from boltwatch.acquisition.files.writers.records import write_record
+from boltwatch.records.errors import BadInputError
+from boltwatch.service.api.bodies import MAX_PAUSE_S
+from boltwatch.service.api.parameters import Id, TheRig, Viewer
+from boltwatch.service.api.problems import RETRY_SOON
+from boltwatch.service.export.results import ResultSpan
+from boltwatch.service.store.paging import Page, Time, Window
+from boltwatch.service.store.recordings import Recording, load_record, recording_page
 
 MAX_DOWNLOADS = 4
 MAX_EXPORTED_RESULTS = 250_000

@@ -10,16 +10,16 @@ from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError, model_validator
 
-from records.errors import BadInputError
-from records.format import MAX_VALUES, MEDIA_TYPE, TooManyValuesError, decode_upload
-from records.record import FeatureRecord, Gap, Record, Segment, TimeRecord
-from service.api.bodies import read_whole
-from service.api.file_reader import FileReader
-from service.api.parameters import Body, Label, Note, ThePlant, TheRig, Uploader
-from service.errors import describe_invalid
-from service.rigs.pipeline import Receipt
-from service.store.paging import Time
-from service.store.results import Result
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.format import MAX_VALUES, MEDIA_TYPE, TooManyValuesError, decode_upload
+from boltwatch.records.record import FeatureRecord, Gap, Record, Segment, TimeRecord
+from boltwatch.service.api.bodies import read_whole
+from boltwatch.service.api.file_reader import FileReader
+from boltwatch.service.api.parameters import Body, Label, Note, ThePlant, TheRig, Uploader
+from boltwatch.service.errors import describe_invalid
+from boltwatch.service.rigs.pipeline import Receipt
+from boltwatch.service.store.paging import Time
+from boltwatch.service.store.results import Result
 
 _CLOCK_ALLOWANCE = timedelta(minutes=5)
 _ORDINARY_VALUES = 2**21

@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter
 from fastapi import Body as JsonBody
 
-from acquisition.backends.ni.settings import NiSettings
-from acquisition.backends.settings import Simulation
-from acquisition.backends.simulator.state import SimulatorState
-from acquisition.drive.settings import Excitation
-from acquisition.worker.simulation import with_rig_band
-from service.api.parameters import Operator, ThePlant, TheRig, Viewer
-from service.store.paging import Stored
+from boltwatch.acquisition.backends.ni.settings import NiSettings
+from boltwatch.acquisition.backends.settings import Simulation
+from boltwatch.acquisition.backends.simulator.state import SimulatorState
+from boltwatch.acquisition.drive.settings import Excitation
+from boltwatch.acquisition.worker.simulation import with_rig_band
+from boltwatch.service.api.parameters import Operator, ThePlant, TheRig, Viewer
+from boltwatch.service.store.paging import Stored
 
 router = APIRouter(prefix="/rigs/{rig}", tags=["acquisition"])
 

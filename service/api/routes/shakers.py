@@ -8,14 +8,14 @@ from typing import Literal
 import anyio
 from fastapi import APIRouter, Request
 
-from acquisition.worker.messages import Orders, WorkerReport
-from service.api.parameters import Body, Operator, TheSwitchboard, Viewer, Worker
-from service.errors import ConflictError
-from service.rigs.acquisition_status import Acquisition
-from service.rigs.worker_line import ANSWER_DEADLINE_S
-from service.store.database import StoreUnavailableError
-from service.store.paging import Page
-from service.store.tokens import Caller
+from boltwatch.acquisition.worker.messages import Orders, WorkerReport
+from boltwatch.service.api.parameters import Body, Operator, TheSwitchboard, Viewer, Worker
+from boltwatch.service.errors import ConflictError
+from boltwatch.service.rigs.acquisition_status import Acquisition
+from boltwatch.service.rigs.worker_line import ANSWER_DEADLINE_S
+from boltwatch.service.store.database import StoreUnavailableError
+from boltwatch.service.store.paging import Page
+from boltwatch.service.store.tokens import Caller
 
 _PATIENCE_S = 1.0
 """For the disk or the store, after which the answer comes from memory."""

@@ -5,11 +5,11 @@ from typing import Literal
 
 from fastapi import APIRouter
 
-from service.api.parameters import ThePlant, Viewer
-from service.housekeeping.census import Stock
-from service.housekeeping.kinds import Kind, list_kinds
-from service.store.events import Event, latest_events
-from service.store.paging import Stored
+from boltwatch.service.api.parameters import ThePlant, Viewer
+from boltwatch.service.housekeeping.census import Stock
+from boltwatch.service.housekeeping.kinds import Kind, list_kinds
+from boltwatch.service.store.events import Event, latest_events
+from boltwatch.service.store.paging import Stored
 
 _DROPS_SHOWN = 20
 

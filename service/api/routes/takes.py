@@ -5,12 +5,12 @@ from typing import Self
 from fastapi import APIRouter
 from pydantic import Field, model_validator
 
-from models.measurements import Labels
-from service.api.parameters import Body, Id, Label, Operator, TheRig, TorqueNm, Viewer
-from service.config.schema import MAX_TAKE_SEGMENTS
-from service.rigs.commissioning import discard_take, open_take
-from service.store.paging import Page
-from service.store.takes import Take, rig_takes
+from boltwatch.models.measurements import Labels
+from boltwatch.service.api.parameters import Body, Id, Label, Operator, TheRig, TorqueNm, Viewer
+from boltwatch.service.config.schema import MAX_TAKE_SEGMENTS
+from boltwatch.service.rigs.commissioning import discard_take, open_take
+from boltwatch.service.store.paging import Page
+from boltwatch.service.store.takes import Take, rig_takes
 
 router = APIRouter(prefix="/rigs/{rig}/takes", tags=["baselines"])
 

@@ -3,9 +3,9 @@
 from fastapi import APIRouter
 from pydantic import Field
 
-from service.api.parameters import Body, Label, Operator, ThePlant
-from service.store.paging import Page
-from service.store.tokens import (
+from boltwatch.service.api.parameters import Body, Label, Operator, ThePlant
+from boltwatch.service.store.paging import Page
+from boltwatch.service.store.tokens import (
     NAME_PATTERN,
     Caller,
     Role,

@@ -13,15 +13,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from acquisition.backends.emulator.control import EmulatorControl
-from acquisition.backends.emulator.server import Emulator
-from acquisition.backends.emulator.wiring import emulated_ni_settings
-from acquisition.backends.ni.device import NiDevice
-from acquisition.backends.simulator import device as simulator
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from acquisition.device import DeviceError, Recovery
-from acquisition.worker.station import Station
-from service.config.loading import load_config
+from boltwatch.acquisition.backends.emulator.control import EmulatorControl
+from boltwatch.acquisition.backends.emulator.server import Emulator
+from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
+from boltwatch.acquisition.backends.ni.device import NiDevice
+from boltwatch.acquisition.backends.simulator import device as simulator
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.device import DeviceError, Recovery
+from boltwatch.acquisition.worker.station import Station
+from boltwatch.service.config.loading import load_config
 from tests.waiting import wait_for
 
 RATE_HZ = 25600

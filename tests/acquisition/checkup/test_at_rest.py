@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from acquisition.checkup.at_rest import check_at_rest
-from records.record import Channel, TimeRecord
+from boltwatch.acquisition.checkup.at_rest import check_at_rest
+from boltwatch.records.record import Channel, TimeRecord
 
 TIMES_S = np.arange(10240) / 5120
 NOISE = np.random.default_rng(0).normal(0, 0.1, TIMES_S.size)

@@ -1,10 +1,10 @@
 import pytest
 
-from acquisition.backends.emulator.wiring import emulated_ni_settings
-from acquisition.backends.simulator.state import RigDesign
-from acquisition.checkup.rig import CancelledError, check_rig
-from acquisition.worker.settings import AcquisitionSettings
-from acquisition.worker.station import hold_device
+from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
+from boltwatch.acquisition.backends.simulator.state import RigDesign
+from boltwatch.acquisition.checkup.rig import CancelledError, check_rig
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.acquisition.worker.station import hold_device
 from tests.acquisition.backends.emulator.paced import paced_emulator
 
 LIMITS = {"drive_peak_v": 4.0, "reference_peak": 100.0, "response_peak": 4.0}

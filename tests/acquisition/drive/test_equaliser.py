@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from acquisition.drive.equaliser import Equaliser
-from acquisition.drive.signals import Noise
+from boltwatch.acquisition.drive.equaliser import Equaliser
+from boltwatch.acquisition.drive.signals import Noise
 
 RATE_HZ = 8192
 BAND_HZ = (10, 2000)

@@ -1,6 +1,6 @@
 import pytest
 
-from acquisition.drive.feedback import FeedbackAge
+from boltwatch.acquisition.drive.feedback import FeedbackAge
 
 
 class Sensors:

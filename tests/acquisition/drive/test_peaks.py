@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from acquisition.drive.errors import AbortError
-from acquisition.drive.peaks import PeakGuard
-from acquisition.drive.settings import Limits
-from records.errors import BadInputError
-from records.record import Channel
+from boltwatch.acquisition.drive.errors import AbortError
+from boltwatch.acquisition.drive.peaks import PeakGuard
+from boltwatch.acquisition.drive.settings import Limits
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import Channel
 
 CHANNELS = (Channel("base", "m/s2", 490), Channel("tip", "m/s", 5), Channel("arm", "m/s2", 490))
 LIMITS = Limits(reference_peak=50, response_peak={"tip": 1, "arm": 200})

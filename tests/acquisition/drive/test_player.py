@@ -4,10 +4,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from acquisition.backends.simulator.device import SimulatedOutput
-from acquisition.drive.errors import AbortError
-from acquisition.drive.player import Player
-from acquisition.drive.signals import Noise, Sine
+from boltwatch.acquisition.backends.simulator.device import SimulatedOutput
+from boltwatch.acquisition.drive.errors import AbortError
+from boltwatch.acquisition.drive.player import Player
+from boltwatch.acquisition.drive.signals import Noise, Sine
 from tests.waiting import wait_for
 
 RATE_HZ = 1000

@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from acquisition.drive.errors import AbortError, LostFeedbackError
-from acquisition.drive.regulator import Regulator
+from boltwatch.acquisition.drive.errors import AbortError, LostFeedbackError
+from boltwatch.acquisition.drive.regulator import Regulator
 
 LARGEST_V = 1.0
 

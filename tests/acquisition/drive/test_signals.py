@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import welch
 
-from acquisition.drive.signals import Noise, Sine
+from boltwatch.acquisition.drive.signals import Noise, Sine
 
 RATE_HZ = 25600
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from acquisition.files import recognition
-from acquisition.files.dispatch import read_record
-from acquisition.files.options import ReadOptions
-from records.errors import BadInputError
+from boltwatch.acquisition.files import recognition
+from boltwatch.acquisition.files.dispatch import read_record
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.records.errors import BadInputError
 
 MATRIX = np.array([[1.0, 6], [5, 7], [3, 9], [4, 8], [2, 0]])
 A, B = MATRIX.T

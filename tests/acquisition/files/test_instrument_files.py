@@ -7,9 +7,9 @@ import pyuff
 from nptdms import TdmsFile
 from pymatreader import read_mat
 
-from acquisition.files.dispatch import open_file, read_record
-from acquisition.files.options import ReadOptions
-from records.errors import BadInputError
+from boltwatch.acquisition.files.dispatch import open_file, read_record
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.records.errors import BadInputError
 
 
 def size(values):

@@ -2,9 +2,9 @@ import pickle
 
 import pytest
 
-from acquisition.files.dispatch import open_file, read_record
-from acquisition.files.options import ReadOptions
-from records.errors import BadInputError
+from boltwatch.acquisition.files.dispatch import open_file, read_record
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.records.errors import BadInputError
 
 TOP = "LabVIEW Measurement\t\nSeparator\tTab\nDecimal_Separator\t.\n***End_of_Header***\t\n"
 EXPECTED = [[0.5, -1.5], [2.25, 4.0]]

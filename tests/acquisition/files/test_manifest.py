@@ -1,8 +1,8 @@
 import pytest
 
-from acquisition.files.dispatch import read_manifest, read_record
-from acquisition.files.tables.manifest import Truth
-from records.errors import BadInputError
+from boltwatch.acquisition.files.dispatch import read_manifest, read_record
+from boltwatch.acquisition.files.tables.manifest import Truth
+from boltwatch.records.errors import BadInputError
 
 CLEAN = """file,state,torque [Nm],assembly,temperature [degC],pattern
 runs/a.wav,healthy,0.8,1,20,

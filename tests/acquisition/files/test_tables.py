@@ -4,10 +4,10 @@ import numpy as np
 import openpyxl
 import pytest
 
-from acquisition.files.dispatch import read_record
-from acquisition.files.options import ReadOptions
-from acquisition.files.tables import text
-from records.errors import BadInputError
+from boltwatch.acquisition.files.dispatch import read_record
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.tables import text
+from boltwatch.records.errors import BadInputError
 
 CLEAN = "time [s],base [g],tip [mm/s]\n0.0,0.125,1234.5\n0.001,-0.25,2.5\n0.002,0.5,3.125\n"
 EXPECTED = [np.array([0.125, -0.25, 0.5]) * 9.80665, [1.2345, 0.0025, 0.003125]]

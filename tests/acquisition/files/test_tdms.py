@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from nptdms import ChannelObject, TdmsFile, TdmsWriter
 
-from acquisition.files.dispatch import open_file, read_record
-from acquisition.files.formats import tdms_chunks
-from acquisition.files.options import ReadOptions
-from records.errors import BadInputError
+from boltwatch.acquisition.files.dispatch import open_file, read_record
+from boltwatch.acquisition.files.formats import tdms_chunks
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.records.errors import BadInputError
 
 TIMING = {"wf_increment": 0.001}
 

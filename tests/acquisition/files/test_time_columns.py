@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acquisition.files.signals.axes import time_axis
-from acquisition.files.signals.traces import Trace
+from boltwatch.acquisition.files.signals.axes import time_axis
+from boltwatch.acquisition.files.signals.traces import Trace
 
 RATES_HZ = [100, 1000, 1024, 12800, 25600, 44100, 51200 / 31, 51200 / 3, 25597.3]
 

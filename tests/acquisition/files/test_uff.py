@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from acquisition.files.dispatch import read_record
-from records.errors import BadInputError
+from boltwatch.acquisition.files.dispatch import read_record
+from boltwatch.records.errors import BadInputError
 
 VALUES = [1.5, -2.25, 3.0, 0.125]
 

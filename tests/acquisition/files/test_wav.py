@@ -3,8 +3,8 @@ import pytest
 import soundfile
 from scipy.io import wavfile
 
-from acquisition.files.dispatch import read_record
-from records.errors import BadInputError
+from boltwatch.acquisition.files.dispatch import read_record
+from boltwatch.records.errors import BadInputError
 
 SAMPLES = np.array([[0.5, -0.25], [0.125, -1.0]] * 500)
 

@@ -6,12 +6,18 @@ import pytest
 import pyuff
 from nptdms import TdmsFile
 
-from acquisition.files.dispatch import read_record
-from acquisition.files.writers.records import write_record
-from acquisition.files.writers.results import Field, write_results
-from acquisition.files.writers.tables import write_csv
-from records.errors import BadInputError
-from records.record import Channel, FeatureRecord, FrequencyRecord, PointRecord, TimeRecord
+from boltwatch.acquisition.files.dispatch import read_record
+from boltwatch.acquisition.files.writers.records import write_record
+from boltwatch.acquisition.files.writers.results import Field, write_results
+from boltwatch.acquisition.files.writers.tables import write_csv
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import (
+    Channel,
+    FeatureRecord,
+    FrequencyRecord,
+    PointRecord,
+    TimeRecord,
+)
 
 NOISE = np.random.default_rng(0).normal(size=(4, 101))
 CHANNELS = (Channel("base", "m/s2"), Channel("tip", "m/s"))

@@ -3,14 +3,14 @@
 import threading
 from contextlib import contextmanager
 
-from acquisition.backends.simulator.state import SimulatorState
-from acquisition.worker.messages import LinkError, Orders
+from boltwatch.acquisition.backends.simulator.state import SimulatorState
+from boltwatch.acquisition.worker.messages import LinkError, Orders
 from tests.waiting import wait_for
 
 
 def poll_quickly(monkeypatch):
-    monkeypatch.setattr("acquisition.worker.heartbeat._INTERVAL_S", 0.01)
-    monkeypatch.setattr("acquisition.worker.worker._IDLE_POLL_S", 0.01)
+    monkeypatch.setattr("boltwatch.acquisition.worker.heartbeat._INTERVAL_S", 0.01)
+    monkeypatch.setattr("boltwatch.acquisition.worker.worker._IDLE_POLL_S", 0.01)
 
 
 @contextmanager

@@ -7,16 +7,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from acquisition.backends.emulator.server import Emulator
-from acquisition.backends.emulator.wiring import emulated_ni_settings
-from acquisition.backends.ni.device import NiDevice
-from acquisition.backends.simulator.state import RigDesign
-from acquisition.device import DeviceError, Recovery
-from acquisition.drive.feedback import FeedbackAge
-from acquisition.worker import session as session_module
-from acquisition.worker.session import open_session
-from acquisition.worker.settings import AcquisitionSettings
-from acquisition.worker.station import Station
+from boltwatch.acquisition.backends.emulator.server import Emulator
+from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
+from boltwatch.acquisition.backends.ni.device import NiDevice
+from boltwatch.acquisition.backends.simulator.state import RigDesign
+from boltwatch.acquisition.device import DeviceError, Recovery
+from boltwatch.acquisition.drive.feedback import FeedbackAge
+from boltwatch.acquisition.worker import session as session_module
+from boltwatch.acquisition.worker.session import open_session
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.acquisition.worker.station import Station
 from tests.acquisition.backends.emulator.proxy import Proxy
 from tests.waiting import wait_for
 
@@ -28,8 +28,8 @@ def rig(monkeypatch):
     with Emulator(speed=0) as cdaq, Proxy(cdaq.address) as link:
         clock = partial(FeedbackAge, clock=lambda: cdaq.counters().signal_time_s)
         monkeypatch.setattr(session_module, "FeedbackAge", clock)
-        monkeypatch.setattr("acquisition.backends.ni.streams._LONGEST_POLL_S", 0.005)
-        monkeypatch.setattr("acquisition.backends.ni.streams._PATIENCE_S", 60)
+        monkeypatch.setattr("boltwatch.acquisition.backends.ni.streams._LONGEST_POLL_S", 0.005)
+        monkeypatch.setattr("boltwatch.acquisition.backends.ni.streams._PATIENCE_S", 60)
         yield SimpleNamespace(cdaq=cdaq, link=link)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from acquisition.worker.messages import Orders
-from acquisition.worker.permission import Permission
+from boltwatch.acquisition.worker.messages import Orders
+from boltwatch.acquisition.worker.permission import Permission
 
 
 class Shaker:

@@ -4,13 +4,17 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from acquisition.backends.simulator.device import SimulatedDevice, SimulatedInput, SimulatedOutput
-from acquisition.backends.simulator.state import SimulatorState
-from acquisition.device import DeviceError
-from acquisition.drive.errors import AbortError, LostFeedbackError
-from acquisition.worker.session import open_session
-from acquisition.worker.settings import AcquisitionSettings
-from acquisition.worker.simulation import with_rig_band
+from boltwatch.acquisition.backends.simulator.device import (
+    SimulatedDevice,
+    SimulatedInput,
+    SimulatedOutput,
+)
+from boltwatch.acquisition.backends.simulator.state import SimulatorState
+from boltwatch.acquisition.device import DeviceError
+from boltwatch.acquisition.drive.errors import AbortError, LostFeedbackError
+from boltwatch.acquisition.worker.session import open_session
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.acquisition.worker.simulation import with_rig_band
 
 FAST = {"speed": 10_000}
 FALLEN = SimulatorState(fault="fallen_accelerometer")

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from acquisition.drive.errors import AbortError
-from acquisition.drive.peaks import PeakGuard
-from acquisition.worker.settings import AcquisitionSettings
-from records.record import Channel
+from boltwatch.acquisition.drive.errors import AbortError
+from boltwatch.acquisition.drive.peaks import PeakGuard
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.records.record import Channel
 
 SENSOR = {"kind": "accelerometer", "name": "base", "channel": "M1/ai0", "sensitivity_mv_per_g": 100}
 LISTENER = {"kind": "ni", "sensors": [SENSOR]}

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from acquisition.worker import spool as spooling
-from acquisition.worker.spool import Spool
-from records.record import Channel, Gap, Segment, TimeRecord
+from boltwatch.acquisition.worker import spool as spooling
+from boltwatch.acquisition.worker.spool import Spool
+from boltwatch.records.record import Channel, Gap, Segment, TimeRecord
 
 SEGMENT_BYTES = 40_000
 

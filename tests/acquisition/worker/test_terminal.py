@@ -3,7 +3,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
-from acquisition.worker import terminal
+from boltwatch.acquisition.worker import terminal
 
 CTRL_C_EVENT, CTRL_CLOSE_EVENT = 0, 2
 

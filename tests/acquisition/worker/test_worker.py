@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from scipy.io import wavfile
 
-from acquisition.backends.simulator.device import SimulatedDevice, SimulatedInput
-from acquisition.device import DeviceError, Recovery
-from acquisition.worker.settings import AcquisitionSettings
-from acquisition.worker.station import Station, build_station, hold_device
-from acquisition.worker.worker import Worker
-from records.errors import BadInputError
+from boltwatch.acquisition.backends.simulator.device import SimulatedDevice, SimulatedInput
+from boltwatch.acquisition.device import DeviceError, Recovery
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.acquisition.worker.station import Station, build_station, hold_device
+from boltwatch.acquisition.worker.worker import Worker
+from boltwatch.records.errors import BadInputError
 from tests.acquisition.worker.scripted import ScriptedService, poll_quickly, running
 from tests.waiting import wait_for
 

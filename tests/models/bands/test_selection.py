@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from models.bands.mode_bands import mode_bands_hz
-from models.bands.selection import choose_modes
-from models.bands.sobol import sobol_indices
-from models.errors import TrainingRefusedError
+from boltwatch.models.bands.mode_bands import mode_bands_hz
+from boltwatch.models.bands.selection import choose_modes
+from boltwatch.models.bands.sobol import sobol_indices
+from boltwatch.models.errors import TrainingRefusedError
 
 IS_HEALTHY = np.arange(120) < 60
 

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from models.measurements import Example, FrequencyResponse
-from models.training import train_baseline
+from boltwatch.models.measurements import Example, FrequencyResponse
+from boltwatch.models.training import train_baseline
 from tests.models.structures import KINDS, Structure, as_signals, trained
 
 STRUCTURE = Structure.plain((43, 117, 230, 390), samples=8192)

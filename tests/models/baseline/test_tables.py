@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from models.measurements import Example, FeatureRow
-from models.training import train_baseline
+from boltwatch.models.measurements import Example, FeatureRow
+from boltwatch.models.training import train_baseline
 from tests.models.structures import Structure, trained
 
 STRUCTURE = Structure.plain()

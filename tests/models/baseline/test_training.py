@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 import pytest
 
-from models.baseline import FORMAT_VERSION, Baseline
-from models.errors import TrainingRefusedError, UnreadableBaselineError
-from models.measurements import Conditions, Example, FeatureRow, Labels
-from models.state import pack_state, unpack_state
-from models.training import train_baseline
+from boltwatch.models.baseline import FORMAT_VERSION, Baseline
+from boltwatch.models.errors import TrainingRefusedError, UnreadableBaselineError
+from boltwatch.models.measurements import Conditions, Example, FeatureRow, Labels
+from boltwatch.models.state import pack_state, unpack_state
+from boltwatch.models.training import train_baseline
 from tests.models.structures import KINDS, Structure, as_signals, trained
 
 STRUCTURE = Structure.plain()

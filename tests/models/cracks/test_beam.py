@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from acquisition.backends.simulator.modes import solve_modes
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
 from benchmarks.published_cracks import BEAM, SEVERITY_BY_DEPTH_MM
-from models.cracks.beam import (
+from boltwatch.acquisition.backends.simulator.modes import solve_modes
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.models.cracks.beam import (
     EIGENVALUES,
     MAX_MODE,
     crack_depth_mm,
@@ -12,7 +12,7 @@ from models.cracks.beam import (
     higher_order_shifts,
     number_modes,
 )
-from models.settings import Cantilever
+from boltwatch.models.settings import Cantilever
 
 
 def test_eigenvalues_are_the_textbook_ones():

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from acquisition.backends.simulator.modes import solve_modes
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from models.cracks.diagnosis import CrackDiagnosis
-from models.errors import TrainingRefusedError
-from models.features import Features
-from models.measurements import Conditions, Labels
-from models.settings import Cantilever
-from models.state import pack_state, unpack_state
+from boltwatch.acquisition.backends.simulator.modes import solve_modes
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.models.cracks.diagnosis import CrackDiagnosis
+from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import Conditions, Labels
+from boltwatch.models.settings import Cantilever
+from boltwatch.models.state import pack_state, unpack_state
 
 DESIGN = RigDesign(structure="cantilever", length_mm=800, thickness_mm=6)
 BEAM = Cantilever(length_mm=800, thickness_mm=6)

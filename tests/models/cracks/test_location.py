@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 
 from benchmarks.cracks import measure, simulate_trials
 from benchmarks.published_cracks import BEAM, CASES, SEVERITY_BY_DEPTH_MM, published_shifts
-from models.cracks.beam import EIGENVALUES, curvatures
-from models.cracks.location import locate_crack
-from models.cracks.shifts import Shifts
-from models.cracks.two_step import TwoStep
-from models.errors import InvalidMeasurementError
-from models.state import pack_state, unpack_state
+from boltwatch.models.cracks.beam import EIGENVALUES, curvatures
+from boltwatch.models.cracks.location import locate_crack
+from boltwatch.models.cracks.shifts import Shifts
+from boltwatch.models.cracks.two_step import TwoStep
+from boltwatch.models.errors import InvalidMeasurementError
+from boltwatch.models.state import pack_state, unpack_state
 
 PRECISE = [name for name in CASES if name not in ("fem-10", "lab-1n-i")]
 

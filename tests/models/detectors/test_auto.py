@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from models.detectors.auto import AutoDetector
-from models.errors import TrainingRefusedError
-from models.features import Features
-from models.measurements import Conditions, Labels
-from models.settings import Tolerances
+from boltwatch.models.detectors.auto import AutoDetector
+from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import Conditions, Labels
+from boltwatch.models.settings import Tolerances
 
 HEALTHY_HZ = np.array([20.0, 130, 360, 760, 1460, 1750])
 JOINT = np.array([0.01, 0.08, 0.05, 0.16, 0.34, 1])

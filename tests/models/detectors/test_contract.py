@@ -6,13 +6,13 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from models import registry
-from models.baseline import Baseline
-from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.features import Features
-from models.measurements import Labels
-from models.settings import DetectorName, TrainingSettings
-from models.state import pack_state, unpack_state
+from boltwatch.models import registry
+from boltwatch.models.baseline import Baseline
+from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import Labels
+from boltwatch.models.settings import DetectorName, TrainingSettings
+from boltwatch.models.state import pack_state, unpack_state
 from tests.models.structures import Structure, as_signals, trained
 
 STRUCTURE = Structure.plain(damping_ratio=0.01, samples=8192)

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.features import Features
-from models.gaussian_process.detectors import GpCurveDetector, GpSurfaceDetector
-from models.measurements import FrequencyResponse, Labels
-from models.mixture.complex_exponential import identify_frequency_hz
-from models.mixture.detector import GmmDetector
-from models.mixture.fitting import fit_mixture
-from models.mixture.torque import IndexTorque
-from models.state import pack_state, unpack_state
+from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
+from boltwatch.models.features import Features
+from boltwatch.models.gaussian_process.detectors import GpCurveDetector, GpSurfaceDetector
+from boltwatch.models.measurements import FrequencyResponse, Labels
+from boltwatch.models.mixture.complex_exponential import identify_frequency_hz
+from boltwatch.models.mixture.detector import GmmDetector
+from boltwatch.models.mixture.fitting import fit_mixture
+from boltwatch.models.mixture.torque import IndexTorque
+from boltwatch.models.state import pack_state, unpack_state
 
 MODES_HZ = np.array([300, 600, 900.0])
 LINES_HZ = np.arange(100, 1100, 1.0)
@@ -171,10 +171,10 @@ def test_scoring_a_stored_model_loads_neither_scikit_learn_nor_scipy():
     stored = {"states": [each.to_state() for each in detectors], **vars(record.curve)}
     script = f"""
 import sys
-from models.features import Features
-from models.measurements import FrequencyResponse
-from models.state import unpack_state
-from models.thesis import gmm, gp_curve, gp_surface, index_torque
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import FrequencyResponse
+from boltwatch.models.state import unpack_state
+from boltwatch.models.thesis import gmm, gp_curve, gp_surface, index_torque
 stored = unpack_state(sys.stdin.buffer.read())
 curve = FrequencyResponse(stored["frequencies_hz"], stored["values"])
 features = Features(None, None, None, level_rms={record.level_rms}, estimate_curve=lambda: curve)

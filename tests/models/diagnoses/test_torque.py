@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from models.diagnoses.torque import ShiftTorque
-from models.errors import TrainingRefusedError
-from models.features import Features
-from models.measurements import Conditions, Labels
-from models.state import pack_state, unpack_state
+from boltwatch.models.diagnoses.torque import ShiftTorque
+from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import Conditions, Labels
+from boltwatch.models.state import pack_state, unpack_state
 
 SHARES = np.array([0.05, 0.2, 0.4, 1])
 CURVES = {

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from models.errors import InvalidMeasurementError
-from models.extraction.points import dic_features
+from boltwatch.models.errors import InvalidMeasurementError
+from boltwatch.models.extraction.points import dic_features
 
 REST_M = np.array([[30, 0], [10, 24], [10, -24], [50, -45], [50, 45]]) * 1e-3
 MATRIX, OFFSET_M = np.array([[1.001, -0.002], [0.003, 0.999]]), np.array([2e-5, 1e-4])

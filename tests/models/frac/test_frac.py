@@ -2,17 +2,17 @@ import numpy as np
 import pytest
 
 from benchmarks.frac import read_sheet
-from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.features import Features
-from models.frac.detector import FracDetector
-from models.frac.index import FracIndex, frac
-from models.frac.study import find_states, study_states
-from models.frac.torque import FracTorque
-from models.learners.classifiers import CLASSIFIERS
-from models.learners.validation import cross_validate
-from models.measurements import FrequencyResponse, Labels
-from models.patterns.diagnosis import PatternDiagnosis
-from models.state import pack_state, unpack_state
+from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
+from boltwatch.models.features import Features
+from boltwatch.models.frac.detector import FracDetector
+from boltwatch.models.frac.index import FracIndex, frac
+from boltwatch.models.frac.study import find_states, study_states
+from boltwatch.models.frac.torque import FracTorque
+from boltwatch.models.learners.classifiers import CLASSIFIERS
+from boltwatch.models.learners.validation import cross_validate
+from boltwatch.models.measurements import FrequencyResponse, Labels
+from boltwatch.models.patterns.diagnosis import PatternDiagnosis
+from boltwatch.models.state import pack_state, unpack_state
 
 GRID_HZ = np.arange(10.0, 1000.0)
 TORQUES_NM = [0.8] * 20 + [0.6, 0.45, 0.3, 0.2] * 8

@@ -3,7 +3,7 @@ import pytest
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
-from models.gaussian_process.fitting import fit_grid_gp
+from boltwatch.models.gaussian_process.fitting import fit_grid_gp
 
 LINES_HZ = np.array([100, 102, 104, 106, 108, 110, 112, 130, 131, 132, 133.0])
 LEVELS = {

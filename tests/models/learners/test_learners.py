@@ -14,12 +14,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier
 
-from models.errors import TrainingRefusedError
-from models.learners.classifiers import CLASSIFIERS, fit_classifier
-from models.learners.kernels import SupportVectors
-from models.learners.networks import Networks
-from models.learners.validation import Confusion, cross_validate, held_out_folds
-from models.state import pack_state, unpack_state
+from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.learners.classifiers import CLASSIFIERS, fit_classifier
+from boltwatch.models.learners.kernels import SupportVectors
+from boltwatch.models.learners.networks import Networks
+from boltwatch.models.learners.validation import Confusion, cross_validate, held_out_folds
+from boltwatch.models.state import pack_state, unpack_state
 
 RANDOM = np.random.default_rng(0)
 CLASSES = np.repeat([0, 1, 2], 30)

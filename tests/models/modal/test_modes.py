@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from models.measurements import Conditions, Example, FrequencyResponse
-from models.training import train_baseline
-from service.scoring import to_measurement
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.models.measurements import Conditions, Example, FrequencyResponse
+from boltwatch.models.training import train_baseline
+from boltwatch.service.scoring import to_measurement
 from tests.models.structures import KINDS, Structure, trained
 
 SPECTRAL_KINDS = [kind for kind in KINDS if kind != "row"]

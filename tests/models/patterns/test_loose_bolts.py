@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from acquisition.backends.simulator.modes import solve_modes
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
 from benchmarks.loose_rows import loosened
-from models.features import Features
-from models.measurements import Conditions, Labels
-from models.patterns.diagnosis import PatternDiagnosis
-from models.state import pack_state, unpack_state
+from boltwatch.acquisition.backends.simulator.modes import solve_modes
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.models.features import Features
+from boltwatch.models.measurements import Conditions, Labels
+from boltwatch.models.patterns.diagnosis import PatternDiagnosis
+from boltwatch.models.state import pack_state, unpack_state
 
 NAMES = ["tight", "bolt 1", "bolt 2", "bolt 3"]
 

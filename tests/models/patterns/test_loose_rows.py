@@ -3,15 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from acquisition.backends.simulator.eight_bolts import SCENARIOS, film_connection
 from benchmarks.loose_rows import film, name_all
-from models.errors import InvalidMeasurementError, TrainingRefusedError
-from models.extraction.points import dic_features
-from models.measurements import Labels
-from models.patterns import ensembles
-from models.patterns.diagnosis import PatternDiagnosis
-from models.patterns.shape_detector import DicDetector
-from models.state import pack_state, unpack_state
+from boltwatch.acquisition.backends.simulator.eight_bolts import SCENARIOS, film_connection
+from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
+from boltwatch.models.extraction.points import dic_features
+from boltwatch.models.measurements import Labels
+from boltwatch.models.patterns import ensembles
+from boltwatch.models.patterns.diagnosis import PatternDiagnosis
+from boltwatch.models.patterns.shape_detector import DicDetector
+from boltwatch.models.state import pack_state, unpack_state
 
 DISTINCT = ["S00", "S22", "S33", "S12"]
 

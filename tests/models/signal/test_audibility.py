@@ -1,9 +1,9 @@
 import pytest
 
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from models.settings import TrainingSettings
-from service.scoring import LabelledRecord, train_on_records
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.models.settings import TrainingSettings
+from boltwatch.service.scoring import LabelledRecord, train_on_records
 
 
 @pytest.mark.parametrize(("fault", "notes"), [("none", 0), ("noisy_sensor", 1)])

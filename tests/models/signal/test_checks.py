@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from models.errors import InvalidMeasurementError
-from models.signal.checks import check_signals
-from models.signal.hum import remove_hum
+from boltwatch.models.errors import InvalidMeasurementError
+from boltwatch.models.signal.checks import check_signals
+from boltwatch.models.signal.hum import remove_hum
 from tests.models.structures import Structure, as_signals
 
 RNG = np.random.default_rng(0)

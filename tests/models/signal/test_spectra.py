@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from models.errors import InvalidMeasurementError
-from models.signal.spectra import SpectralSettings, estimate_response, low_lines, rfft
+from boltwatch.models.errors import InvalidMeasurementError
+from boltwatch.models.signal.spectra import SpectralSettings, estimate_response, low_lines, rfft
 from tests.models.structures import Structure, as_signals
 
 

@@ -3,8 +3,8 @@ import json
 import pytest
 from sqlalchemy import select
 
-from service.alarms.wording import write_note
-from service.store.tables import deliveries
+from boltwatch.service.alarms.wording import write_note
+from boltwatch.service.store.tables import deliveries
 from tests.service.bench import RIG
 
 STEPS = {

@@ -3,8 +3,8 @@ import re
 import pytest
 from fastapi.testclient import TestClient
 
-from service.api.app import create_app
-from service.api.gate import Access
+from boltwatch.service.api.app import create_app
+from boltwatch.service.api.gate import Access
 from tests.service.bench import RIG
 
 PUBLIC = {"/healthz", "/readyz"}

@@ -7,9 +7,9 @@ import zipfile
 import numpy as np
 import pytest
 
-from records.errors import BadInputError
-from service.api import file_reader
-from service.api.file_reader import FileReader
+from boltwatch.records.errors import BadInputError
+from boltwatch.service.api import file_reader
+from boltwatch.service.api.file_reader import FileReader
 from tests.service.processes import wait_for
 
 TABLE = b"time [s],tip [m/s]\n0,1\n0.5,2\n1,3\n"

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from records.format import MEDIA_TYPE, encode_record
-from records.record import Channel, FrequencyRecord, PointRecord, TimeRecord
-from service.api import file_reader
-from service.scoring import to_measurement
+from boltwatch.records.format import MEDIA_TYPE, encode_record
+from boltwatch.records.record import Channel, FrequencyRecord, PointRecord, TimeRecord
+from boltwatch.service.api import file_reader
+from boltwatch.service.scoring import to_measurement
 from tests.service.bench import RIG
 
 CHANNELS = (Channel("base"), Channel("tip"))
@@ -32,8 +32,8 @@ def test_a_large_record_takes_its_turn_with_files_and_a_larger_is_refused(make_b
         return bench.client.post(f"{RIG}/segments", content=body, headers=headers)
 
     monkeypatch.setattr(pipeline, "submit", note_queue)
-    monkeypatch.setattr("service.api.routes.segments._ORDINARY_VALUES", 2000)
-    monkeypatch.setattr("service.api.routes.segments.MAX_VALUES", 4000)
+    monkeypatch.setattr("boltwatch.service.api.routes.segments._ORDINARY_VALUES", 2000)
+    monkeypatch.setattr("boltwatch.service.api.routes.segments.MAX_VALUES", 4000)
 
     assert [upload(length).status_code for length in (1000, 1001, 2000)] == [202] * 3
     assert in_queue_of_files == [False, True, True]
@@ -51,7 +51,7 @@ def test_a_large_record_takes_its_turn_with_files_and_a_larger_is_refused(make_b
 def test_a_file_is_counted_as_a_record_is(record, tmp_path, monkeypatch):
     path = tmp_path / "record.npz"
     path.write_bytes(encode_record(record))
-    monkeypatch.setattr("records.format.MAX_VALUES", 299)
+    monkeypatch.setattr("boltwatch.records.format.MAX_VALUES", 299)
     assert "300 values, and the limit is 299" in file_reader._read(path, file_reader.ReadOptions())
 
 

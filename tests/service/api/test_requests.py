@@ -3,10 +3,10 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from acquisition.files.writers.records import write_record
-from service.api import bodies
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.files.writers.records import write_record
+from boltwatch.service.api import bodies
 from tests.service.bench import RIG
 
 JSON = {"Content-Type": "application/json"}

@@ -5,10 +5,10 @@ from contextlib import ExitStack, suppress
 import httpx
 import pytest
 
-from service.api import bodies, connections
-from service.api.gate import Access
-from service.api.routes import health
-from service.api.server import Server, listen
+from boltwatch.service.api import bodies, connections
+from boltwatch.service.api.gate import Access
+from boltwatch.service.api.routes import health
+from boltwatch.service.api.server import Server, listen
 from tests.service.bench import RIG, TOKEN
 from tests.service.processes import wait_for
 

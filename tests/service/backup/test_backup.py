@@ -8,14 +8,14 @@ import pytest
 from click.testing import CliRunner
 from sqlalchemy import insert, select
 
-from service.backup.archive import back_up
-from service.backup.restoring import restore
-from service.cli.main import main
-from service.config.schema import StoreLocation
-from service.errors import RefusalError
-from service.store.database import Database, StoreUnavailableError
-from service.store.folder_lock import hold_data_dir
-from service.store.tables import metadata, rigs
+from boltwatch.service.backup.archive import back_up
+from boltwatch.service.backup.restoring import restore
+from boltwatch.service.cli.main import main
+from boltwatch.service.config.schema import StoreLocation
+from boltwatch.service.errors import RefusalError
+from boltwatch.service.store.database import Database, StoreUnavailableError
+from boltwatch.service.store.folder_lock import hold_data_dir
+from boltwatch.service.store.tables import metadata, rigs
 from tests.service.bench import RIG, Bench
 from tests.service.housekeeping.filling import add_recordings, trended
 from tests.service.processes import wait_for
@@ -150,7 +150,7 @@ def test_a_restore_stops_every_shaker_and_ends_every_take(make_bench, tmp_path):
 
 
 def test_a_store_is_not_overwritten_unasked_nor_while_in_use(bench, backup, monkeypatch):
-    monkeypatch.setattr("service.backup.copying._LEAVING_S", 0)
+    monkeypatch.setattr("boltwatch.service.backup.copying._LEAVING_S", 0)
     before = contents(bench.config.store_url)
     with pytest.raises(RefusalError, match=r"another (program|Boltwatch)"):
         restore(backup, bench.config, bench.clock(), replace=True)

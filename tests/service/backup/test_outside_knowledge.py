@@ -2,8 +2,8 @@
 
 import pytest
 
-from service.backup.archive import back_up
-from service.backup.restoring import restore
+from boltwatch.service.backup.archive import back_up
+from boltwatch.service.backup.restoring import restore
 from tests.service.bench import RIG
 
 

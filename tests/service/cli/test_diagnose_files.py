@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from acquisition.backends.simulator.eight_bolts import SCENARIOS, film_connection
-from acquisition.backends.simulator.modes import solve_modes
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from acquisition.files.writers.records import write_record
-from acquisition.files.writers.tables import write_csv
-from records.record import PointRecord
-from service.cli.main import main
+from boltwatch.acquisition.backends.simulator.eight_bolts import SCENARIOS, film_connection
+from boltwatch.acquisition.backends.simulator.modes import solve_modes
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.files.writers.records import write_record
+from boltwatch.acquisition.files.writers.tables import write_csv
+from boltwatch.records.record import PointRecord
+from boltwatch.service.cli.main import main
 
 
 def run(*arguments):

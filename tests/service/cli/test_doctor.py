@@ -1,7 +1,7 @@
 import pytest
 from click.testing import CliRunner
 
-from service.cli.main import main
+from boltwatch.service.cli.main import main
 
 SIMULATED = '[[rigs]]\nname = "beam"\n[rigs.acquisition]\n'
 UPLOADS = '[[rigs]]\nname = "bridge"\n'

@@ -3,11 +3,11 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from acquisition.backends.emulator.control import EmulatorControl
-from acquisition.backends.emulator.server import Emulator
-from service.cli import emulate
-from service.cli.main import main
-from service.errors import USER_ERRORS
+from boltwatch.acquisition.backends.emulator.control import EmulatorControl
+from boltwatch.acquisition.backends.emulator.server import Emulator
+from boltwatch.service.cli import emulate
+from boltwatch.service.cli.main import main
+from boltwatch.service.errors import USER_ERRORS
 
 
 @pytest.fixture

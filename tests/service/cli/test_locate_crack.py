@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from service.cli.main import main
+from boltwatch.service.cli.main import main
 
 # Case fem-3 of `benchmarks.published_cracks`: 1 mm deep, 400 mm from the clamp.
 HEALTHY = ["4.090", "25.627", "71.757", "140.63", "232.53", "347.46"]

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from acquisition.files.dispatch import read_record
-from service.cli.main import main
+from boltwatch.acquisition.files.dispatch import read_record
+from boltwatch.service.cli.main import main
 
 SMALL = ["--duration-s", "0.1", "--sample-rate-hz", "5120"]
 

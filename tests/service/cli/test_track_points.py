@@ -6,8 +6,8 @@ from click.testing import CliRunner
 from PIL import Image
 from scipy import ndimage
 
-from acquisition.files.dispatch import read_record
-from service.cli.main import main
+from boltwatch.acquisition.files.dispatch import read_record
+from boltwatch.service.cli.main import main
 
 SHIFTS_PX = np.array([[0, 0], [0.25, -0.4], [7.5, 3.1], [19.8, -6.0]])
 
@@ -86,7 +86,7 @@ def test_an_empty_folder_is_refused(tmp_path):
 
 
 def test_a_missing_library_names_its_extra(folder, monkeypatch):
-    monkeypatch.delitem(sys.modules, "acquisition.files.speckle", raising=False)
+    monkeypatch.delitem(sys.modules, "boltwatch.acquisition.files.speckle", raising=False)
     monkeypatch.setitem(sys.modules, "skimage.feature", None)
     result = track(folder, folder / "points.csv")
     assert result.exit_code == 2

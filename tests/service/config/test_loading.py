@@ -3,9 +3,9 @@ import re
 import pytest
 from click.testing import CliRunner
 
-from service.cli.main import main
-from service.config.loading import load_config
-from service.errors import RefusalError
+from boltwatch.service.cli.main import main
+from boltwatch.service.config.loading import load_config
+from boltwatch.service.errors import RefusalError
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import threading
 import anyio
 import uvicorn
 
-from service.api.problems import problem
-from service.api.server import listen
+from boltwatch.service.api.problems import problem
+from boltwatch.service.api.server import listen
 from tests.service.bench import TOKEN, Bench
 
 SIGNED_IN = f"/#token={TOKEN}"

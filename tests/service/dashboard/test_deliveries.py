@@ -6,7 +6,7 @@ from contextlib import closing
 from playwright.sync_api import expect
 from sqlalchemy import update
 
-from service.store.tables import deliveries
+from boltwatch.service.store.tables import deliveries
 from tests.service.dashboard.browser import PHONE
 from tests.service.dashboard.test_views import SIGNED_IN, ServedBench
 from tests.service.delivery.mocks import log_of, raise_alarm

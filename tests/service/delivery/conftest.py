@@ -5,12 +5,12 @@ import warnings
 import pytest
 import trustme
 
-from service.delivery.chat import ChatTransport
+from boltwatch.service.delivery.chat import ChatTransport
 from tests.service.delivery.mocks import MailServer, Mock
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "'imghdr' is deprecated")  # In Apprise.
-    from service.delivery.apprise_call import call
+    from boltwatch.service.delivery.apprise_call import call
 
 
 @pytest.fixture(autouse=True)

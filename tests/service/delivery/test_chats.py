@@ -9,9 +9,9 @@ import pytest
 from apprise.plugins.discord import NotifyDiscord
 from apprise.plugins.slack import NotifySlack
 
-from service.alarms.wording import summarise, write_note
-from service.config.targets import AlarmEvent
-from service.store.alarms import Kind
+from boltwatch.service.alarms.wording import summarise, write_note
+from boltwatch.service.config.targets import AlarmEvent
+from boltwatch.service.store.alarms import Kind
 from tests.service.delivery.mocks import MailServer, Mock, log_of, raise_alarm, send_due
 
 SLACK = "https://hooks.slack.com/services/T0000AAAA/B0000BBBB/MadeUpSlackToken00000000"

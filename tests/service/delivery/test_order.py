@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from service.delivery.sender import PATIENCE
-from service.delivery.transport import Answer
+from boltwatch.service.delivery.sender import PATIENCE
+from boltwatch.service.delivery.transport import Answer
 from tests.service.delivery.mocks import (
     clear_alarm,
     delivery_alarm,

@@ -1,4 +1,4 @@
-from service.alarms.wording import write_note
+from boltwatch.service.alarms.wording import write_note
 from tests.service.delivery.mocks import send_due
 
 

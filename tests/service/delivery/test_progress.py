@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from service.delivery.webhook import WebhookTransport
-from service.errors import RefusalError
-from service.store.database import StoreUnavailableError
+from boltwatch.service.delivery.webhook import WebhookTransport
+from boltwatch.service.errors import RefusalError
+from boltwatch.service.store.database import StoreUnavailableError
 from tests.service.bench import SECRET
 from tests.service.delivery.mocks import clear_alarm, log_of, raise_alarm
 from tests.service.processes import wait_for
@@ -55,7 +55,7 @@ def test_a_dead_target_is_no_stall_but_a_dead_store_is(mock, make_bench, monkeyp
 
 
 def test_the_check_of_a_chats_url_has_a_deadline(make_bench, monkeypatch):
-    monkeypatch.setattr("service.delivery.chat._FIRST_START_UP_S", 0.001)
+    monkeypatch.setattr("boltwatch.service.delivery.chat._FIRST_START_UP_S", 0.001)
     with pytest.raises(RefusalError, match="target 'chat': Apprise did not check the url within"):
         make_bench(targets=[{"name": "chat", "url": "ntfy://127.0.0.1:9/bolts?mode=private"}])
 

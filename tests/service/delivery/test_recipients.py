@@ -3,8 +3,8 @@
 import pytest
 from apprise import Apprise
 
-from service.delivery.recipients import split
-from service.delivery.sender import PATIENCE
+from boltwatch.service.delivery.recipients import split
+from boltwatch.service.delivery.sender import PATIENCE
 from tests.service.delivery.mocks import (
     clear_alarm,
     delivery_alarm,

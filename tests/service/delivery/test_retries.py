@@ -4,8 +4,8 @@ from datetime import datetime
 
 import pytest
 
-from service.delivery.sender import LONGEST_WAIT_S, PATIENCE
-from service.store.database import StoreUnavailableError
+from boltwatch.service.delivery.sender import LONGEST_WAIT_S, PATIENCE
+from boltwatch.service.store.database import StoreUnavailableError
 from tests.service.bench import Bench
 from tests.service.delivery.mocks import (
     Mock,

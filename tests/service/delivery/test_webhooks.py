@@ -8,9 +8,9 @@ import pytest
 from pydantic import ValidationError
 from standardwebhooks import Webhook
 
-from service.clock import utc_now
-from service.delivery.webhook import WebhookTransport
-from service.errors import RefusalError
+from boltwatch.service.clock import utc_now
+from boltwatch.service.delivery.webhook import WebhookTransport
+from boltwatch.service.errors import RefusalError
 from tests.service.bench import SECRET
 from tests.service.delivery.mocks import Mock, clear_alarm, log_of, raise_alarm, send_due
 

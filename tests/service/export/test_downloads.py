@@ -8,10 +8,10 @@ import pytest
 import pyuff
 from nptdms import TdmsFile
 
-from acquisition.files.dispatch import read_record
-from records.record import Channel, Segment, TimeRecord
-from service.api.routes import recordings as routes
-from service.store.recordings import keep_recording
+from boltwatch.acquisition.files.dispatch import read_record
+from boltwatch.records.record import Channel, Segment, TimeRecord
+from boltwatch.service.api.routes import recordings as routes
+from boltwatch.service.store.recordings import keep_recording
 from tests.service.bench import RIG
 
 EXPORT = f"{RIG}/results/export"
@@ -50,7 +50,7 @@ def test_a_recording_is_found_only_under_its_own_rig(make_bench):
 
 
 def test_results_come_oldest_first_and_once_each_across_batches(bench, monkeypatch):
-    monkeypatch.setattr("service.export.results.MAX_PAGE_ITEMS", 3)
+    monkeypatch.setattr("boltwatch.service.export.results.MAX_PAGE_ITEMS", 3)
     bench.commission().upload(4)
     bench.upload(5, looseness=1, time=bench.clock().isoformat())
     bench.upload_invalid()

@@ -4,10 +4,10 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from records.format import MEDIA_TYPE, encode_record
-from service.cli.main import main
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.records.format import MEDIA_TYPE, encode_record
+from boltwatch.service.cli.main import main
 from tests.service.bench import RIG
 
 

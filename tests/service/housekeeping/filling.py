@@ -5,12 +5,12 @@ from datetime import timedelta
 import numpy as np
 from sqlalchemy import insert
 
-from models.assessment import Assessment
-from records.record import Channel, Segment, TimeRecord
-from service.store.recordings import keep_recording
-from service.store.results import Result
-from service.store.tables import results
-from service.store.trends import trend_point
+from boltwatch.models.assessment import Assessment
+from boltwatch.records.record import Channel, Segment, TimeRecord
+from boltwatch.service.store.recordings import keep_recording
+from boltwatch.service.store.results import Result
+from boltwatch.service.store.tables import results
+from boltwatch.service.store.trends import trend_point
 from tests.service.bench import RIG
 
 MB = 10**6

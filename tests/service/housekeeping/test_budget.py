@@ -5,10 +5,10 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import update
 
-from service.housekeeping.census import take_census
-from service.housekeeping.dropping import drop_oldest
-from service.housekeeping.kinds import list_kinds
-from service.store.tables import deliveries
+from boltwatch.service.housekeeping.census import take_census
+from boltwatch.service.housekeeping.dropping import drop_oldest
+from boltwatch.service.housekeeping.kinds import list_kinds
+from boltwatch.service.store.tables import deliveries
 from tests.service.bench import RIG, Bench
 from tests.service.housekeeping.filling import (
     MB,

@@ -10,8 +10,8 @@ import anyio
 import pytest
 from sqlalchemy import event
 
-from service.backup.archive import back_up
-from service.store.database import Database, StoreUnavailableError
+from boltwatch.service.backup.archive import back_up
+from boltwatch.service.store.database import Database, StoreUnavailableError
 from tests.service.bench import RIG, TOKEN
 from tests.service.housekeeping.filling import (
     MB,
@@ -102,7 +102,7 @@ def test_a_store_that_cannot_grow_refuses_whole_segments_and_recovers(make_bench
 
 
 def test_a_locked_database_is_a_fault_until_it_is_released(database_url, make_bench, monkeypatch):
-    monkeypatch.setattr("service.store.database.LOCK_TIMEOUT_S", 0.5)
+    monkeypatch.setattr("boltwatch.service.store.database.LOCK_TIMEOUT_S", 0.5)
     bench = make_bench(database_url=database_url)
     began = bench.clock()
     bench.commission()

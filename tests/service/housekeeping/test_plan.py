@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.housekeeping.kinds import list_kinds
-from service.housekeeping.plan import level_off
-from service.housekeeping.space import GB, Space
-from service.store.tables import metadata
+from boltwatch.service.housekeeping.kinds import list_kinds
+from boltwatch.service.housekeeping.plan import level_off
+from boltwatch.service.housekeeping.space import GB, Space
+from boltwatch.service.store.tables import metadata
 
 
 def test_the_one_furthest_over_its_share_gives_first():

@@ -1,9 +1,9 @@
 import pytest
 
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from acquisition.worker.messages import WorkerReport
-from records.record import Segment
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.worker.messages import WorkerReport
+from boltwatch.records.record import Segment
 from tests.service.bench import RIG
 
 

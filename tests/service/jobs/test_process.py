@@ -7,13 +7,13 @@ from importlib import import_module
 import psutil
 import pytest
 
-from service.errors import NotFoundError
-from service.jobs.process import Outcome, attempt_apart
+from boltwatch.service.errors import NotFoundError
+from boltwatch.service.jobs.process import Outcome, attempt_apart
 from tests.waiting import wait_for
 
 
 def read_until_refused(fetch):
-    import_module("service.jobs.training")
+    import_module("boltwatch.service.jobs.training")
     assert "sqlalchemy" not in sys.modules
     assert fetch(1) == b"first"
     return fetch(2)
@@ -33,7 +33,7 @@ def hang(_fetch):
 
 
 def test_a_job_that_hangs_fails_in_time(monkeypatch):
-    monkeypatch.setattr("service.jobs.process.MAX_SILENCE_S", 0.36)
+    monkeypatch.setattr("boltwatch.service.jobs.process.MAX_SILENCE_S", 0.36)
     assert attempt_apart(hang, None, lambda: True).error == "it showed no progress for 0.0001 hours"
 
 
@@ -44,7 +44,7 @@ def fetch_by_own_pid(fetch):
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signal")
 def test_a_job_that_freezes_while_it_is_sent_a_recording_is_tried_again(monkeypatch):
     def freeze_and_fetch(pid):
-        monkeypatch.setattr("service.jobs.process._TRANSFER_S", 0.1)
+        monkeypatch.setattr("boltwatch.service.jobs.process._TRANSFER_S", 0.1)
         os.kill(pid, signal.SIGSTOP)
         wait_for(lambda: psutil.Process(pid).status() == psutil.STATUS_STOPPED)
         return bytes(2**23)

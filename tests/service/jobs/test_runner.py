@@ -1,6 +1,6 @@
 import pytest
 
-from service.jobs.runner import JobRunner
+from boltwatch.service.jobs.runner import JobRunner
 from tests.service.bench import RIG
 
 

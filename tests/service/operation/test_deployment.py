@@ -16,9 +16,9 @@ import httpx
 import pytest
 import trustme
 
-from service.config.schema import Config
-from service.operation.systemd import Notifier
-from service.store.database import StoreUnavailableError
+from boltwatch.service.config.schema import Config
+from boltwatch.service.operation.systemd import Notifier
+from boltwatch.service.store.database import StoreUnavailableError
 from tests.service.bench import TOKEN
 from tests.service.processes import Command, free_port, wait_for
 

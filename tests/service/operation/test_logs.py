@@ -6,13 +6,13 @@ import sys
 
 import pytest
 
-from service.errors import RefusalError
-from service.operation.journal import Journal
-from service.operation.logs import configure_logs
+from boltwatch.service.errors import RefusalError
+from boltwatch.service.operation.journal import Journal
+from boltwatch.service.operation.logs import configure_logs
 
 CHILD = """
 import logging
-from service.operation.logs import run_logged
+from boltwatch.service.operation.logs import run_logged
 
 def work(text):
     logging.getLogger("httpx").info("POST https://secret")
@@ -53,7 +53,7 @@ def test_an_unknown_format_is_refused(monkeypatch):
 
 
 def test_an_alarm_is_logged_once_and_only_if_it_was_committed(bench, caplog):
-    caplog.set_level(logging.INFO, "service.operation.journal")
+    caplog.set_level(logging.INFO, "boltwatch.service.operation.journal")
     bench.post("/api/v1/tokens", name="earlier", role="viewer")
     journal = Journal(bench.plant.database)
     with pytest.raises(ZeroDivisionError), bench.plant.alarms("bench") as panel:

@@ -3,7 +3,7 @@ from itertools import islice
 import pytest
 from click.testing import CliRunner
 
-from service.cli.main import main
+from boltwatch.service.cli.main import main
 from tests.service.processes import Service, free_port
 
 

@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 import pytest
 
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from models.settings import TrainingSettings
-from records.format import MEDIA_TYPE, decode_record, encode_record
-from service.scoring import LabelledRecord, train_on_records
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.models.settings import TrainingSettings
+from boltwatch.records.format import MEDIA_TYPE, decode_record, encode_record
+from boltwatch.service.scoring import LabelledRecord, train_on_records
 from tests.service.bench import RIG
 
 RAISED = [("alarm.raised", "joint")]
@@ -132,7 +132,7 @@ def test_one_time_record_sent_again_and_again_is_not_healthy(make_bench, beam):
 def test_eight_raw_records_from_before_a_warning_are_kept_in_a_large_plant(
     make_bench, beam, monkeypatch, memory_bytes
 ):
-    monkeypatch.setattr("service.rigs.recorder.MEMORY_BYTES", memory_bytes)
+    monkeypatch.setattr("boltwatch.service.rigs.recorder.MEMORY_BYTES", memory_bytes)
     bench = make_bench(rigs=[{"name": "bench"}, *({"name": f"rig {n}"} for n in range(200))])
     model, tight, loose = beam
     upload_records(bench, model, tight + loose[:3])

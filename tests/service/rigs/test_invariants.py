@@ -25,11 +25,11 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from acquisition.worker.messages import Orders, WorkerReport
-from acquisition.worker.permission import LONGEST_STILLNESS_S, Permission
-from service.backup.archive import back_up
-from service.backup.restoring import restore
-from service.store.database import StoreUnavailableError
+from boltwatch.acquisition.worker.messages import Orders, WorkerReport
+from boltwatch.acquisition.worker.permission import LONGEST_STILLNESS_S, Permission
+from boltwatch.service.backup.archive import back_up
+from boltwatch.service.backup.restoring import restore
+from boltwatch.service.store.database import StoreUnavailableError
 from tests.service.bench import RIG, SECRET, Bench
 from tests.service.outage import outage
 from tests.service.processes import Receiver

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from sqlalchemy import update
 
-from records.format import MEDIA_TYPE, encode_record
-from records.record import Channel, TimeRecord
-from service.alarms.outbox import Outbox
-from service.store.tables import baselines
+from boltwatch.records.format import MEDIA_TYPE, encode_record
+from boltwatch.records.record import Channel, TimeRecord
+from boltwatch.service.alarms.outbox import Outbox
+from boltwatch.service.store.tables import baselines
 from tests.service.bench import RIG
 
 
@@ -203,7 +203,7 @@ def upload_noise(bench, name="base", scale=1, **params):
 
 @pytest.mark.parametrize("step", ["check_signals", "estimate_response"])
 def test_a_segment_that_breaks_the_analysis_holds_up_no_spool(make_bench, monkeypatch, step):
-    monkeypatch.setattr(f"service.rigs.examination.{step}", lambda *_: 1 / 0)
+    monkeypatch.setattr(f"boltwatch.service.rigs.examination.{step}", lambda *_: 1 / 0)
     assert "the analysis failed" in upload_noise(make_bench()).json()["reason"]
 
 
@@ -217,7 +217,7 @@ def test_a_segment_that_could_not_be_stored_is_not_later_taken_for_a_repeat(
     make_bench, monkeypatch
 ):
     bench = make_bench()
-    monkeypatch.setattr("service.rigs.rig.save_state", lambda *_: 1 / 0)
+    monkeypatch.setattr("boltwatch.service.rigs.rig.save_state", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         upload_noise(bench, scale=0, sequence=0)
     monkeypatch.undo()

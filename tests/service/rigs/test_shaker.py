@@ -1,7 +1,7 @@
 import pytest
 
-from acquisition.worker.messages import WorkerReport
-from service.store.tokens import revoke_token
+from boltwatch.acquisition.worker.messages import WorkerReport
+from boltwatch.service.store.tokens import revoke_token
 from tests.service.bench import RIG
 
 HARDWARE = {
@@ -229,7 +229,7 @@ def test_a_workers_token_is_refused_once_revoked(make_rig, monkeypatch):
     assert (status(first), status(second)) == (401, 200)
     with bench.plant.database.write() as connection:
         revoke_token(connection, "b", bench.clock(), "another replica")
-    monkeypatch.setattr("service.store.keyring._FRESH_S", 0)
+    monkeypatch.setattr("boltwatch.service.store.keyring._FRESH_S", 0)
     assert status(second) == 401
 
 

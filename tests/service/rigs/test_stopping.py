@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from click.testing import CliRunner
 
-from service.cli.main import main
+from boltwatch.service.cli.main import main
 from tests.service.bench import RIG
 from tests.service.outage import outage
 from tests.service.processes import Service, free_port
@@ -53,7 +53,7 @@ def bench(make_bench):
 
 @pytest.fixture
 def remote(bench, monkeypatch):
-    monkeypatch.setattr("service.store.keyring._FRESH_S", 0)
+    monkeypatch.setattr("boltwatch.service.store.keyring._FRESH_S", 0)
     return Remote(bench.client)
 
 

@@ -5,8 +5,8 @@ from contextlib import ExitStack, closing
 import pytest
 from sqlalchemy import func, insert, make_url, select, update
 
-from service.store.database import Database, StoreUnavailableError
-from service.store.tables import rigs
+from boltwatch.service.store.database import Database, StoreUnavailableError
+from boltwatch.service.store.tables import rigs
 from tests.service.store.silent_proxy import SilentProxy
 
 
@@ -29,8 +29,8 @@ def falling_silent(proxy, monkeypatch):
     """Expects the block to fail. Only from the silence to its end is the deadline short."""
 
     def fall_silent(**how):
-        monkeypatch.setattr("service.store.postgresql.SILENCE_S", 0.3)
-        monkeypatch.setattr("service.store.postgresql._ASK_AFTER_S", 0.1)
+        monkeypatch.setattr("boltwatch.service.store.postgresql.SILENCE_S", 0.3)
+        monkeypatch.setattr("boltwatch.service.store.postgresql._ASK_AFTER_S", 0.1)
         proxy.fall_silent(**how)
 
     def expect(work):
@@ -115,15 +115,15 @@ def test_closing_does_not_wait_for_a_silent_server(database, proxy):
 def test_slow_work_outlasts_the_deadline(postgresql_url, monkeypatch):
     url = make_url(postgresql_url).update_query_dict({"options": "-crole=pg_database_owner"})
     with closing(Database(url.render_as_string(False))) as database, database.read() as connection:
-        monkeypatch.setattr("service.store.postgresql.SILENCE_S", 2)
-        monkeypatch.setattr("service.store.postgresql._ASK_AFTER_S", 0.2)
+        monkeypatch.setattr("boltwatch.service.store.postgresql.SILENCE_S", 2)
+        monkeypatch.setattr("boltwatch.service.store.postgresql._ASK_AFTER_S", 0.2)
         assert connection.execute(select(func.pg_sleep(2.5), 7)).one()[1] == 7
 
 
 def test_work_that_never_ends_is_given_up_and_ended(database, monkeypatch):
     given_up = pytest.raises(StoreUnavailableError, match=r"a statement took over 0\.2 s")
     with given_up, database.write(lock="rigs") as connection:
-        monkeypatch.setattr("service.store.postgresql.LONGEST_STATEMENT_S", 0.2)
+        monkeypatch.setattr("boltwatch.service.store.postgresql.LONGEST_STATEMENT_S", 0.2)
         connection.execute(select(func.pg_sleep(600)))
     monkeypatch.undo()
 

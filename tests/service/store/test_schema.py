@@ -4,9 +4,9 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from service.errors import RefusalError
-from service.store.database import Database, StoreUnavailableError
-from service.store.tables import metadata
+from boltwatch.service.errors import RefusalError
+from boltwatch.service.store.database import Database, StoreUnavailableError
+from boltwatch.service.store.tables import metadata
 
 
 def test_the_migrations_make_the_tables_that_the_code_uses(bench):

@@ -5,11 +5,11 @@ from contextlib import closing
 import pytest
 from sqlalchemy import NullPool, create_engine, func, make_url, select
 
-from service.backup.archive import back_up
-from service.backup.restoring import restore
-from service.errors import ConflictError, RefusalError
-from service.store.database import Database, StoreUnavailableError
-from service.store.sending import turn_to_send
+from boltwatch.service.backup.archive import back_up
+from boltwatch.service.backup.restoring import restore
+from boltwatch.service.errors import ConflictError, RefusalError
+from boltwatch.service.store.database import Database, StoreUnavailableError
+from boltwatch.service.store.sending import turn_to_send
 from tests.service.bench import RIG, Bench
 from tests.service.housekeeping.filling import add_results, set_budget
 
@@ -111,7 +111,7 @@ def test_a_restore_minds_only_its_own_store_whatever_that_is_called(url_of, tmp_
         north.post(f"{RIG}/events", kind="note", note="From the north")
         back_up(north.plant.database, backup, north.clock())
         with monkeypatch.context() as patch, pytest.raises(ConflictError, match="stop every"):
-            patch.setattr("service.backup.copying._LEAVING_S", 0)
+            patch.setattr("boltwatch.service.backup.copying._LEAVING_S", 0)
             restore(backup, north.config, north.clock(), replace=True)
 
         with closing(Bench(tmp_path / "west", url_of("west"))):

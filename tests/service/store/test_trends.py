@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from sqlalchemy import delete
 
-from service.store.results import Result, add_result
-from service.store.tables import results
-from service.store.trends import SERIES, read_trend
+from boltwatch.service.store.results import Result, add_result
+from boltwatch.service.store.tables import results
+from boltwatch.service.store.trends import SERIES, read_trend
 
 SCORE = SERIES.index("score")
 

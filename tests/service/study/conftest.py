@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from service.cli.main import main
+from boltwatch.service.cli.main import main
 
 
 @pytest.fixture(scope="session")

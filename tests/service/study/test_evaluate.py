@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from models.detectors.auto import AutoDetector
-from models.errors import TrainingRefusedError
-from models.measurements import Conditions, Labels
-from service.errors import RefusalError
-from service.study.data_set import StudyRecord
-from service.study.estimates import f1_score, rms_error, share_of
-from service.study.splits import split_records
+from boltwatch.models.detectors.auto import AutoDetector
+from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.measurements import Conditions, Labels
+from boltwatch.service.errors import RefusalError
+from boltwatch.service.study.data_set import StudyRecord
+from boltwatch.service.study.estimates import f1_score, rms_error, share_of
+from boltwatch.service.study.splits import split_records
 
 HOSTILE = "<script>alert(1)</script> $x^$"
 

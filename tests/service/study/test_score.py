@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.signal import resample
 
-from acquisition.files.dispatch import read_record
-from acquisition.files.writers.records import write_record
-from records.record import Channel
+from boltwatch.acquisition.files.dispatch import read_record
+from boltwatch.acquisition.files.writers.records import write_record
+from boltwatch.records.record import Channel
 
 
 @pytest.fixture(scope="module")
@@ -165,7 +165,15 @@ def test_something_other_than_a_model_is_refused_by_name(boltwatch, study):
 
 def test_scoring_a_wav_file_loads_no_heavy_library(study, tight, tmp_path):
     write_record(tight, tmp_path / "run.wav")
-    command = ["-X", "importtime", "-m", "service", "score", study / "model", tmp_path / "run.wav"]
+    command = [
+        "-X",
+        "importtime",
+        "-m",
+        "boltwatch.service",
+        "score",
+        study / "model",
+        tmp_path / "run.wav",
+    ]
 
     run = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True)
 

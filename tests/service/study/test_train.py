@@ -3,14 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from acquisition.backends.simulator.eight_bolts import film_connection
-from acquisition.files.dispatch import read_record
-from acquisition.files.signals.time_history import TimeHistory
-from acquisition.files.signals.traces import Trace
-from acquisition.files.writers.records import write_record
-from records.record import PointRecord
-from service.study.model_file import load_model
-from service.study.segmenting import choose_segment_s
+from boltwatch.acquisition.backends.simulator.eight_bolts import film_connection
+from boltwatch.acquisition.files.dispatch import read_record
+from boltwatch.acquisition.files.signals.time_history import TimeHistory
+from boltwatch.acquisition.files.signals.traces import Trace
+from boltwatch.acquisition.files.writers.records import write_record
+from boltwatch.records.record import PointRecord
+from boltwatch.service.study.model_file import load_model
+from boltwatch.service.study.segmenting import choose_segment_s
 
 
 @pytest.fixture(scope="module")

@@ -3,11 +3,11 @@
 from contextlib import contextmanager
 from types import SimpleNamespace
 
-from acquisition.backends.emulator.control import EmulatorControl
-from acquisition.backends.emulator.wiring import emulated_ni_settings
-from acquisition.backends.simulator.state import RigDesign
-from acquisition.worker.settings import AcquisitionSettings
-from service.workers.supervisor import Supervisor
+from boltwatch.acquisition.backends.emulator.control import EmulatorControl
+from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
+from boltwatch.acquisition.backends.simulator.state import RigDesign
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.service.workers.supervisor import Supervisor
 from tests.acquisition.backends.emulator.paced import paced_emulator
 from tests.acquisition.worker.scripted import ScriptedService
 from tests.waiting import wait_for

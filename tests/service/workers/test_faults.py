@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from acquisition.backends.emulator.control import EmulatorControl
-from acquisition.backends.simulator.state import SimulatorState
-from acquisition.worker.station import build_station
-from acquisition.worker.worker import Worker
+from boltwatch.acquisition.backends.emulator.control import EmulatorControl
+from boltwatch.acquisition.backends.simulator.state import SimulatorState
+from boltwatch.acquisition.worker.station import build_station
+from boltwatch.acquisition.worker.worker import Worker
 from tests.acquisition.worker.scripted import ScriptedService, poll_quickly, running
 from tests.service.workers.emulated import (
     as_if_real,
@@ -25,7 +25,7 @@ def shared_rig(tmp_path_factory):
     service = ScriptedService()
     with emulated_cdaq() as cdaq, pytest.MonkeyPatch.context() as patch:
         poll_quickly(patch)
-        patch.setattr("acquisition.backends.ni.streams._LONGEST_POLL_S", 0.005)
+        patch.setattr("boltwatch.acquisition.backends.ni.streams._LONGEST_POLL_S", 0.005)
         settings = as_if_real(cdaq.address)
         worker = Worker(settings, build_station(settings), tmp_path_factory.mktemp("rig"), service)
         with running(worker):

@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 import httpx
 import pytest
 
-from acquisition.worker.messages import LinkError, WorkerReport
-from records.errors import BadInputError
-from records.record import FeatureRecord, Segment
-from service.workers.client import ServiceClient
-from service.workers.http_link import HttpLink
+from boltwatch.acquisition.worker.messages import LinkError, WorkerReport
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import FeatureRecord, Segment
+from boltwatch.service.workers.client import ServiceClient
+from boltwatch.service.workers.http_link import HttpLink
 
 SEGMENT = Segment("s", 0, datetime(2030, 1, 1, tzinfo=UTC), FeatureRecord({"f1_hz": 22.0}))
 

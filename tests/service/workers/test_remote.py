@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 from click.testing import CliRunner
 
-from service.cli.main import main
+from boltwatch.service.cli.main import main
 from tests.service.bench import TOKEN
 from tests.service.processes import Command, Service, free_port
 from tests.waiting import wait_for

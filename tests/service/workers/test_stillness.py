@@ -2,11 +2,11 @@
 
 import json
 
-from acquisition.backends.emulator.control import EmulatorControl
-from acquisition.worker.permission import Permission
-from acquisition.worker.station import build_station
-from acquisition.worker.worker import Worker
-from service.workers.supervisor import worker_folder
+from boltwatch.acquisition.backends.emulator.control import EmulatorControl
+from boltwatch.acquisition.worker.permission import Permission
+from boltwatch.acquisition.worker.station import build_station
+from boltwatch.acquisition.worker.worker import Worker
+from boltwatch.service.workers.supervisor import worker_folder
 from tests.acquisition.worker.scripted import ScriptedService, poll_quickly, running
 from tests.service.processes import Command, free_port
 from tests.service.workers.emulated import as_if_real, emulated_cdaq, is_at_rest, wait_until_shaking

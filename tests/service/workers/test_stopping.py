@@ -8,8 +8,8 @@ import threading
 
 import pytest
 
-from acquisition.worker.settings import AcquisitionSettings
-from service.workers import supervisor
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.service.workers import supervisor
 from tests.acquisition.worker.scripted import ScriptedService
 from tests.service.processes import Command, Receiver
 from tests.waiting import wait_for

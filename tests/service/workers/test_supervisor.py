@@ -13,10 +13,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from acquisition.backends.emulator.control import EmulatorControl
-from acquisition.worker.settings import AcquisitionSettings
-from service.workers import worker_process
-from service.workers.supervisor import Supervisor
+from boltwatch.acquisition.backends.emulator.control import EmulatorControl
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.service.workers import worker_process
+from boltwatch.service.workers.supervisor import Supervisor
 from tests.acquisition.worker.scripted import ScriptedService
 from tests.service.workers.emulated import (
     as_if_real,
@@ -93,8 +93,8 @@ def test_a_hung_worker_is_killed_and_the_output_zeroed_even_at_shutdown(rig, mon
 
 SERVICE = """
 import pathlib, signal, sys, threading
-from acquisition.worker.settings import AcquisitionSettings
-from service.workers.supervisor import Supervisor
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.service.workers.supervisor import Supervisor
 from tests.acquisition.worker.scripted import ScriptedService
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -161,7 +161,9 @@ def test_an_emulator_that_dies_is_replaced(tmp_path):
         stream = service.wait_for_segments()[0].stream
         children = (child for child in psutil.Process().children() if child not in strangers)
         next(
-            child for child in children if "acquisition.backends.emulator" in child.cmdline()
+            child
+            for child in children
+            if "boltwatch.acquisition.backends.emulator" in child.cmdline()
         ).kill()
         wait_for(lambda: service.segments[-1].stream != stream)
         assert service.gaps

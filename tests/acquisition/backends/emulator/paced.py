@@ -1,7 +1,7 @@
 import threading
 from contextlib import contextmanager
 
-from acquisition.backends.emulator.server import Emulator
+from boltwatch.acquisition.backends.emulator.server import Emulator
 
 OUTPUT_RATE_HZ = 25600
 

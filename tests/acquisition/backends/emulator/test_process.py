@@ -4,13 +4,13 @@ import sys
 import psutil
 import pytest
 
-from acquisition.backends.emulator.control import EmulatorControl
-from acquisition.backends.emulator.process import EmulatorProcess
-from acquisition.backends.simulator.state import SimulatorState
-from acquisition.device import DeviceError
+from boltwatch.acquisition.backends.emulator.control import EmulatorControl
+from boltwatch.acquisition.backends.emulator.process import EmulatorProcess
+from boltwatch.acquisition.backends.simulator.state import SimulatorState
+from boltwatch.acquisition.device import DeviceError
 
 PARENT = """
-from acquisition.backends.emulator.process import EmulatorProcess
+from boltwatch.acquisition.backends.emulator.process import EmulatorProcess
 with EmulatorProcess() as emulator:
     print(emulator.address, flush=True)
     input()

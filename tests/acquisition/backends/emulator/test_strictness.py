@@ -10,9 +10,9 @@ from nidaqmx.constants import AcquisitionType, Coupling, RegenerationMode
 from nidaqmx.stream_readers import AnalogMultiChannelReader
 from nidaqmx.stream_writers import AnalogSingleChannelWriter
 
-from acquisition.backends.emulator.server import Emulator
-from acquisition.backends.simulator.state import SimulatorState
-from records.errors import BadInputError
+from boltwatch.acquisition.backends.emulator.server import Emulator
+from boltwatch.acquisition.backends.simulator.state import SimulatorState
+from boltwatch.records.errors import BadInputError
 
 CONTINUOUS = {"sample_mode": AcquisitionType.CONTINUOUS}
 

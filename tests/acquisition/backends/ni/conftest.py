@@ -3,11 +3,11 @@ from contextlib import ExitStack, closing
 import numpy as np
 import pytest
 
-from acquisition.backends.emulator.server import Emulator
-from acquisition.backends.emulator.wiring import emulated_ni_settings
-from acquisition.backends.ni.device import NiDevice
-from acquisition.backends.ni.settings import NiSettings
-from acquisition.backends.simulator.state import RigDesign
+from boltwatch.acquisition.backends.emulator.server import Emulator
+from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
+from boltwatch.acquisition.backends.ni.device import NiDevice
+from boltwatch.acquisition.backends.ni.settings import NiSettings
+from boltwatch.acquisition.backends.simulator.state import RigDesign
 
 
 @pytest.fixture

@@ -2,10 +2,10 @@ import nidaqmx
 import numpy as np
 import pytest
 
-from acquisition.backends.emulator.wiring import wired_sensors
-from acquisition.backends.ni.errors import driver_errors
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from acquisition.device import DeviceError, Recovery
+from boltwatch.acquisition.backends.emulator.wiring import wired_sensors
+from boltwatch.acquisition.backends.ni.errors import driver_errors
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.device import DeviceError, Recovery
 
 RESTART, RECONNECT, STOP = Recovery.RESTART, Recovery.RECONNECT, Recovery.STOP
 

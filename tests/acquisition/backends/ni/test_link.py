@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 import trustme
 
-from acquisition.backends.emulator.server import Emulator
-from acquisition.backends.emulator.wiring import emulated_ni_settings
-from acquisition.backends.ni import driver, link
-from acquisition.backends.ni.device import NiDevice
-from acquisition.backends.ni.settings import TlsSettings
-from acquisition.backends.simulator.state import RigDesign
-from acquisition.device import DeviceError, Recovery
+from boltwatch.acquisition.backends.emulator.server import Emulator
+from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
+from boltwatch.acquisition.backends.ni import driver, link
+from boltwatch.acquisition.backends.ni.device import NiDevice
+from boltwatch.acquisition.backends.ni.settings import TlsSettings
+from boltwatch.acquisition.backends.simulator.state import RigDesign
+from boltwatch.acquisition.device import DeviceError, Recovery
 
 
 def failure_of(action, *arguments):

@@ -8,11 +8,11 @@ import pytest
 from nidaqmx import _lib, errors
 from nidaqmx.constants import TaskMode
 
-from acquisition.backends.emulator.wiring import OUTPUT_CHANNEL, wired_sensors
-from acquisition.backends.ni.device import NiDevice
-from acquisition.backends.ni.settings import NiSettings
-from acquisition.backends.simulator.state import RigDesign
-from acquisition.device import DeviceError, Recovery
+from boltwatch.acquisition.backends.emulator.wiring import OUTPUT_CHANNEL, wired_sensors
+from boltwatch.acquisition.backends.ni.device import NiDevice
+from boltwatch.acquisition.backends.ni.settings import NiSettings
+from boltwatch.acquisition.backends.simulator.state import RigDesign
+from boltwatch.acquisition.device import DeviceError, Recovery
 
 SETTINGS = NiSettings(output_channel=OUTPUT_CHANNEL, sensors=wired_sensors(RigDesign()))
 

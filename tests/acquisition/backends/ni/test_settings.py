@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from acquisition.backends.ni.settings import NiSettings
+from boltwatch.acquisition.backends.ni.settings import NiSettings
 
 BASE = {"kind": "accelerometer", "name": "base", "channel": "Mod1/ai0", "sensitivity_mv_per_g": 100}
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from acquisition.backends.emulator.server import Emulator
-from acquisition.backends.emulator.wiring import emulated_ni_settings, wired_sensors
-from acquisition.backends.ni.device import NiDevice
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import RigDesign
-from acquisition.device import DeviceError, Recovery
+from boltwatch.acquisition.backends.emulator.server import Emulator
+from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings, wired_sensors
+from boltwatch.acquisition.backends.ni.device import NiDevice
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import RigDesign
+from boltwatch.acquisition.device import DeviceError, Recovery
 
 RATE_HZ = 25600
 DRIVE_V = np.random.default_rng(0).normal(0, 0.5, 7 * RATE_HZ)

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from acquisition.backends.emulator.server import Emulator
-from acquisition.backends.ni import streams
-from acquisition.device import DeviceError
+from boltwatch.acquisition.backends.emulator.server import Emulator
+from boltwatch.acquisition.backends.ni import streams
+from boltwatch.acquisition.device import DeviceError
 from tests.waiting import wait_for
 
 

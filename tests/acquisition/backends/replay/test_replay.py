@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from acquisition.backends.replay.device import ReplayDevice, ReplaySettings
-from acquisition.device import DeviceError, Recovery
-from acquisition.files.writers.records import write_record
-from records.record import Channel, TimeRecord
+from boltwatch.acquisition.backends.replay.device import ReplayDevice, ReplaySettings
+from boltwatch.acquisition.device import DeviceError, Recovery
+from boltwatch.acquisition.files.writers.records import write_record
+from boltwatch.records.record import Channel, TimeRecord
 
 BASE, TIP = Channel("base", "m/s2"), Channel("tip", "m/s")
 

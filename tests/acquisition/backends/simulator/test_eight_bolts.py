@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from acquisition.backends.simulator.eight_bolts import ACCURACY_M, film_connection
-from records.errors import BadInputError
+from boltwatch.acquisition.backends.simulator.eight_bolts import ACCURACY_M, film_connection
+from boltwatch.records.errors import BadInputError
 
 
 def pictures(scenario, series=0, level=1.0):

@@ -3,9 +3,9 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from acquisition.backends.simulator import joint, structure
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.backends.simulator import joint, structure
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 
 LAP_JOINT = RigDesign()
 CANTILEVER = RigDesign(structure="cantilever")

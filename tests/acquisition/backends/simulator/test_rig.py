@@ -4,13 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from acquisition.backends.simulator.modal_filter import ModalFilter
-from acquisition.backends.simulator.modes import solve_modes
-from acquisition.backends.simulator.rig import SimulatedRig
-from acquisition.backends.simulator.state import RigDesign, SimulatorState
-from acquisition.device import DeviceError
-from acquisition.worker.settings import AcquisitionSettings
-from records.errors import BadInputError
+from boltwatch.acquisition.backends.simulator.modal_filter import ModalFilter
+from boltwatch.acquisition.backends.simulator.modes import solve_modes
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.device import DeviceError
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.records.errors import BadInputError
 
 RATE_HZ = 25600
 QUIET = RigDesign(signal_to_noise_db=140)

@@ -1,0 +1,1 @@
+"""Tells when a bolted joint is working loose."""
