@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from boltwatch.service.cli.store_options import store_options
+from boltwatch.service.cli.options import store_options
 from boltwatch.service.cli.terminal import progress_bar, say
 from boltwatch.service.errors import NotFoundError, RefusalError
 

@@ -1,19 +1,37 @@
 """The `boltwatch` command: finds the subcommands and turns refusals into one message."""
 
 import os
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 import click
 
 from boltwatch.service.errors import USER_ERRORS
 
-# Each is the function `command` of the module with its name.
-_COMMANDS = (
-    *("demo", "init", "serve", "doctor", "emulate", "worker", "start", "stop", "reset"),
-    *("inspect", "train", "score", "evaluate", "simulate", "locate-crack", "track-points"),
-    *("export", "token", "backup", "restore", "move-store"),
-)
+# A command loads only its own module, and that imports heavy libraries only once it runs.
+_COMMANDS = {
+    "demo": "demo:command",
+    "init": "run:init",
+    "serve": "run:serve",
+    "doctor": "doctor:command",
+    "emulate": "emulate:command",
+    "worker": "run:worker",
+    "start": "operate:start",
+    "stop": "operate:stop",
+    "reset": "operate:reset",
+    "inspect": "inspect:command",
+    "train": "train:command",
+    "score": "score:command",
+    "evaluate": "evaluate:command",
+    "simulate": "simulate:command",
+    "locate-crack": "locate_crack:command",
+    "track-points": "track_points:command",
+    "export": "export:command",
+    "token": "token:command",
+    "backup": "store:backup",
+    "restore": "store:restore",
+    "move-store": "store:move_store",
+}
 
 
 class _BadInputExit(click.ClickException):
@@ -27,9 +45,7 @@ class _Boltwatch(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = import_module(
-            f"boltwatch.service.cli.{cmd_name.replace('-', '_')}"
-        ).command
+        command: click.Command = resolve_name(f"{__package__}.{_COMMANDS[cmd_name]}")
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

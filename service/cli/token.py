@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from boltwatch.service.cli.store_options import store_options
+from boltwatch.service.cli.options import store_options
 from boltwatch.service.cli.terminal import print_table, say
 from boltwatch.service.clock import utc_now
 

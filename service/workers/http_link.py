@@ -1,49 +1,68 @@
 """A remote worker's `ServiceLink`, over REST."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 from pydantic import TypeAdapter, ValidationError
 
 from boltwatch.acquisition.worker.messages import LinkError, Orders, WorkerReport
-from boltwatch.records.format import MEDIA_TYPE, encode_record
 from boltwatch.records.record import Gap, Segment
-from boltwatch.service.workers.client import ServiceClient
+from boltwatch.rest.client import Client
+from boltwatch.rest.connection import TOKEN_VARIABLE
+from boltwatch.rest.errors import ServiceError
+from boltwatch.service.errors import RefusalError
 
 _CHECK_IN_TIMEOUT_S = 3.0
 """Short, so that one lost request leaves time for another before the shaker ramps down."""
-_UPLOAD_TIMEOUT_S = 60.0
 _GAP = TypeAdapter(Gap)
 
 
-class HttpLink:
-    def __init__(self, client: ServiceClient, rig: str) -> None:
-        self._client = client
-        self._route = ("rigs", rig)
+def connect(url: str, ca_file: Path | None, *, is_local: bool = False) -> Client:
+    """A client for a worker or a command, which can do nothing without a token."""
+    if not os.environ.get(TOKEN_VARIABLE, "").strip():
+        raise RefusalError(f"set {TOKEN_VARIABLE} to a token of the service")
+    return Client(url, ca_file=ca_file, is_local=is_local)
 
+
+@contextmanager
+def _worth_repeating() -> Iterator[None]:
+    """Even a refused token or name can be mended at the service, so the segment is kept."""
+    try:
+        yield
+    except ServiceError as error:
+        raise LinkError(str(error)) from error
+
+
+class HttpLink:
+    def __init__(self, client: Client, rig: str) -> None:
+        self._client = client
+        self._rig = rig
+
+    @_worth_repeating()
     def check_in(self, report: WorkerReport) -> Orders:
         body = report.model_dump(mode="json")
         orders = self._client.call(
-            "POST", *self._route, "worker", json=body, timeout_s=_CHECK_IN_TIMEOUT_S
+            "POST", "rigs", self._rig, "worker", json=body, timeout_s=_CHECK_IN_TIMEOUT_S
         )
         try:
             return Orders.model_validate(orders)
         except ValidationError as error:
             raise LinkError(f"{self._client.url} answered with no orders") from error
 
+    @_worth_repeating()
     def submit(self, segment: Segment) -> None:
-        identity = {
-            "stream": segment.stream,
-            "sequence": segment.sequence,
-            "time": segment.time.isoformat(),
-            "temperature_c": segment.temperature_c,
-        }
-        self._client.call(
-            "POST",
-            *self._route,
-            "segments",
-            params={name: value for name, value in identity.items() if value is not None},
-            content=encode_record(segment.record),
-            headers={"Content-Type": MEDIA_TYPE},
-            timeout_s=_UPLOAD_TIMEOUT_S,
+        self._client.upload(
+            self._rig,
+            segment.record,
+            time=segment.time,
+            temperature_c=segment.temperature_c,
+            stream=segment.stream,
+            sequence=segment.sequence,
         )
 
+    @_worth_repeating()
     def record_gap(self, gap: Gap) -> None:
-        self._client.call("POST", *self._route, "gaps", json=_GAP.dump_python(gap, mode="json"))
+        body = _GAP.dump_python(gap, mode="json")
+        self._client.call("POST", "rigs", self._rig, "gaps", json=body)

@@ -4,14 +4,12 @@ import logging
 import signal
 import time
 from collections.abc import Collection
-from contextlib import closing
 
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.service.config.schema import Config
 from boltwatch.service.errors import RefusalError
 from boltwatch.service.store.folder_lock import make_data_dir
-from boltwatch.service.workers.client import ServiceClient
-from boltwatch.service.workers.http_link import HttpLink
+from boltwatch.service.workers.http_link import HttpLink, connect
 from boltwatch.service.workers.supervisor import Supervisor, worker_folder
 
 _STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
@@ -25,7 +23,7 @@ def run_remote_workers(config: Config, only: Collection[str] = ()) -> None:
     if config.remote is None:
         raise RefusalError("set remote.url to the address of the service")
     rigs = _remote_rigs(config, only)
-    with closing(ServiceClient(str(config.remote.url), config.remote.ca_file)) as client:
+    with connect(str(config.remote.url), config.remote.ca_file) as client:
         make_data_dir(config.data_dir)
         supervisors = [
             Supervisor(name, settings, worker_folder(config.data_dir, name), HttpLink(client, name))

@@ -1,4 +1,3 @@
-from contextlib import closing
 from datetime import UTC, datetime
 
 import httpx
@@ -7,7 +6,7 @@ import pytest
 from boltwatch.acquisition.worker.messages import LinkError, WorkerReport
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.record import FeatureRecord, Segment
-from boltwatch.service.workers.client import ServiceClient
+from boltwatch.rest.client import Client
 from boltwatch.service.workers.http_link import HttpLink
 
 SEGMENT = Segment("s", 0, datetime(2030, 1, 1, tzinfo=UTC), FeatureRecord({"f1_hz": 22.0}))
@@ -16,7 +15,7 @@ SEGMENT = Segment("s", 0, datetime(2030, 1, 1, tzinfo=UTC), FeatureRecord({"f1_h
 @pytest.fixture
 def link_answered_by(monkeypatch):
     monkeypatch.setenv("BOLTWATCH_TOKEN", "secret")
-    with closing(ServiceClient("http://127.0.0.1:1/plant")) as client:
+    with Client("http://127.0.0.1:1/plant") as client:
 
         def answer_with(handle):
             monkeypatch.setattr(httpx.HTTPTransport, "handle_request", staticmethod(handle))

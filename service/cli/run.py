@@ -1,16 +1,33 @@
-"""`boltwatch serve`."""
+"""`boltwatch init`, `serve` and `worker`."""
 
 import os
+from importlib.resources import files
 from pathlib import Path
 
 import click
 
 from boltwatch.service.cli.options import config_option
+from boltwatch.service.errors import RefusalError
 
 
 @click.command()
 @config_option
-def command(config_path: Path) -> None:
+def init(config_path: Path) -> None:
+    """Write a commented configuration file."""
+    template = (
+        files("boltwatch.service.config").joinpath("template.toml").read_text(encoding="utf-8")
+    )
+    try:
+        config_path.touch(mode=0o600, exist_ok=False)  # It will come to hold secrets.
+    except FileExistsError:
+        raise RefusalError(f"{config_path} exists already, and is left as it is") from None
+    config_path.write_text(template, encoding="utf-8")
+    click.echo(f"Wrote {config_path}. Next: boltwatch serve --config {config_path}")
+
+
+@click.command()
+@config_option
+def serve(config_path: Path) -> None:
     """Run the service that a configuration file describes."""
     from contextlib import closing
 
@@ -45,3 +62,19 @@ def command(config_path: Path) -> None:
             if may_issue and (issued := issue_operator_token(plant, only_if_none=True)):
                 click.echo(f"Operator token, shown only this once: {issued}")
             server.serve_until_signalled()
+
+
+@click.command()
+@config_option
+@click.option("--rig", "rigs", multiple=True, help="Run only this rig. May be repeated.")
+def worker(config_path: Path, rigs: tuple[str, ...]) -> None:
+    """Acquire beside the hardware, for a service elsewhere.
+
+    Runs the rigs that have worker = "remote". BOLTWATCH_TOKEN must hold a worker's token.
+    """
+    from boltwatch.service.config.loading import load_config
+    from boltwatch.service.operation.logs import configure_logs
+    from boltwatch.service.workers.remote import run_remote_workers
+
+    configure_logs()
+    run_remote_workers(load_config(config_path), rigs)

@@ -1,0 +1,352 @@
+"""`Client`: a running service, from Python."""
+
+import os
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from boltwatch.records.errors import BadInputError, naming
+from boltwatch.records.format import MEDIA_TYPE, encode_record
+from boltwatch.records.record import Record
+from boltwatch.rest.connection import UPLOAD_TIMEOUT_S, Connection, ReplyT
+from boltwatch.rest.errors import ServiceRefusedError
+from boltwatch.rest.orders import give_order
+from boltwatch.rest.replies import (
+    Acquisition,
+    Alarm,
+    BaselineVersion,
+    Health,
+    Job,
+    Page,
+    RigResult,
+    Trend,
+)
+
+if TYPE_CHECKING:
+    from boltwatch.models.baseline import Baseline
+
+_PAGE_ITEMS = 1000
+
+
+class Client:
+    """A running service. It is safe to share between threads, and closes after a ``with`` block.
+
+    A `rig` is a rig's name, and a time without a zone is UTC. Any call may raise a `ServiceError`,
+    or `BadInputError` for a request that can never succeed.
+
+    Parameters
+    ----------
+    url : str
+        Such as ``"http://127.0.0.1:8000"``.
+    token : str, optional
+        By default that in ``BOLTWATCH_TOKEN``. Only the demo can be read without one.
+    ca_file : str or Path, optional
+        The certificate that signed the service's, if the system does not trust it.
+    is_local : bool
+        Know the service by `ca_file` alone, whatever host that names, and use no proxy.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        token: str | None = None,
+        *,
+        ca_file: str | os.PathLike[str] | None = None,
+        is_local: bool = False,
+    ) -> None:
+        self._service = Connection(url, token, ca_file, is_local)
+        self.url = self._service.url
+
+    def __repr__(self) -> str:
+        return f"<Client of {self.url}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the connections."""
+        self._service.close()
+
+    def rigs(self) -> list[Health]:
+        """Return every rig's health, worst first."""
+        return list(self._items(Health, "rigs"))
+
+    def health(self, rig: str) -> Health:
+        """Return the state of `rig`, with its latest result and open alarms."""
+        return self._service.ask(Health, "GET", "rigs", rig, "health")
+
+    def results(
+        self,
+        rig: str,
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int | None = 1000,
+    ) -> list[RigResult]:
+        """Read the results of `rig`, through as many pages as it takes.
+
+        Parameters
+        ----------
+        since, until : datetime, optional
+            The earliest and the latest time, both included.
+        limit : int or None
+            Keep the newest so many. None reads them all, and a day may hold 35,000.
+
+        Returns
+        -------
+        list of RigResult
+            Newest first.
+        """
+        route, span = ("rigs", rig, "results"), _span(since, until)
+        return list(self._items(RigResult, *route, limit=limit, **span))
+
+    def trend(
+        self,
+        rig: str,
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        points: int = 600,
+    ) -> Trend:
+        """Read the score, torque, level, temperature and modes of `rig` over any span.
+
+        Parameters
+        ----------
+        since, until : datetime, optional
+            By default, the last day.
+        points : int
+            About how many buckets to divide the span into.
+
+        Returns
+        -------
+        Trend
+            Such as ``trend.series["score"].mean``, of shape (buckets,).
+        """
+        params = _span(since, until) | {"points": points}
+        return self._service.ask(Trend, "GET", "rigs", rig, "trend", params=params)
+
+    def upload(
+        self,
+        rig: str,
+        record: Record | str | os.PathLike[str],
+        *,
+        time: datetime | None = None,
+        temperature_c: float | None = None,
+        stream: str | None = None,
+        sequence: int | None = None,
+        sample_rate_hz: float | None = None,
+    ) -> RigResult | None:
+        """Have `rig` score and store one segment. Sending it again stores nothing twice.
+
+        Parameters
+        ----------
+        record : Record, str or Path
+            The segment, or its file. It is not cut.
+        time : datetime, optional
+            When it was acquired. By default, now.
+        temperature_c : float, optional
+            The structure's temperature.
+        stream, sequence : str and int, optional
+            Name the segment. Without them, its content and `time` do.
+        sample_rate_hz : float, optional
+            For a file that states no rate.
+
+        Returns
+        -------
+        RigResult or None
+            None while the rig has no baseline.
+        """
+        params = {
+            "stream": stream,
+            "sequence": sequence,
+            "time": time and time.isoformat(),
+            "temperature_c": temperature_c,
+            "sample_rate_hz": sample_rate_hz,
+        }
+        if isinstance(record, str | os.PathLike):
+            with naming(path := Path(record)):
+                content, media_type = path.read_bytes(), "application/octet-stream"
+            params["filename"] = path.name
+        elif isinstance(record, Record):
+            content, media_type = encode_record(record), MEDIA_TYPE
+        else:
+            raise BadInputError(f"record must be a Record or a path, not {type(record).__name__}")
+        body = self.call(
+            *("POST", "rigs", rig, "segments"),
+            params=params,
+            content=content,
+            headers={"Content-Type": media_type},
+            timeout_s=UPLOAD_TIMEOUT_S,
+        )
+        return None if body is None else self._service.parsed(RigResult, body)
+
+    def alarms(self, rig: str | None = None, *, include_ended: bool = False) -> list[Alarm]:
+        """Return the open alarms of `rig` or of all, newest first; with `include_ended`, all."""
+        return list(self._items(Alarm, "alarms", rig=rig, open=None if include_ended else True))
+
+    def acknowledge(self, alarm: Alarm | int, note: str | None = None) -> Alarm:
+        """Say that someone knows of `alarm` (or its id), with a `note` for the logbook."""
+        route = ("alarms", alarm.id if isinstance(alarm, Alarm) else alarm, "acknowledge")
+        return self._service.ask(Alarm, "POST", *route, json={"note": note})
+
+    def commission(
+        self,
+        rig: str,
+        *,
+        segments: int | None = None,
+        torque_nm: float | None = None,
+        detector: str | None = None,
+        keep_takes: bool = True,
+        note: str | None = None,
+    ) -> Job:
+        """Declare the joint of `rig` tight. It records the next segments, trains and monitors.
+
+        Parameters
+        ----------
+        segments : int, optional
+            How many to record. By default, as the rig is configured, like `detector`.
+        torque_nm : float, optional
+            The torque that the joint is tight at, which a calibration needs.
+        detector : str, optional
+            The detector's name.
+        keep_takes : bool
+            Carry earlier assemblies and calibration over. False suits a new structure.
+        note : str, optional
+            Kept with the baseline.
+
+        Returns
+        -------
+        Job
+            At once, while it is still collecting. `jobs` tells how it ends.
+        """
+        body = {"segments": segments, "torque_nm": torque_nm, "detector": detector, "note": note}
+        route = ("rigs", rig, "baselines")
+        return self._service.ask(Job, "POST", *route, json=body | {"keep_takes": keep_takes})
+
+    def jobs(self, rig: str) -> list[Job]:
+        """Return the trainings and rescorings of `rig`, newest first, each with its outcome."""
+        return list(self._items(Job, "rigs", rig, "jobs"))
+
+    def baselines(self, rig: str) -> list[BaselineVersion]:
+        """Return the stored baselines of `rig`."""
+        return list(self._items(BaselineVersion, "rigs", rig, "baselines"))
+
+    def download_baseline(self, rig: str, version: int | None = None) -> "Baseline":
+        """Fetch a baseline of `rig` to score with here: this `version`, or the active one."""
+        from boltwatch.models.baseline import Baseline
+
+        if version is None and (version := self.health(rig).baseline) is None:
+            raise ServiceRefusedError(f"{rig} has no active baseline")
+        route = ("rigs", rig, "baselines", version, "file")
+        return Baseline.from_bytes(self._service.send("GET", *route).content)
+
+    def upload_baseline(
+        self,
+        rig: str,
+        baseline: "Baseline",
+        *,
+        assembly: str | None = None,
+        note: str | None = None,
+    ) -> BaselineVersion:
+        """Store `baseline` as the next version of `rig`. It scores once it has been activated.
+
+        Parameters
+        ----------
+        assembly : str, optional
+            Which of the baseline's assemblies the rig is in now.
+        note : str, optional
+            Kept with the baseline.
+
+        Returns
+        -------
+        BaselineVersion
+            Give its `version` to `activate_baseline`.
+        """
+        return self._service.ask(
+            BaselineVersion,
+            *("POST", "rigs", rig, "baselines", "import"),
+            params={"assembly": assembly, "note": note},
+            content=baseline.to_bytes(),
+            timeout_s=UPLOAD_TIMEOUT_S,
+        )
+
+    def activate_baseline(self, rig: str, version: int) -> BaselineVersion:
+        """Have `rig` score with this `version` from now on."""
+        route = ("rigs", rig, "baselines", version, "activate")
+        return self._service.ask(BaselineVersion, "POST", *route)
+
+    def start(self, rig: str | None = None, *, wait_s: float = 30.0) -> Acquisition:
+        """Start a rig. Make sure that nobody's hands are on it.
+
+        The order is sent once. `rig`, `wait_s`, the reply and the errors are as for `stop`.
+        """
+        return give_order(self._service, rig, "start", wait_s)
+
+    def stop(self, rig: str | None = None, *, wait_s: float = 30.0) -> Acquisition:
+        """Ramp a rig's shaker down, repeating the order until its worker has written 0 V.
+
+        Parameters
+        ----------
+        rig : str, optional
+            May be left out if only one rig has a worker.
+        wait_s : float
+            How long to keep trying. ``math.inf`` never gives up.
+
+        Returns
+        -------
+        Acquisition
+            Only once the worker has confirmed.
+
+        Raises
+        ------
+        ServiceError
+            The shaker may still be running. If it is a `NotConfirmedError`, the service has the
+            order and will pass it on.
+        """
+        return give_order(self._service, rig, "stop", wait_s)
+
+    def reset(self, rig: str | None = None, *, wait_s: float = 30.0) -> Acquisition:
+        """Release a rig's abort, once its cause has been mended. The shaker stays stopped.
+
+        `rig`, `wait_s`, the reply and the errors are as for `stop`.
+        """
+        return give_order(self._service, rig, "reset", wait_s)
+
+    def call(self, method: str, *path: str | int, **options: Any) -> Any:
+        """Call any route, as in ``client.call("GET", "rigs", "bench", "forecast")``.
+
+        Parameters
+        ----------
+        method : str
+            The HTTP method.
+        *path : str or int
+            The parts of the route after ``/api/v1``.
+        **options
+            ``params``, ``json``, ``content``, ``headers`` and ``timeout_s``.
+
+        Returns
+        -------
+        Any
+            The reply's JSON, or None if it has no body.
+        """
+        return self._service.call(method, *path, **options)
+
+    def _items(
+        self, reply: type[ReplyT], *route: str, limit: int | None = None, **params: Any
+    ) -> Iterator[ReplyT]:
+        while True:
+            params["limit"] = _PAGE_ITEMS if limit is None else min(limit, _PAGE_ITEMS)
+            page = self._service.ask(Page, "GET", *route, params=params)
+            yield from (self._service.parsed(reply, item) for item in page.items)
+            limit = None if limit is None else limit - len(page.items)
+            if page.next is None or limit == 0:
+                return
+            params["cursor"] = page.next
+
+
+def _span(since: datetime | None, until: datetime | None) -> dict[str, Any]:
+    return {"since": since and since.isoformat(), "until": until and until.isoformat()}

@@ -1,0 +1,17 @@
+"""How a request to the service can fail. What it can never accept is a `BadInputError`."""
+
+
+class ServiceError(Exception):
+    """A running service did not do what was asked."""
+
+
+class ServiceUnavailableError(ServiceError):
+    """The service cannot be reached, or cannot answer now. The same call may succeed later."""
+
+
+class ServiceRefusedError(ServiceError):
+    """The service refuses the token, the rig's name, or the request in the rig's present state."""
+
+
+class NotConfirmedError(ServiceError):
+    """The service took an order, but the rig has not carried it out. A shaker may be running."""

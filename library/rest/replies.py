@@ -1,0 +1,146 @@
+"""The service's replies. Each field of the JSON is an attribute, even one that is not typed."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator
+
+from boltwatch.models.assessment import Assessment
+from boltwatch.models.summary import BaselineSummary
+
+Values = Annotated[NDArray[np.float64], PlainValidator(lambda values: np.array(values, float))]
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+
+class Page(Reply):
+    items: list[Any]
+    next: str | None = None
+
+
+class RigResult(Assessment):
+    """The result of one segment of a rig: its verdict, and when and by what it was scored."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: int
+    time: datetime
+    stream: str
+    sequence: int
+    baseline: int | None
+    assembly: str | None = None
+    temperature_c: float | None = None
+    late: bool = False
+    repeated: bool = False
+
+    def __repr__(self) -> str:
+        score = "" if self.score is None else f", score {self.score:.2f}"
+        return f"<RigResult {self.time:%Y-%m-%d %H:%M:%S} UTC: {self.verdict}{score}>"
+
+    __str__ = __repr__
+
+
+class Alarm(Reply):
+    """One episode of an alarm. `active` says whether its condition is still present."""
+
+    id: int
+    rig: str | None
+    kind: str
+    state: str
+    active: bool
+    priority: str
+    message: str
+    advice: str
+    result: RigResult | None = None
+    raised_at: datetime
+    cleared_at: datetime | None = None
+    acknowledged_at: datetime | None = None
+    acknowledged_by: str | None = None
+
+    def __repr__(self) -> str:
+        place = self.rig or "the service"
+        return f"<Alarm {self.id}, {self.kind} of {place}, {self.state}: {self.message}>"
+
+    __str__ = __repr__
+
+
+class Acquisition(Reply):
+    """Whether a rig has been told to `run`, whether that is still `pending`, and its `phase`."""
+
+    rig: str = "the rig"
+    run: bool
+    pending: bool
+    phase: str | None = None
+    reason: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.rig} is {self.phase}" + (f": {self.reason}" if self.reason else "")
+
+    def __repr__(self) -> str:
+        return f"<Acquisition: {self}{', with an order pending' if self.pending else ''}>"
+
+
+class Health(Reply):
+    """A rig's `state` and its `reason`, with the `latest` result and the open `alarms`."""
+
+    rig: str
+    state: str
+    reason: str
+    last_data_at: datetime | None
+    latest: RigResult | None
+    baseline: int | None
+    assembly: str | None
+    alarms: list[Alarm]
+    acquisition: Acquisition | None
+
+    def __repr__(self) -> str:
+        return f"<Health of {self.rig}: {self.state}. {self.reason}>"
+
+    __str__ = __repr__
+
+
+class Series(Reply):
+    """One quantity of a trend. Each array has shape (buckets,), and NaN where there is no value."""
+
+    mean: Values
+    min: Values
+    max: Values
+
+
+class Trend(Reply):
+    """A rig's `series` by name, such as ``score``, at `times_s` since 1970."""
+
+    bucket_s: float
+    times_s: Values
+    counts: list[int]
+    series: dict[str, Series]
+
+    def __repr__(self) -> str:
+        names = ", ".join(self.series) or "nothing"
+        return f"<Trend of {names}: {len(self.times_s):,} buckets of {self.bucket_s:g} s>"
+
+    __str__ = __repr__
+
+
+class Job(Reply):
+    """A training or a rescoring. Once its `status` is ``done``, `baseline` is the new version."""
+
+    id: int
+    status: str
+    baseline: int | None
+    error: str | None
+
+
+class BaselineVersion(Reply):
+    """One of a rig's stored baselines."""
+
+    version: int
+    active: bool
+    created_at: datetime
+    created_by: str
+    note: str | None
+    summary: BaselineSummary = Field(repr=False)
