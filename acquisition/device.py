@@ -14,6 +14,8 @@ from boltwatch.records.record import Channel
 
 LONGEST_WRITE_S = 6.0
 """Every output has this much room beyond its queue: half a period of the slowest sine, and more."""
+LONGEST_CALL_S = 30.0
+"""A thread that has been in a call to a device for this long is given up."""
 
 
 class DeviceError(Exception):

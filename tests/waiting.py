@@ -1,6 +1,7 @@
 """Waiting on threads and processes, with patience enough for a loaded machine."""
 
 import time
+from contextlib import suppress
 
 import psutil
 
@@ -19,3 +20,13 @@ def is_at_work(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def children_named(name):
+    """Of this process."""
+    found = set()
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):
+            if child.cmdline()[-1:] == [name]:
+                found.add(child)
+    return found

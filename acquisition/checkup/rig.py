@@ -47,7 +47,7 @@ def check_rig(
             if isinstance(device_settings, NiSettings):
                 yield from check_installation(device_settings)
             elif isinstance(device_settings, EmulatorSettings):
-                address = stack.enter_context(_emulator_for(device_settings)).address
+                address = stack.enter_context(EmulatorProcess(device_settings)).address
                 yield from check_installation(emulated_ni_settings(address, device_settings.design))
             else:
                 yield Finding("device", device_settings.kind)
@@ -57,12 +57,6 @@ def check_rig(
                 yield from _check_signals(device, with_rig_band(settings), may_shake, is_cancelled)
     except (BadInputError, DeviceError) as error:
         yield Finding("device", str(error), "problem")
-
-
-def _emulator_for(settings: EmulatorSettings) -> EmulatorProcess:
-    return EmulatorProcess(
-        settings.design, settings.state, settings.speed, settings.clock_drift_ppm
-    )
 
 
 def _check_set_up(device: Device, settings: AcquisitionSettings) -> Iterator[Finding]:

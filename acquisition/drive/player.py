@@ -3,7 +3,7 @@
 import math
 import threading
 
-from boltwatch.acquisition.device import DeviceError, OutputStream, Recovery
+from boltwatch.acquisition.device import LONGEST_CALL_S, DeviceError, OutputStream, Recovery
 from boltwatch.acquisition.drive.crossings import ZeroEndedBlocks
 from boltwatch.acquisition.drive.limiter import Limiter
 from boltwatch.acquisition.drive.signals import Signal
@@ -102,8 +102,9 @@ class Player:
         self._halted = True
 
     def join(self) -> None:
+        """Call it after a ramp or a cut. A thread that stays stuck can then write no more."""
         if self._thread.is_alive():
-            self._thread.join()
+            self._thread.join(LONGEST_CALL_S)
 
     def _play(self) -> None:
         try:

@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 
-from boltwatch.acquisition.device import DeviceError, Recovery
+from boltwatch.acquisition.device import LONGEST_CALL_S, DeviceError, Recovery
 from boltwatch.acquisition.drive.feedback import FeedbackAge
 from boltwatch.acquisition.drive.player import Player
 
@@ -71,7 +71,7 @@ class Watchdog:
         if not self._player.has_ramped_down:
             self._cut()
         if self._thread.is_alive():
-            self._thread.join()
+            self._thread.join(LONGEST_CALL_S)
 
     def _watch(self) -> None:
         while not self._is_tripped and not self._released.wait(self._time_left_s()):

@@ -1,40 +1,36 @@
-"""The worker's own process. It imports the rest only once it has taken charge of the signals."""
+"""The worker's own process, and its way to its parent."""
 
 import signal
 import sys
 import threading
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from boltwatch.acquisition.worker.terminal import TERMINAL_SIGNALS, outlasting_console
+from filelock import FileLock, Timeout
 
-if TYPE_CHECKING:
-    from boltwatch.acquisition.worker.pipes import Pipe
+from boltwatch.acquisition.children import Pipe, when_closed
+from boltwatch.acquisition.worker.messages import LinkError, Orders, WorkerReport
+from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.acquisition.worker.station import build_station
+from boltwatch.acquisition.worker.terminal import outlasting_console
+from boltwatch.acquisition.worker.worker import Worker
+from boltwatch.records.record import Gap, Segment
 
 _LOCK_WAIT_S = 30.0
 """The worker of a service that was killed may still be ramping down."""
+_ANSWER_S = 90.0
+"""Longer than the parent itself waits for a remote service."""
 
 
 def work(
     settings_json: str,
     emulator_address: str | None,
     state_dir: Path,
-    control: "Pipe",
-    data: "Pipe",
-    lifeline: "Pipe",
+    control: Pipe,
+    data: Pipe,
+    lifeline: Pipe,
 ) -> None:
     """Run one worker until `lifeline` closes, as it does if the parent dies, or until SIGTERM."""
-    for number in TERMINAL_SIGNALS:
-        # The parent gets these too, and either orders a ramp or dies, which orders one as well.
-        signal.signal(number, signal.SIG_IGN)
-    from filelock import FileLock, Timeout
-
-    from boltwatch.acquisition.worker.pipes import PipeLink
-    from boltwatch.acquisition.worker.settings import AcquisitionSettings
-    from boltwatch.acquisition.worker.station import build_station
-    from boltwatch.acquisition.worker.worker import Worker
-
     settings = AcquisitionSettings.model_validate_json(settings_json)
     station = build_station(settings, emulator_address)
     try:
@@ -44,18 +40,57 @@ def work(
     with held:
         worker = Worker(settings, station, state_dir, PipeLink(control, data))
 
-        def shut_down_with_parent() -> None:
-            with suppress(EOFError, OSError):
-                lifeline.recv()
-            worker.shut_down()
-
         def shut_down_after_crash(crash: threading.ExceptHookArgs) -> None:
             report_crash(crash)
             worker.shut_down()
 
         report_crash, threading.excepthook = threading.excepthook, shut_down_after_crash
         signal.signal(signal.SIGTERM, lambda *_: worker.shut_down())
-        threading.Thread(target=shut_down_with_parent, name="lifeline", daemon=True).start()
+        when_closed(lifeline, worker.shut_down)
         with outlasting_console(worker.shut_down):
             is_zeroed = worker.run()
     sys.exit(0 if is_zeroed else 1)
+
+
+class PipeLink:
+    """A `ServiceLink` across two pipes, so that a check-in never waits behind a segment."""
+
+    def __init__(self, control: Pipe, data: Pipe) -> None:
+        self._control = _Line(control)
+        self._data = _Line(data)
+
+    def check_in(self, report: WorkerReport) -> Orders:
+        orders: Orders = self._control.ask("check_in", report)
+        return orders
+
+    def submit(self, segment: Segment) -> None:
+        self._data.ask("submit", segment)
+
+    def record_gap(self, gap: Gap) -> None:
+        self._data.ask("record_gap", gap)
+
+
+class _Line:
+    """Has the parent call a method of its own link. One thread at a time may use it."""
+
+    def __init__(self, pipe: Pipe) -> None:
+        self._pipe = pipe
+        self._is_owed_a_reply = False
+
+    def ask(self, method: str, *arguments: object) -> Any:
+        try:
+            if self._is_owed_a_reply:
+                self._receive()  # A late reply must not pass for the answer to this question.
+            self._pipe.send((method, arguments))
+            reply = self._receive()
+        except (EOFError, OSError) as error:
+            raise LinkError("the service has gone") from error
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    def _receive(self) -> Any:
+        self._is_owed_a_reply = not self._pipe.poll(_ANSWER_S)
+        if self._is_owed_a_reply:
+            raise LinkError(f"the service has not answered within {_ANSWER_S:g} s")
+        return self._pipe.recv()

@@ -11,6 +11,7 @@ from boltwatch.records.record import Gap
 
 _SPILL_EVERY_S = 0.5
 _LAST_CHANCE_S = 2.0
+_LAST_WRITE_S = 20.0
 
 _log = logging.getLogger(__name__)
 
@@ -35,8 +36,9 @@ class SpoolSender:
         if not self._is_link_down:
             self._spool.wait_until_empty(_LAST_CHANCE_S)
         self._stopping.set()
-        self._spiller.join()
-        self._spill(everything=True)
+        self._spiller.join(_LAST_WRITE_S)
+        if self._spiller.is_alive():
+            _log.error("the spool's disk does not answer, so what waits in memory may be lost")
 
     def _keep_sending(self) -> None:
         backoff = Backoff(first_s=0.25, longest_s=5.0)
@@ -71,6 +73,7 @@ class SpoolSender:
     def _keep_spilling(self) -> None:
         while not self._stopping.wait(_SPILL_EVERY_S):
             self._spill(everything=False)
+        self._spill(everything=True)
 
     def _spill(self, *, everything: bool) -> None:
         try:

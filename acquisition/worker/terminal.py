@@ -1,17 +1,11 @@
-"""What a terminal can do to the process that holds the shaker, none of which may end it at once."""
+"""A console that is closed must not end the process that holds the shaker at once."""
 
 import ctypes
-import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-TERMINAL_SIGNALS = tuple(
-    number
-    for number in signal.Signals
-    if number.name in ("SIGINT", "SIGHUP", "SIGQUIT", "SIGTSTP", "SIGBREAK")
-)
 _CTRL_CLOSE_EVENT = 2
 
 

@@ -1,20 +1,20 @@
 """Uploaded files are read in a process apart, which a damaged or huge one may crash or fill."""
 
-import multiprocessing
-import signal
 import sys
 import threading
+import weakref
+from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from boltwatch.acquisition.children import Child, ChildError, OverdueError, Pipe
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.format import check_size
 from boltwatch.records.record import Record
-from boltwatch.service.children import end_child, killed_after
+from boltwatch.service.operation.logs import run_logged
 
 MAX_READING_S = 60
 MAX_MEMORY_BYTES = 768 * 2**20
@@ -25,7 +25,8 @@ class FileReader:
     """The process starts with the first file, and ends with this object or with the service."""
 
     def __init__(self) -> None:
-        self._child: tuple[BaseProcess, Connection] | None = None
+        self._child: Child | None = None
+        self._close_child: Callable[[], object] = lambda: None
         self._lock = threading.Lock()
 
     def read(self, content: bytes, filename: str, sample_rate_hz: float | None = None) -> Record:
@@ -42,31 +43,23 @@ class FileReader:
         return answer
 
     def _ask(self, path: Path, options: ReadOptions) -> Record | str:
-        if self._child is None or not self._child[0].is_alive():
-            self._child = _start()
-        process, pipe = self._child
-        with suppress(EOFError, OSError), killed_after(process, MAX_READING_S) as is_overdue:
-            pipe.send((path, options))
-            answer: Record | str = pipe.recv()
-            return answer
-        self._child = None
-        end_child(process)
-        if is_overdue.is_set():
+        if self._child is None or not self._child.is_alive():
+            self._close_child()
+            self._child = Child("file reader", partial(run_logged, {}, _serve))
+            self._close_child = weakref.finalize(self, self._child.close)
+        (pipe,) = self._child.pipes
+        try:
+            with self._child.deadline(MAX_READING_S):
+                pipe.send((path, options))
+                answer: Record | str = pipe.recv()
+        except OverdueError:
             return f"it was not read within {MAX_READING_S} s: send one segment at a time"
-        return "it is damaged, or too large: reading it crashed the reader"
+        except ChildError:
+            return "it is damaged, or too large: reading it crashed the reader"
+        return answer
 
 
-def _start() -> tuple[BaseProcess, Connection]:
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(theirs,), daemon=True)
-    with theirs:
-        process.start()
-    return process, ours
-
-
-def _serve(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
+def _serve(pipe: Pipe) -> None:
     if sys.platform == "linux":
         import resource
 

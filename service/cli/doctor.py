@@ -69,7 +69,8 @@ def _chosen(rigs: "tuple[RigSettings, ...]", name: str | None, shake: bool) -> "
 @contextmanager
 def _catching_stop_signals() -> Iterator[Callable[[], bool]]:
     """Ctrl-C, Ctrl-Z or a closed terminal must ramp the shaker down, not leave it at a voltage."""
-    from boltwatch.acquisition.worker.terminal import TERMINAL_SIGNALS, outlasting_console
+    from boltwatch.acquisition.children import TERMINAL_SIGNALS
+    from boltwatch.acquisition.worker.terminal import outlasting_console
 
     caught: list[int] = []
     earlier = {

@@ -1,10 +1,7 @@
-"""One call of Apprise, asked for on standard input and reported on standard output."""
+"""One call of Apprise, which is made in a child process."""
 
-import json
 import logging
-import os
 import re
-import sys
 from dataclasses import asdict
 from typing import Any
 
@@ -93,8 +90,3 @@ def _compose(service: NotifyBase, note: dict[str, Any]) -> dict[str, Any]:
         link = link and f"[Open in Boltwatch]({link})"
     body = "\n\n".join(filter(None, [*paragraphs, link]))
     return {"title": title, "body": body, "body_format": body_format}
-
-
-if __name__ == "__main__":
-    print(json.dumps(call(**json.load(sys.stdin))), flush=True)
-    os._exit(0)  # An orderly exit would wait for a call that Apprise has given up on.

@@ -5,15 +5,15 @@ and keeps a log full of URLs out of ours.
 """
 
 import json
-import subprocess
-import sys
 from dataclasses import asdict, replace
 from typing import Any
 
+from boltwatch.acquisition.children import ChildError, OverdueError, call_apart
 from boltwatch.service.alarms.wording import write_note
 from boltwatch.service.delivery.transport import Answer, Redactor
 from boltwatch.service.errors import RefusalError
 
+_CALL = "boltwatch.service.delivery.apprise_call:call"
 _START_UP_S = 15.0
 """Allowed for Apprise to load on a small, busy controller."""
 _FIRST_START_UP_S = 60.0
@@ -28,7 +28,7 @@ class ChatTransport:
         self._redact = Redactor(url)
         try:
             found = self._call(_FIRST_START_UP_S, note=None, recipient=None)
-        except subprocess.TimeoutExpired:
+        except OverdueError:
             raise RefusalError(
                 f"Apprise did not check the url within {_FIRST_START_UP_S:g} s"
             ) from None
@@ -43,7 +43,7 @@ class ChatTransport:
         note = asdict(write_note(json.loads(body)))
         try:
             report = self._call(_START_UP_S + self._timeout_s, note=note, recipient=recipient)
-        except subprocess.TimeoutExpired:
+        except OverdueError:
             return Answer.timeout(self._timeout_s)
         answer = Answer(**report)
         if answer.verdict == "accepted":
@@ -51,18 +51,10 @@ class ChatTransport:
         return replace(answer, reason=self._redact(answer.reason))
 
     def _call(self, limit_s: float, **request: Any) -> dict[str, Any]:
-        child = subprocess.run(
-            [sys.executable, "-P", "-m", "boltwatch.service.delivery.apprise_call"],
-            # Not in its arguments, which every user of the machine can read.
-            input=json.dumps({"url": self._url, "timeout_s": self._timeout_s} | request),
-            capture_output=True,
-            encoding="ascii",
-            errors="replace",
-            timeout=limit_s,
-            check=False,
-        )
-        if child.returncode:
-            last_line = self._redact(child.stderr.strip().rpartition("\n")[2])
-            raise RefusalError(f"Apprise ended with status {child.returncode}: {last_line}")
-        report: dict[str, Any] = json.loads(child.stdout)
-        return report
+        request |= {"url": self._url, "timeout_s": self._timeout_s}
+        try:
+            return dict(call_apart(_CALL, limit_s, **request))
+        except OverdueError:
+            raise
+        except ChildError as error:
+            raise RefusalError(f"Apprise failed: {self._redact(str(error))}") from None

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, func, select
 from boltwatch.service.alarms.panel import AlarmPanel
 from boltwatch.service.clock import Clock
 from boltwatch.service.config.schema import StorageSettings
+from boltwatch.service.errors import TemporaryError
 from boltwatch.service.housekeeping.census import Stock, take_census
 from boltwatch.service.housekeeping.dropping import (
     drop_oldest,
@@ -31,6 +32,7 @@ from boltwatch.service.store.events import add_event
 
 _REST_PER_CENSUS = 20
 _SLOW_CENSUS_S = 1.0
+_CENSUS_WAIT_S = 30.0
 _LONGEST_CENSUS_S = 900.0
 _FREE_RATIO_TO_CLEAR = 1.2
 
@@ -60,7 +62,9 @@ class Housekeeper:
 
     def stocks(self) -> list[Stock]:
         """A census for people to read. A large store's is used again for a while."""
-        with self._counting:
+        if not self._counting.acquire(timeout=_CENSUS_WAIT_S):
+            raise TemporaryError("the store is still being counted: ask again later")
+        try:
             if (began_s := time.monotonic()) >= self._stocks_expire_s:
                 space = self.space()
                 with self._database.read() as connection:
@@ -68,6 +72,8 @@ class Housekeeper:
                 if time.monotonic() - began_s > _SLOW_CENSUS_S:
                     self._stocks_expire_s = _end_of_rest_s(began_s)
             return self._stocks
+        finally:
+            self._counting.release()
 
     def tidy_when_rested(self) -> None:
         if time.monotonic() >= self._rested_at_s:

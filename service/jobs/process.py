@@ -1,20 +1,17 @@
 """A job in a process of its own, so that it can stall neither acquisition nor the API."""
 
 import logging
-import multiprocessing
 import os
-import signal
 import sys
-import threading
 import time
 from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import dataclass
-from multiprocessing.process import BaseProcess
+from functools import partial
 
-from boltwatch.acquisition.worker.pipes import Pipe
-from boltwatch.service.children import end_child, killed_after
+from boltwatch.acquisition.children import Child, ChildError, Pipe
 from boltwatch.service.errors import USER_ERRORS, TemporaryError
-from boltwatch.service.operation.logs import configure_logs
+from boltwatch.service.operation.logs import run_logged
 
 log = logging.getLogger(__name__)
 
@@ -49,30 +46,21 @@ def attempt(work: Work, fetch: Fetch) -> Outcome | None:
 
 def attempt_apart(work: Work, fetch: Fetch, keep_going: Callable[[], bool]) -> Outcome | None:
     """As `attempt`, but in a child process that is killed once `keep_going` is false."""
-    context = multiprocessing.get_context("spawn")
-    pipe, far_end = context.Pipe()
-    child = context.Process(target=_serve, args=(work, far_end), daemon=True)
-    with far_end:
-        child.start()
-    try:
-        return _answer(child, pipe, fetch, keep_going)
-    except (EOFError, OSError):
-        return None
-    finally:
-        end_child(child)
-        pipe.close()
+    target = partial(run_logged, {}, partial(_serve, work))
+    with closing(Child("job", target)) as child, suppress(ChildError, OSError):
+        return _answer(child, fetch, keep_going)
+    return None
 
 
-def _answer(
-    child: BaseProcess, pipe: Pipe, fetch: Fetch, keep_going: Callable[[], bool]
-) -> Outcome | None:
+def _answer(child: Child, fetch: Fetch, keep_going: Callable[[], bool]) -> Outcome | None:
+    (pipe,) = child.pipes
     heard_s = time.monotonic()
     while keep_going():
         if time.monotonic() - heard_s > MAX_SILENCE_S:
             return Outcome(error=f"it showed no progress for {MAX_SILENCE_S / 3600:g} hours")
         if not pipe.poll(_POLL_S):
             continue
-        with killed_after(child, _TRANSFER_S):
+        with child.deadline(_TRANSFER_S):
             message: int | Outcome | None = pipe.recv()
         if not isinstance(message, int):
             return message
@@ -80,18 +68,15 @@ def _answer(
             reply: bytes | Exception = fetch(message)
         except USER_ERRORS as error:
             reply = error
-        with killed_after(child, _TRANSFER_S):
+        with child.deadline(_TRANSFER_S):
             pipe.send(reply)
         heard_s = time.monotonic()
     return None
 
 
 def _serve(work: Work, pipe: Pipe) -> None:
-    configure_logs()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
     if sys.platform != "win32":
         os.nice(5)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
 
     def fetch(recording_id: int) -> bytes:
         pipe.send(recording_id)
@@ -101,10 +86,3 @@ def _serve(work: Work, pipe: Pipe) -> None:
         return reply
 
     pipe.send(attempt(work, fetch))
-
-
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(1)

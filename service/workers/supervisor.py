@@ -42,11 +42,7 @@ class Supervisor:
         self._state_dir = state_dir
         self._link = link
         device = settings.device
-        self._emulator = (
-            EmulatorProcess(device.design, device.state, device.speed, device.clock_drift_ppm)
-            if isinstance(device, EmulatorSettings)
-            else None
-        )
+        self._emulator = EmulatorProcess(device) if isinstance(device, EmulatorSettings) else None
         self._stopping = threading.Event()
         self._give_up_s = 0.0
         self._thread = threading.Thread(target=self._supervise, name=f"{rig} keeper", daemon=True)

@@ -1,7 +1,6 @@
 """One life of a worker, as its parent sees it."""
 
 import logging
-import multiprocessing
 import threading
 import time
 from contextlib import closing, suppress
@@ -9,10 +8,11 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from boltwatch.acquisition.worker.messages import ServiceLink, WorkerReport
-from boltwatch.acquisition.worker.pipes import Message, Pipe, answer
+from boltwatch.acquisition.children import Child, Pipe
+from boltwatch.acquisition.worker.messages import LinkError, ServiceLink, WorkerReport
 from boltwatch.acquisition.worker.process import work
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.records.errors import BadInputError
 from boltwatch.records.record import Segment
 from boltwatch.service.operation.logs import run_logged
 
@@ -42,30 +42,18 @@ class WorkerProcess:
         self._link = link
         self._silent_since_s: float | None = time.monotonic()
 
-        # Forking would copy the service's threads' locks, and all of its memory.
-        context = multiprocessing.get_context("spawn")
-        control, far_control = context.Pipe()
-        data, far_data = context.Pipe()
-        far_lifeline, self._lifeline = context.Pipe(duplex=False)
-        far_ends = (far_control, far_data, far_lifeline)
-        self._process = context.Process(
-            target=partial(run_logged, {"rig": rig}, work),
-            args=(settings.model_dump_json(), emulator_address, state_dir, *far_ends),
-            name=f"worker of {rig}",
-            daemon=True,
-        )
-        self._process.start()
-        for end in far_ends:
-            end.close()
+        target = partial(work, settings.model_dump_json(), emulator_address, state_dir)
+        logged = partial(run_logged, {"rig": rig}, target)
+        self._child = Child(f"worker of {rig}", logged, pipe_count=2, winds_down=True)
         self._relays = [
             threading.Thread(target=self._relay, args=(pipe,), name=f"{rig} relay", daemon=True)
-            for pipe in (control, data)
+            for pipe in self._child.pipes
         ]
         for relay in self._relays:
             relay.start()
 
     def is_alive(self) -> bool:
-        return self._process.is_alive()
+        return self._child.is_alive()
 
     def is_hung(self) -> bool:
         since_s, patience_s = self._silent_since_s, HUNG_S if self.last_report else START_UP_S
@@ -73,32 +61,39 @@ class WorkerProcess:
 
     def end(self, patience_s: float) -> int | None:
         """Let it ramp down, or kill it if it takes too long. Returns its exit status."""
-        self._lifeline.close()
-        self._process.join(patience_s)
-        self._process.kill()
-        self._process.join()
+        status = self._child.end(patience_s)
         for relay in self._relays:
             relay.join(_RELAY_JOIN_S)
-        status = self._process.exitcode
-        self._process.close()
         return status
 
     def _relay(self, pipe: Pipe) -> None:
         with closing(pipe), suppress(EOFError, OSError):
             while True:
-                pipe.send(self._answer(pipe.recv()))
+                pipe.send(self._answer(*pipe.recv()))
 
-    def _answer(self, message: Message) -> object:
-        if not isinstance(message, WorkerReport):
-            refusal = answer(message, self._link)
-            if isinstance(message, Segment) and refusal is None:
-                self.covered_until = max(self.covered_until, message.time)
-            return refusal
-        self._silent_since_s = None  # A slow service is no fault of the worker's.
-        self._note(message)
-        reply = answer(message, self._link)
-        self._silent_since_s = time.monotonic()
+    def _answer(self, method: str, arguments: tuple[object, ...]) -> object:
+        match arguments:
+            case [WorkerReport() as report]:
+                self._silent_since_s = None  # A slow service is no fault of the worker's.
+                self._note(report)
+                reply = self._call(method, report)
+                self._silent_since_s = time.monotonic()
+            case [Segment() as segment]:
+                if (reply := self._call(method, segment)) is None:
+                    self.covered_until = max(self.covered_until, segment.time)
+            case _:
+                reply = self._call(method, *arguments)
         return reply
+
+    def _call(self, method: str, *arguments: object) -> object:
+        try:
+            return getattr(self._link, method)(*arguments)
+        except BadInputError as error:
+            return BadInputError(str(error))
+        except Exception as error:
+            if not isinstance(error, LinkError):
+                _log.exception("a worker's message failed, and will be sent again")
+            return LinkError(str(error))
 
     def _note(self, report: WorkerReport) -> None:
         last, self.last_report = self.last_report, report

@@ -1,84 +1,45 @@
 """An emulator in a process of its own, so that it keeps time whatever its parent is doing."""
 
-import subprocess
+import os
 import sys
+from functools import partial
 from typing import Self
 
-from pydantic import BaseModel
-
-from boltwatch.acquisition.backends.emulator.wiring import Bus
-from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.backends.settings import EmulatorSettings
+from boltwatch.acquisition.children import Child, ChildError, Pipe, when_closed
 from boltwatch.acquisition.device import DeviceError, Recovery
 
-_EXIT_TIMEOUT_S = 5.0
-
-
-class Launch(BaseModel):
-    """The line that a parent sends to `python -m acquisition.emulator`."""
-
-    design: RigDesign
-    state: SimulatorState
-    speed: float
-    clock_drift_ppm: float
-    port: int
-    bus: Bus
+_START_UP_S = 120.0
+_RAMP_DOWN_GRACE_S = 10.0
 
 
 class EmulatorProcess:
-    """Takes what `Emulator` takes.
+    """It ends at `stop`. If its parent dies, it ends once a worker has had time to ramp down."""
 
-    The process ends at `stop`. If this one dies, it ends once a worker has had time to ramp down.
-    """
-
-    def __init__(
-        self,
-        design: RigDesign | None = None,
-        state: SimulatorState | None = None,
-        speed: float = 1.0,
-        clock_drift_ppm: float = 0.0,
-        port: int = 0,
-        bus: Bus = "controller",
-    ) -> None:
-        self._launch = Launch(
-            design=design or RigDesign(),
-            state=state or SimulatorState(),
-            speed=speed,
-            clock_drift_ppm=clock_drift_ppm,
-            port=port,
-            bus=bus,
-        )
-        self._process: subprocess.Popen[str] | None = None
+    def __init__(self, settings: EmulatorSettings) -> None:
+        self._settings = settings
+        self._child: Child | None = None
         self.address = ""
         """Known once `start` has returned."""
 
     def start(self) -> None:
         """Return once it is serving."""
-        self._process = process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "boltwatch.acquisition.backends.emulator"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            start_new_session=True,  # It must outlast Ctrl-C, while the worker ramps down.
-        )
-        assert process.stdin is not None and process.stdout is not None
-        print(self._launch.model_dump_json(), file=process.stdin, flush=True)
-        self.address = process.stdout.readline().strip()
-        if not self.address:
+        self._child = child = Child("emulator", partial(_serve, self._settings), winds_down=True)
+        try:
+            with child.deadline(_START_UP_S):
+                self.address = child.pipes[0].recv()
+        except ChildError as error:
             self.stop()
-            raise DeviceError("The emulated cDAQ did not start: see the log.", Recovery.STOP)
+            message = f"The emulated cDAQ did not start, as {error}: see the log."
+            raise DeviceError(message, Recovery.STOP) from error
 
     def is_alive(self) -> bool:
-        return self._process is not None and self._process.poll() is None
+        return self._child is not None and self._child.is_alive()
 
     def stop(self) -> None:
-        process, self._process = self._process, None
-        if process is None:
-            return
-        try:
-            process.communicate("stop\n", timeout=_EXIT_TIMEOUT_S)
-        except subprocess.TimeoutExpired:
-            process.kill()
-            process.communicate()
+        child, self._child = self._child, None
+        if child:
+            child.close()
 
     def __enter__(self) -> Self:
         self.start()
@@ -86,3 +47,15 @@ class EmulatorProcess:
 
     def __exit__(self, *exception: object) -> None:
         self.stop()
+
+
+def _serve(settings: EmulatorSettings, pipe: Pipe, lifeline: Pipe) -> None:
+    if sys.platform != "win32":
+        os.setsid()  # It must outlast a signal to its parent's group, while the worker ramps down.
+    from boltwatch.acquisition.backends.emulator.server import Emulator
+
+    with Emulator(
+        settings.design, settings.state, settings.speed, settings.clock_drift_ppm
+    ) as cdaq:
+        pipe.send(cdaq.address)
+        when_closed(lifeline, partial(cdaq.wait_until_at_rest, _RAMP_DOWN_GRACE_S)).join()

@@ -1,5 +1,4 @@
 import io
-import multiprocessing
 import sys
 import threading
 import zipfile
@@ -10,7 +9,7 @@ import pytest
 from boltwatch.records.errors import BadInputError
 from boltwatch.service.api import file_reader
 from boltwatch.service.api.file_reader import FileReader
-from tests.service.processes import wait_for
+from tests.waiting import children_named, wait_for
 
 TABLE = b"time [s],tip [m/s]\n0,1\n0.5,2\n1,3\n"
 
@@ -48,11 +47,9 @@ def test_a_rate_can_be_given_and_a_long_recording_is_refused(reader):
 
 
 def test_a_crash_costs_only_the_file_that_was_being_read(reader):
-    others = set(multiprocessing.active_children())
+    others = children_named("file reader")
     killer = threading.Thread(
-        target=lambda: (
-            wait_for(lambda: set(multiprocessing.active_children()) - others).pop().kill()
-        )
+        target=lambda: wait_for(lambda: children_named("file reader") - others).pop().kill()
     )
     killer.start()
     with pytest.raises(BadInputError, match=r"^the body: .* crashed the reader"):

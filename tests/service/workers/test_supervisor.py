@@ -1,6 +1,5 @@
 """However a worker or its service ends, the emulated cDAQ's output is found at 0 V."""
 
-import multiprocessing
 import os
 import signal
 import subprocess
@@ -26,7 +25,7 @@ from tests.service.workers.emulated import (
     supervised,
     wait_until_shaking,
 )
-from tests.waiting import is_at_work, wait_for
+from tests.waiting import children_named, is_at_work, wait_for
 
 LISTENING_EMULATOR = AcquisitionSettings(
     device={"kind": "ni-emulator", "speed": 25}, excitation={"kind": "listen"}
@@ -43,7 +42,7 @@ def rig(tmp_path):
 
 
 def newest_worker():
-    workers = [psutil.Process(child.pid) for child in multiprocessing.active_children()]
+    workers = children_named("worker of rig")
     return max(workers, key=psutil.Process.create_time)
 
 
@@ -154,17 +153,13 @@ def test_a_killed_service_takes_its_own_emulator_with_it(tmp_path):
 
 
 def test_an_emulator_that_dies_is_replaced(tmp_path):
-    service, strangers = ScriptedService(), psutil.Process().children()
+    service = ScriptedService()
     supervisor = Supervisor("rig", LISTENING_EMULATOR, tmp_path, service)
     supervisor.start()
     try:
         stream = service.wait_for_segments()[0].stream
-        children = (child for child in psutil.Process().children() if child not in strangers)
-        next(
-            child
-            for child in children
-            if "boltwatch.acquisition.backends.emulator" in child.cmdline()
-        ).kill()
+        (emulator,) = children_named("emulator")
+        emulator.kill()
         wait_for(lambda: service.segments[-1].stream != stream)
         assert service.gaps
     finally:
