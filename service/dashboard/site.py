@@ -10,6 +10,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
 _FOLDER = Path(__file__).parent / "static"
+_PLAIN_SCRIPTS = ("uPlot.iife.min.js", "swagger-ui-bundle.js")
+"""These are no modules: the page that needs one names it."""
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; "
@@ -48,13 +50,12 @@ def add_dashboard(app: FastAPI, *, admits_guests: bool) -> None:
     add_page("/", "index.html")
     add_page("/docs", "docs.html")
     app.add_route("/favicon.ico", _send_to_icon, include_in_schema=False)
-    app.mount("/static/swagger-ui", _Assets(packages=[("fastapi_offline", "static")]))
     app.mount("/static", _Assets(directory=_FOLDER))
 
 
 def _preloads() -> str:
     """Name every module at once, or a browser would find them one import after another."""
-    paths = [path for path in _FOLDER.glob("*/**/*.js") if ".iife." not in path.name]
+    paths = [path for path in _FOLDER.glob("*/**/*.js") if path.name not in _PLAIN_SCRIPTS]
     modules = sorted(path.relative_to(_FOLDER).as_posix() for path in paths)
     return "".join(f'<link rel="modulepreload" href="static/{name}">' for name in modules)
 

@@ -17,7 +17,7 @@ def stranger(make_bench):
         ("/docs", "text/html"),
         ("/favicon.ico", "image/svg+xml"),
         ("/static/main.js", "text/javascript"),
-        ("/static/swagger-ui/swagger-ui-bundle.js", "text/javascript"),
+        ("/static/vendor/swagger-ui/swagger-ui-bundle.js", "text/javascript"),
     ],
 )
 def test_files_are_public_and_forbid_other_hosts_and_inline_code(stranger, path, media_type):
@@ -28,6 +28,11 @@ def test_files_are_public_and_forbid_other_hosts_and_inline_code(stranger, path,
     sources = {source for directive in policy.split("; ") for source in directive.split()[1:]}
     assert policy.startswith("default-src 'none'")
     assert sources == {"'none'", "'self'", "data:"}
+
+
+def test_only_the_docs_page_loads_swagger_ui(stranger):
+    assert "swagger-ui-bundle.js" in stranger.get("/docs").text
+    assert "swagger" not in stranger.get("/").text
 
 
 @pytest.mark.parametrize("path", ["/static/%2e%2e/site.py", "/static/missing.js", "/static/rig/"])
