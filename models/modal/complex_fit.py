@@ -10,6 +10,7 @@ import numpy as np
 
 from boltwatch.models.arrays import Complexes
 from boltwatch.models.modal.lines import (
+    RIDGE,
     TINY,
     Lines,
     PoleFits,
@@ -19,10 +20,14 @@ from boltwatch.models.modal.lines import (
 )
 
 CLEAR_SIGMAS = 7.0
-"""A residue of this many standard errors has a clarity of 1."""
-RIDGE = 1e-11
+"""A residue of this many standard errors has a clarity of 1. It is so many because a pole that is
+free to move finds the noise's highest peak; more would lose faint modes."""
 SMALLEST_NOISE = 1e-4
 """Relative to the window's RMS. Below this, what is left is the model's own error."""
+OFF_AXIS_HZ = 1e-12j
+"""Keeps an undamped pole that lies on a bin from dividing by zero."""
+SETTLED_SIGMAS = 0.5
+"""A step under this many standard errors ends the fit: further ones cost time and change little."""
 
 
 def fit_complex(lines: Lines, windows: Windows, poles_hz: Complexes, steps: int) -> PoleFits:
@@ -49,7 +54,7 @@ def fit_complex(lines: Lines, windows: Windows, poles_hz: Complexes, steps: int)
     least_noise = SMALLEST_NOISE**2 * _inner(measured, measured).real / freedom[:, None] + TINY
 
     for _ in range(max(steps, 1)):
-        resonances = 1 / (bin_hz[..., None] - with_neighbours(poles_hz)[:, None] + 1e-12j)
+        resonances = 1 / (bin_hz[..., None] - with_neighbours(poles_hz)[:, None] + OFF_AXIS_HZ)
         terms[..., :3] = resonances * weights[..., None]
         if lines.is_steady:
             terms[..., 5:8] = resonances * terms[..., 8:]
@@ -66,14 +71,15 @@ def fit_complex(lines: Lines, windows: Windows, poles_hz: Complexes, steps: int)
         slopes -= terms @ (solver @ slopes)
         noise = np.maximum(_inner(residuals, residuals).real / freedom[:, None], least_noise)
         information = (_inner(slopes, slopes).real / noise).sum(axis=1) + TINY
-        uncertainties_hz = np.sqrt(0.5 / information)
+        uncertainties_hz = np.sqrt(0.5 / information)  # Half the variance is the real part's.
         if not steps:
             break
         leverage = (_inner(slopes, measured * resonances[..., :1]) / noise).sum(axis=1)
         moves = (_inner(slopes, residuals) / noise).sum(axis=1) / (leverage + TINY)
         distances = np.abs(moves)
+        # No step is longer than half the way to the window's edge.
         poles_hz = poles_hz + moves / np.maximum(2 * distances / windows.half_spans_hz, 1)
-        if (distances < 0.5 * uncertainties_hz).all():
+        if (distances < SETTLED_SIGMAS * uncertainties_hz).all():
             break
 
     floors = CLEAR_SIGMAS * np.sqrt(noise * np.abs(inverse[:, :1, 0])) + TINY

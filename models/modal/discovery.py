@@ -13,26 +13,49 @@ from scipy.signal import find_peaks, peak_prominences, peak_widths
 
 from boltwatch.models.arrays import Complexes, Floats, Mask
 from boltwatch.models.modal.fitting import fit_poles
-from boltwatch.models.modal.lines import TINY, Lines, PoleFits
+from boltwatch.models.modal.lines import SAME_PEAK_HALF_WIDTHS, TINY, Lines, PoleFits
 from boltwatch.models.modal.tracking import KnownModes, TrackedModes, track_modes
 from boltwatch.models.signal.hum import is_mains
 
-MOST_CANDIDATES = 30
-MOST_MODES = 12
-LEAST_PROMINENCE_DB = 3.0
-GREAT_PROMINENCE_DB = 20.0
-CLUTTER_MISFIT = 0.03
+MOST_CANDIDATES, MOST_MODES = 30, 12
+"""They bound the time of training and of scoring, with room for most candidates to be false."""
+LOWEST_LINE = 3
+"""The lines below hold a record's offset and drift."""
+HALF_POWER_DB = 3.0
+"""Where a peak's width is read, so also the least prominence at which it has one."""
+NOISE_PER_BEND, NOISE_LINES = 0.6, 41
+"""Normal noise's deviation is 1 / (0.6745 √6) of its median second difference. The median is over
+enough lines to pass over a peak, and few enough to follow the noise along the spectrum."""
+PROMINENCE_SIGMAS = 6.5
+"""From trough to top, so about 3 deviations each way. Fewer would let more ripples in."""
+SMOOTHING_RATIO, FEWEST_SMOOTHED_LINES, PROMINENCE_SPAN = 3, 40, 60
+"""Each smoothing is this much coarser, while this many spans of it fit in the spectrum; a peak
+must rise within this many spans. Finer steps cost time, and longer spans take slopes for peaks."""
+FOUND_SHARES = (0.2, 0.4, 0.7, 0.8)
+"""Of the records, round by round. Lenient at first, as false candidates disturb the true ones."""
+DEPENDABLE_SHARE, DEPENDABLE_CLARITY, IN_PLACE_SHARE = 0.8, 1.5, 0.92
+"""A dependable mode is found this often and clearly, and then tracked to its place this often.
+Lower ones would watch more modes, and miss more of them in healthy records."""
+HEALTHY_SHIFT, HEALTHY_SIGMAS = 0.015, 8
+"""A match is in place within either. Wider ones would count slips to other peaks as matches."""
+GREAT_PROMINENCE_DB, GREAT_PEAKS, CLUTTER_PROMINENCE_DB, CLUTTER_MISFIT = 20.0, 3, 12.0, 0.03
+"""Beside enough great peaks to judge by, a low and ill-fitted one is more risk than evidence."""
 TONE_WIDTH_LINES = 0.3
+"""A steady tone has no width of its own, so its fit is well under a line wide."""
 TONE_SIZE_RATIO = 1.5
 """In ambient records a mode's size varies by more than this, and a steady tone's does not."""
-LOWEST_LINE = 3
-DEPENDABLE_CLARITY = 1.5
-HEALTHY_SHIFT = 0.015
-TWIN_SHIFT = 0.06
-"""The furthest that reassembly is taken to move a mode."""
+TONE_POWER_RATIO, TONE_SIDE_LINES = 5, 8
+"""A tone stands this far over the lines around it in the reference, where a mode does not."""
+TWIN_SHIFT, TWIN_OVERLAP = 0.06, 0.05
+"""The furthest that reassembly is taken to move a mode, and the share of records in which a
+stray fit may show it twice. Greater ones would merge modes that are distinct."""
 RIPPLE_SHARE = 0.2
-CHANCE_SIGMAS = 3.5
-"""How far below its usual size chance may take a mode, in deviations of the logarithm."""
+"""Of a peak's size where it is strong. Less is taken for a ripple on its twin's flank."""
+CHANCE_SIGMAS, MOST_LOG_SCATTER = 3.5, 2
+"""How far below its usual size chance may take a mode, in deviations of the logarithm (a normal
+one does so once in 4,300). The cap keeps a few wild fits from excusing any size at all."""
+SIGMA_BELOW, SIGMA_ABOVE, UPPER_DECILE = 0.16, 0.84, 0.9
+"""Quantiles: a normal deviation each side of the median, and a high value that is no outlier."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +69,17 @@ def find_candidates(measurements: Sequence[Lines]) -> Peaks:
     frequencies_hz = measurements[0].frequencies_hz
     powers = np.asarray(sum(_on_grid(lines, frequencies_hz) for lines in measurements)) + TINY
     roughness_db = np.abs(np.diff(_decibels(powers), 2, prepend=0, append=0))
-    noise_db = 0.6 * median_filter(roughness_db, 41, mode="mirror")
+    noise_db = NOISE_PER_BEND * median_filter(roughness_db, NOISE_LINES, mode="mirror")
     peaks: list[tuple[float, float, float]] = []
     # Ever coarser smoothing finds the broad peaks, unless a finer one already lies within them.
-    for smoothing in 3 ** np.arange(max(int(np.log(len(frequencies_hz) / 40) / np.log(3)), 0) + 1):
+    coarsest = int(np.log(len(frequencies_hz) / FEWEST_SMOOTHED_LINES) / np.log(SMOOTHING_RATIO))
+    for smoothing in SMOOTHING_RATIO ** np.arange(max(coarsest, 0) + 1):
         levels_db = _decibels(np.abs(uniform_filter1d(powers, smoothing)) + TINY)
-        least_db = np.maximum(LEAST_PROMINENCE_DB, 6.5 * noise_db / np.sqrt(smoothing))
-        tops, shape = find_peaks(levels_db, prominence=least_db, wlen=60 * smoothing + 1)
-        half_power = (np.full(len(tops), 3.0), shape["left_bases"], shape["right_bases"])
+        least_db = np.maximum(HALF_POWER_DB, PROMINENCE_SIGMAS * noise_db / np.sqrt(smoothing))
+        tops, shape = find_peaks(
+            levels_db, prominence=least_db, wlen=PROMINENCE_SPAN * smoothing + 1
+        )
+        half_power = (np.full(len(tops), HALF_POWER_DB), shape["left_bases"], shape["right_bases"])
         _, _, lefts, rights = peak_widths(levels_db, tops, 1.0, half_power)
         sides_hz = np.interp([lefts, rights], np.arange(len(frequencies_hz)), frequencies_hz)
         finer_hz = np.array([peak[1] for peak in peaks])
@@ -76,8 +102,7 @@ def confirm_modes(measurements: Sequence[Lines], candidates: Peaks) -> KnownMode
     starts_hz = np.sort(candidates.poles_hz)
     fits, found_each = zip(*(fit_poles(lines, starts_hz) for lines in measurements), strict=True)
     found = np.array(found_each)
-    # Leniently at first, because false candidates disturb the fits of their neighbours.
-    for least_share in (0.2, 0.4, 0.7, 0.8):
+    for least_share in FOUND_SHARES:
         found &= ~_is_tone(fits, measurements) & ~_is_clutter(fits, candidates)
         known = _summarise(*_merge_twins(fits, found), least_share)
         if not known.poles_hz.size:
@@ -93,10 +118,9 @@ def confirm_modes(measurements: Sequence[Lines], candidates: Peaks) -> KnownMode
 
 def _merge_twins(fits: Sequence[PoleFits], found: Mask) -> tuple[list[PoleFits], Mask]:
     """Nearby peaks that hardly ever share a record are one mode, in different assemblies."""
-    # Where its twin is present, a start may settle on some ripple of that twin's flank.
     sizes = np.array([np.linalg.norm(each.residues, axis=1) for each in fits]) * found
     sizes /= sizes.max(axis=1, keepdims=True) + TINY
-    found = found & (sizes > RIPPLE_SHARE * np.quantile(sizes, 0.9, axis=0))
+    found = found & (sizes > RIPPLE_SHARE * np.quantile(sizes, UPPER_DECILE, axis=0))
     groups: list[list[int]] = []
     last_hz = 0.0
     for start in np.flatnonzero(found.any(axis=0)).tolist():
@@ -104,7 +128,7 @@ def _merge_twins(fits: Sequence[PoleFits], found: Mask) -> tuple[list[PoleFits],
             np.array([each.poles_hz[start].real for each in fits])[found[:, start]]
         )
         is_near = centre_hz < (1 + TWIN_SHIFT) * last_hz
-        if is_near and np.mean(found[:, groups[-1]].any(axis=1) & found[:, start]) <= 0.05:
+        if is_near and np.mean(found[:, groups[-1]].any(axis=1) & found[:, start]) <= TWIN_OVERLAP:
             groups[-1].append(start)
         else:
             groups.append([start])
@@ -118,10 +142,10 @@ def _is_clutter(fits: Sequence[PoleFits], candidates: Peaks) -> Mask:
     """Low bumps that one pole describes badly, beside several great peaks: a fixture's, say."""
     centres_hz = np.median([each.poles_hz.real for each in fits], axis=0)
     nearest = np.abs(centres_hz[:, None] - candidates.poles_hz.real).argmin(axis=1)
-    is_low = candidates.prominences_db[nearest] < GREAT_PROMINENCE_DB * 0.6
+    is_low = candidates.prominences_db[nearest] < CLUTTER_PROMINENCE_DB
     is_ill_fitted = np.median([each.misfits for each in fits], axis=0) > CLUTTER_MISFIT
-    has_great_peaks = np.count_nonzero(candidates.prominences_db > GREAT_PROMINENCE_DB) >= 3
-    return np.asarray(is_low & is_ill_fitted & has_great_peaks)
+    great_peaks = np.count_nonzero(candidates.prominences_db > GREAT_PROMINENCE_DB)
+    return np.asarray(is_low & is_ill_fitted & (great_peaks >= GREAT_PEAKS))
 
 
 def _is_tone(fits: Sequence[PoleFits], measurements: Sequence[Lines]) -> Mask:
@@ -129,14 +153,18 @@ def _is_tone(fits: Sequence[PoleFits], measurements: Sequence[Lines]) -> Mask:
     lines = measurements[0]
     poles_hz = np.median([each.poles_hz for each in fits], axis=0)
     spacings_hz = lines.spacing_hz(poles_hz.real)
-    low, high = np.quantile([each.residues[:, 0] for each in fits], [0.16, 0.84], axis=0)
+    low, high = np.quantile(
+        [each.residues[:, 0] for each in fits], [SIGMA_BELOW, SIGMA_ABOVE], axis=0
+    )
     is_constant = lines.is_ambient and (high < TONE_SIZE_RATIO * low)
     is_hum = any(each.hum_hz for each in measurements) and is_mains(poles_hz.real, spacings_hz)
     is_sharp = np.abs(poles_hz.imag) < TONE_WIDTH_LINES * spacings_hz
-    nearest = np.searchsorted(lines.frequencies_hz, poles_hz.real)[:, None] + np.arange(-8, 8)
+    offsets = np.arange(-TONE_SIDE_LINES, TONE_SIDE_LINES)
+    nearest = np.searchsorted(lines.frequencies_hz, poles_hz.real)[:, None] + offsets
     excitation = sum(_on_grid(each, lines.frequencies_hz)[0] for each in measurements)
     around = np.take(excitation, nearest, mode="clip")
-    is_in_reference = around[:, 7:9].max(axis=1) > 5 * np.median(around, axis=1)
+    at_pole = around[:, TONE_SIDE_LINES - 1 : TONE_SIDE_LINES + 1].max(axis=1)
+    is_in_reference = at_pole > TONE_POWER_RATIO * np.median(around, axis=1)
     return np.asarray(is_sharp & (is_constant | is_hum | is_in_reference))
 
 
@@ -144,18 +172,19 @@ def _recalibrated(
     known: KnownModes, tracked: Sequence[TrackedModes], is_ambient: bool
 ) -> KnownModes:
     offsets_hz = np.abs([each.fits.poles_hz.real - known.poles_hz.real for each in tracked])
-    usual_hz = np.maximum(8 * known.scatter_hz, HEALTHY_SHIFT * known.poles_hz.real)
+    usual_hz = np.maximum(HEALTHY_SIGMAS * known.scatter_hz, HEALTHY_SHIFT * known.poles_hz.real)
     in_place = np.array([each.found for each in tracked])
     if is_ambient:  # A distant match there is more likely a slip than another assembly.
         in_place &= offsets_hz < usual_hz
+    # A record with under half the usual number of modes is itself at fault.
     is_sound = 2 * in_place.sum(axis=1) >= np.median(in_place.sum(axis=1))
     uncertainties_hz = np.where(in_place, [each.fits.uncertainties_hz for each in tracked], 0)
     return replace(
         known,
         uncertainties_hz=np.maximum(
-            np.quantile(uncertainties_hz, 0.9, axis=0), known.uncertainties_hz
+            np.quantile(uncertainties_hz, UPPER_DECILE, axis=0), known.uncertainties_hz
         ),
-        dependable=known.dependable & (in_place[is_sound].mean(axis=0) > 0.92),
+        dependable=known.dependable & (in_place[is_sound].mean(axis=0) > IN_PLACE_SHARE),
     )
 
 
@@ -187,22 +216,25 @@ def _summarise(fits: Sequence[PoleFits], found: Mask, least_share: float) -> Kno
         np.sqrt(np.sum(f.residues[row] ** 2)) + TINY for f, row in zip(fits, found, strict=True)
     ]
     shares = [each.residues / size + TINY for each, size in zip(fits, sizes, strict=True)]
-    scatter = np.log(quantile(shares, 0.84) / quantile(shares, 0.16)) / 2
+    scatter = np.log(quantile(shares, SIGMA_ABOVE) / quantile(shares, SIGMA_BELOW)) / 2
+    weakest_share = np.exp(-CHANCE_SIGMAS * np.minimum(scatter, MOST_LOG_SCATTER))
     residues = quantile([each.residues for each in fits]) + TINY
-    noises = quantile([each.noises / size for each, size in zip(fits, sizes, strict=True)], 0.9)
-    dependable = (found[:, kept].mean(axis=0) >= 0.8) & (clarity >= DEPENDABLE_CLARITY)
+    noises = [each.noises / size for each, size in zip(fits, sizes, strict=True)]
+    dependable = (found[:, kept].mean(axis=0) >= DEPENDABLE_SHARE) & (clarity >= DEPENDABLE_CLARITY)
     chosen: list[int] = []
     for mode in np.argsort(-clarity):
-        reach_hz = 0.7 * np.minimum(np.abs(widths_hz[chosen]), abs(widths_hz[mode]))
+        reach_hz = SAME_PEAK_HALF_WIDTHS * np.minimum(
+            np.abs(widths_hz[chosen]), abs(widths_hz[mode])
+        )
         if (np.abs(centres_hz[chosen] - centres_hz[mode]) > reach_hz).all():
             chosen.append(int(mode))
     chosen = sorted(chosen[:MOST_MODES], key=lambda mode: centres_hz[mode])
     return KnownModes(
         poles_hz=(centres_hz + 1j * widths_hz)[chosen],
         residues=residues[chosen],
-        weakest_residues=(residues * np.exp(-CHANCE_SIGMAS * np.minimum(scatter, 2)))[chosen],
-        noises=noises[chosen] * np.median(sizes),
-        uncertainties_hz=quantile([each.uncertainties_hz for each in fits], 0.9)[chosen],
-        scatter_hz=(quantile(centres, 0.84) - quantile(centres, 0.16))[chosen] / 2,
+        weakest_residues=(residues * weakest_share)[chosen],
+        noises=quantile(noises, UPPER_DECILE)[chosen] * np.median(sizes),
+        uncertainties_hz=quantile([each.uncertainties_hz for each in fits], UPPER_DECILE)[chosen],
+        scatter_hz=(quantile(centres, SIGMA_ABOVE) - quantile(centres, SIGMA_BELOW))[chosen] / 2,
         dependable=dependable[chosen],
     )

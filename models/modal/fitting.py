@@ -4,12 +4,17 @@ import numpy as np
 
 from boltwatch.models.arrays import Complexes, Mask
 from boltwatch.models.modal.complex_fit import fit_complex
-from boltwatch.models.modal.lines import Lines, PoleFits, Windows
+from boltwatch.models.modal.lines import SAME_PEAK_HALF_WIDTHS, Lines, PoleFits, Windows
 from boltwatch.models.modal.power_fit import fit_power
 
-STEPS = 8
-ROUNDS = 3
+STEPS, ROUNDS = 8, 3
+"""The most steps in one window, and windows for one pole. They bound the time lost on noise."""
 MOST_DAMPING = 0.25
+"""A broader peak cannot be told from the background of its window."""
+RECENTRING_SHIFT, RESIZING_CHANGE = 0.25, 0.1
+"""In half-spans, how far a pole's frequency or width moves before a new window is worth a round."""
+FURTHEST_OFF_CENTRE = 0.6
+"""In half-spans. Further out, a fit sees too little of one flank to be believed."""
 
 
 def fit_in_place(lines: Lines, poles_hz: Complexes) -> PoleFits:
@@ -33,10 +38,10 @@ def fit_poles(lines: Lines, starts_hz: Complexes) -> tuple[PoleFits, Mask]:
         )
         off_centre = np.abs(centres - windows.centres_hz) / windows.half_spans_hz
         rescaled = np.abs(widths - np.abs(poles_hz.imag)) / windows.half_spans_hz
-        if not (plausible & ((off_centre > 0.25) | (rescaled > 0.1))).any():
+        if not (plausible & ((off_centre > RECENTRING_SHIFT) | (rescaled > RESIZING_CHANGE))).any():
             break
         poles_hz = np.where(plausible, fits.poles_hz, starts_hz)
-    is_mode = plausible & (off_centre < 0.6) & (widths < windows.half_spans_hz)
+    is_mode = plausible & (off_centre < FURTHEST_OFF_CENTRE) & (widths < windows.half_spans_hz)
     is_mode &= (fits.clarity >= 1) & (fits.uncertainties_hz < np.hypot(widths, windows.spacings_hz))
     return fits, is_mode & ~_repeats(fits, is_mode, windows)
 
@@ -44,7 +49,7 @@ def fit_poles(lines: Lines, starts_hz: Complexes) -> tuple[PoleFits, Mask]:
 def _repeats(fits: PoleFits, is_mode: Mask, windows: Windows) -> Mask:
     """Fits that ended on the same peak as a clearer one."""
     centres = fits.poles_hz.real
-    reach = np.maximum(0.7 * np.abs(fits.poles_hz.imag), 0.7 * windows.spacings_hz)
+    reach = SAME_PEAK_HALF_WIDTHS * np.maximum(np.abs(fits.poles_hz.imag), windows.spacings_hz)
     same = np.abs(centres[:, None] - centres) < np.minimum(reach[:, None], reach)
     rank = np.argsort(np.argsort(fits.clarity))
     return np.asarray((same & is_mode & (rank > rank[:, None])).any(axis=1))

@@ -17,9 +17,26 @@ T = TypeVar("T", bound=np.inexact)
 
 TINY = 1e-150
 """Keeps a divisor off zero, and can be squared without underflow."""
+RIDGE = 1e-11
+"""Added to a normal matrix's diagonal, relatively: above rounding, and too small to bias a fit."""
 BINS = 48
+"""Four to a half-width in a full window. More would cost time, and fewer would blur the peak."""
 HALF_WIDTHS_PER_SIDE = 6.0
+"""There a mode's power is 1/37 of its peak's, so a wider window would add mostly background."""
 LINES_PER_SIDE = 12
+"""The least, so that a sharp peak has well over twice as many lines as a fit has terms."""
+WIDEST_SIDE = 0.4
+"""Of the pole's frequency. Over more, a broad mode's background is no longer simple."""
+REACH_IN_GAPS = 1.1
+"""A window ends just past the next pole: beyond come others, which the fit has no terms for."""
+LEAST_GAP_HALF_WIDTHS = 2
+"""However near the next pole is, a window keeps the width of a whole peak."""
+SAME_PEAK_HALF_WIDTHS = 0.7
+"""Nearer fits are one mode. More would merge close modes, and less would count one twice."""
+MOST_CORRELATION = 0.9
+"""Of neighbouring residuals. It caps the widening at 4.4 times, which at 1 would be endless."""
+DISTANT_POLE_RATIO = 3
+"""To the highest pole: far enough above it to be a smooth background in its window."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,13 +90,14 @@ class Windows:
     def around(cls, lines: Lines, poles_hz: Complexes) -> "Windows":
         centres = poles_hz.real
         spacings = lines.spacing_hz(centres)
-        half_spans = np.minimum(HALF_WIDTHS_PER_SIDE * np.abs(poles_hz.imag), 0.4 * centres)
+        half_spans = np.minimum(HALF_WIDTHS_PER_SIDE * np.abs(poles_hz.imag), WIDEST_SIDE * centres)
         half_spans = np.maximum(half_spans, LINES_PER_SIDE * spacings)
-        # Beyond a neighbour come further poles, which the fit has no terms for.
-        gaps = np.maximum(np.abs(centres[1:] - centres[:-1]), 2 * np.abs(poles_hz.imag[1:]))
+        gaps = np.maximum(
+            np.abs(centres[1:] - centres[:-1]), LEAST_GAP_HALF_WIDTHS * np.abs(poles_hz.imag[1:])
+        )
         reaches = np.array([half_spans, half_spans])
-        reaches[0, 1:] = np.minimum(reaches[0, 1:], 1.1 * gaps)
-        reaches[1, :-1] = np.minimum(reaches[1, :-1], 1.1 * gaps)
+        reaches[0, 1:] = np.minimum(reaches[0, 1:], REACH_IN_GAPS * gaps)
+        reaches[1, :-1] = np.minimum(reaches[1, :-1], REACH_IN_GAPS * gaps)
         reaches = np.maximum(reaches, LINES_PER_SIDE * spacings)
         first, end = np.searchsorted(lines.frequencies_hz[:-1], centres + reaches * [[-1], [1]])
         counts = (end - first)[:, None]
@@ -128,7 +146,7 @@ class PoleFits:
 
 def correlated_widening(correlations: Floats) -> Floats:
     """How much a fit's uncertainty grows when neighbouring residuals are alike, not independent."""
-    correlations = np.clip(correlations, 0, 0.9)
+    correlations = np.clip(correlations, 0, MOST_CORRELATION)
     return np.asarray(np.sqrt((1 + correlations) / (1 - correlations)))
 
 
@@ -137,5 +155,5 @@ def with_neighbours(poles_hz: Complexes) -> Complexes:
 
     Beyond the ends stand a mirror image and a distant pole, for whatever lies outside the band.
     """
-    padded = np.concatenate([-poles_hz[:1].conj(), poles_hz, 3 * poles_hz[-1:]])
+    padded = np.concatenate([-poles_hz[:1].conj(), poles_hz, DISTANT_POLE_RATIO * poles_hz[-1:]])
     return np.asarray(padded[np.arange(len(poles_hz))[:, None] + np.array([1, 0, 2])])

@@ -7,18 +7,31 @@ from boltwatch.models.modal.fitting import fit_poles
 from boltwatch.models.modal.lines import TINY, Lines, PoleFits
 
 REACH = 0.25
-"""The largest shift that is followed, as a difference of logarithms."""
+"""The largest shift that is followed, as a difference of logarithms. More invites mix-ups."""
 PEAKS_PER_MODE = 3
+"""Room for the mode and two rivals. Each further start costs time, and disturbs the other fits."""
+APART_HALF_WIDTHS, APART_LINES = 1.5, 2
+"""A start nearer than either to another would only end on the same peak."""
+BIN_HALF_WIDTHS = 0.7
+"""Peaks are sought in bins this wide, which average the noise and still resolve the mode."""
+MARGIN_BINS = 3
+"""Beyond each end of the reach, since smoothing and finding a top use up the outer bins."""
+FLANK_BINS = (-12, -6, -3, 3, 6, 12)
+"""Where a peak's foot is sought: near for a crowded peak, and far for one that has broadened."""
+LEAST_CONTRAST, LEAST_SHARE_OF_BEST = 0.2, 0.25
+"""Of a peak over its foot, in log power. Lower ones would try fainter modes, and more ripples."""
 UNEXCITED_SHARE = 0.01
+"""Of the mean excitation. Outside the excited band, a ratio of noises has peaks of any height."""
 MISSING_COST = 20.0
-"""Of leaving a mode unmatched: a peak that costs more is not taken for it."""
+"""Of leaving a mode unmatched: a peak that costs more is not taken for it. More would follow
+greater changes, and take more strangers for the mode."""
 
 
 def fit_peaks_near(lines: Lines, poles_hz: Complexes, found: PoleFits) -> PoleFits:
     """The modes already `found`, and any others within reach of `poles_hz`, rising."""
     starts = list(found.poles_hz)
     for pole_hz, spacing_hz in zip(poles_hz, lines.spacing_hz(poles_hz.real), strict=True):
-        apart_hz = max(1.5 * abs(pole_hz.imag), 2 * spacing_hz)
+        apart_hz = max(APART_HALF_WIDTHS * abs(pole_hz.imag), APART_LINES * spacing_hz)
         for peak_hz in _peaks_near(lines, pole_hz, spacing_hz):
             if all(abs(peak_hz.real - start.real) > apart_hz for start in starts):
                 starts.append(peak_hz)
@@ -67,18 +80,19 @@ def _peaks_near(lines: Lines, pole_hz: complex, spacing_hz: float) -> Complexes:
     """Starting poles at the peaks that stand out most, seen at this mode's width."""
     frequencies_hz = lines.frequencies_hz
     first, end = np.searchsorted(frequencies_hz, pole_hz.real * np.exp([-REACH, REACH]))
-    step = max(round(0.7 * abs(pole_hz.imag) / spacing_hz), 1)
-    edges = np.arange(max(first - 3 * step, 0), min(end + 3 * step, len(frequencies_hz)), step)
-    if len(edges) < 6:
+    step = max(round(BIN_HALF_WIDTHS * abs(pole_hz.imag) / spacing_hz), 1)
+    margin = MARGIN_BINS * step
+    edges = np.arange(max(first - margin, 0), min(end + margin, len(frequencies_hz)), step)
+    if len(edges) < 6:  # Five bins give three smoothed levels, the least that can have a top.
         return np.empty(0, np.complex128)
     sums = np.add.reduceat(lines.powers[:, : edges[-1]], edges[:-1], axis=1)
     sums = sums[:, :-2] + 2 * sums[:, 1:-1] + sums[:, 2:] + TINY
     levels = np.log(sums[1:].sum(axis=0) / sums[0])
     tops = np.flatnonzero((levels[1:-1] > levels[:-2]) & (levels[1:-1] >= levels[2:])) + 1
-    sides = levels[np.clip(tops[:, None] + [-12, -6, -3, 3, 6, 12], 0, len(levels) - 1)]
+    sides = levels[np.clip(tops[:, None] + FLANK_BINS, 0, len(levels) - 1)]
     contrast = levels[tops] - np.maximum(sides[:, :3].min(axis=1), sides[:, 3:].min(axis=1))
-    # Outside the excited band, the ratio of two noises has peaks of any height.
     contrast *= sums[0, tops] > UNEXCITED_SHARE * sums[0].mean()
     best = np.argsort(-contrast)[:PEAKS_PER_MODE]
-    tops = tops[best[contrast[best] > max(0.2, 0.25 * contrast.max(initial=0))]]
+    least = max(LEAST_CONTRAST, LEAST_SHARE_OF_BEST * contrast.max(initial=0))
+    tops = tops[best[contrast[best] > least]]
     return np.asarray(frequencies_hz[edges[tops + 1] + step // 2] + 1j * pole_hz.imag)

@@ -10,22 +10,38 @@ from boltwatch.models.modal.lines import TINY, Lines, PoleFits
 from boltwatch.models.modal.search import REACH, assign_in_order, fit_peaks_near
 
 SURE_CLARITY = 2.0
-"""A peak this clear is believed without other modes to vouch for it."""
-CLARITY_DESPITE_NOISE = 3.0
-"""The least that is believed where the noise is `RAISED_NOISE_RATIO` times the usual."""
-RAISED_NOISE_RATIO = 3.0
+"""Twice the least: a peak this clear is believed without other modes to vouch for it."""
+RAISED_NOISE_RATIO, CLARITY_DESPITE_NOISE = 3.0, 3.0
+"""Amid this many times the usual noise, only a peak this clear is believed. Lower values of the
+first and higher ones of the second give fewer false shifts, and more records with no verdict."""
+FULL_WEIGHT_CLARITY = 2 * CLARITY_DESPITE_NOISE
+"""Clearer fits count no more towards the gain, so that one great peak does not decide it."""
 COMMON_SHIFTS = np.array([0, -0.04, 0.04, -0.08, 0.08, -0.12, 0.12, -0.18])
-"""Shifts of all modes together, under each of which the peaks are shared out in turn."""
+"""Shifts of all modes together, under each of which the peaks are shared out in turn. They go
+further down, as loosening does."""
 USUAL_SHIFT = 0.025
-SHIFT_COST = 3.0
-FAINTNESS_COST = 8.0
+"""How far a mode strays from the common shift at little cost: about half a step between those."""
+SHIFT_COST, FAINTNESS_COST = 3.0, 8.0
+"""Against `MISSING_COST`, they trade a near peak against a clear one, and either against none."""
+WIDENING_COST, NARROWING_COST, RESIZING_COST = 0.7, 2, 2
+"""Per squared logarithm of the change. Loosening adds damping, but little takes it away."""
+WIDTH_BLUR_SIGMAS = 3
+"""Added to both widths before they are compared, so that chance in a sharp peak costs little."""
 CLOSE_RESEMBLANCE = 5.0
-"""The largest `_unlikeness` at which a fit is accepted without a search."""
+"""The largest `_unlikeness` accepted without a search. Less costs time; more lets strangers in."""
 UNDER_HUM = 0.02
 """A missing mode this near removed hum, relatively, may have been removed with it."""
 SPIKE_WIDTH_RATIO = 0.55
+"""Chance makes narrow spikes, and a mode that moves does not get this much sharper."""
 LOOSE_DAMPING_RATIO = 3.0
 """Loosening adds damping, so a missing mode is also sought at this many times its width."""
+RANDOM_SIZE_RATIO = 2
+"""A mode that chance can shrink by more may be at home although no fit finds it."""
+HIDDEN_SHARE = 0.5
+"""Of the smallest clear residue: what noise may hide. More would skip more searches."""
+SLACK_HALF_WIDTHS, SLACK_SIGMAS, SLACK_SHARE = 2, 4, 0.2
+"""How far a faint peak may lie outside the other modes' shifts: for its width, its uncertainty and
+its own shift, since modes do not move alike. More would believe more peaks of noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,8 +131,9 @@ def _may_be_at_home(lines: Lines, fits: PoleFits, found: Mask, known: KnownModes
         return False
     in_place = fit_in_place(lines, known.poles_hz)
     faint = _gains(fits, found, known) * np.sqrt(known.residues * known.weakest_residues)
-    is_random = known.weakest_residues < known.residues / 2
-    return bool((is_random * in_place.residues + in_place.floors / 2 > faint)[missing].all())
+    is_random = known.weakest_residues < known.residues / RANDOM_SIZE_RATIO
+    possible = is_random * in_place.residues + HIDDEN_SHARE * in_place.floors
+    return bool((possible > faint)[missing].all())
 
 
 def _expected_hz(fits: PoleFits, found: Mask, known: KnownModes) -> Complexes:
@@ -134,7 +151,7 @@ def _gains(fits: PoleFits, found: Mask, known: KnownModes) -> Floats:
         return np.ones(known.residues.shape[1])
     ratios = (fits.residues[found] + TINY) / (known.residues[found] + TINY)
     order = np.argsort(ratios, axis=0)
-    weights = np.minimum(fits.clarity[found], 2 * CLARITY_DESPITE_NOISE)[order] ** 2
+    weights = np.minimum(fits.clarity[found], FULL_WEIGHT_CLARITY)[order] ** 2
     totals = weights.cumsum(axis=0)
     columns = np.arange(ratios.shape[1])
     return np.asarray(ratios[order[(totals < totals[-1] / 2).sum(axis=0), columns], columns])
@@ -146,17 +163,15 @@ def _is_noisy(fits: PoleFits, known: KnownModes, gains: Floats) -> Mask:
 
 def _unlikeness(fits: PoleFits, known: KnownModes, gains: Floats) -> Floats:
     """Of each fit (columns) to each known mode (rows), in width and size."""
-    blur = 3 * (known.uncertainties_hz[:, None] + fits.uncertainties_hz)
+    blur = WIDTH_BLUR_SIGMAS * (known.uncertainties_hz[:, None] + fits.uncertainties_hz)
     widening = np.log(
         (np.abs(fits.poles_hz.imag) + blur) / (np.abs(known.poles_hz.imag)[:, None] + blur)
     )
     sizes = np.linalg.norm(known.residues, axis=1)
     growth = np.log(np.linalg.norm(fits.residues / gains, axis=1) / sizes[:, None] + TINY)
     by_chance = np.log(sizes / np.linalg.norm(known.weakest_residues, axis=1))[:, None]
-    # Loosening adds damping, but little takes it away.
-    return np.asarray(
-        np.where(widening > 0, 0.7, 2) * widening**2 + 2 * growth**2 / (1 + by_chance**2 / 2)
-    )
+    for_width = np.where(widening > 0, WIDENING_COST, NARROWING_COST) * widening**2
+    return np.asarray(for_width + RESIZING_COST * growth**2 / (1 + by_chance**2 / 2))
 
 
 def _match(peaks: PoleFits, known: KnownModes) -> tuple[PoleFits, Mask]:
@@ -169,7 +184,6 @@ def _match(peaks: PoleFits, known: KnownModes) -> tuple[PoleFits, Mask]:
     moves += (COMMON_SHIFTS != 0)[:, None, None] * SHIFT_COST / len(shifts)
     costs = np.where(np.abs(shifts) < REACH, moves, np.inf) + np.array(unlikeness)[:, None]
     costs += FAINTNESS_COST / peaks.clarity**2
-    # Chance makes narrow spikes, and a mode that moves does not get that much sharper.
     widths_hz = np.abs(peaks.poles_hz.imag) + peaks.uncertainties_hz
     is_spike = widths_hz < SPIKE_WIDTH_RATIO * np.abs(known.poles_hz.imag)[:, None]
     costs += np.where(is_spike & (np.abs(shifts) > USUAL_SHIFT), np.inf, 0)
@@ -183,7 +197,7 @@ def _is_credible(fits: PoleFits, found: Mask, known: KnownModes) -> Mask:
     shifts = fits.poles_hz.real / known.poles_hz.real - 1
     is_sure = found & known.dependable & (fits.clarity >= SURE_CLARITY)
     vouching = np.where(found & known.dependable & ~np.eye(len(found), dtype=bool), shifts, 0)
-    slack = 2 * np.abs(known.poles_hz.imag) + 4 * known.uncertainties_hz
-    slack = slack / known.poles_hz.real + 0.2 * np.abs(shifts)
+    slack = SLACK_HALF_WIDTHS * np.abs(known.poles_hz.imag) + SLACK_SIGMAS * known.uncertainties_hz
+    slack = slack / known.poles_hz.real + SLACK_SHARE * np.abs(shifts)
     is_vouched = (shifts > vouching.min(axis=1) - slack) & (shifts < vouching.max(axis=1) + slack)
     return np.asarray(is_sure | is_vouched)
