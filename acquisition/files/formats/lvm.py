@@ -22,7 +22,7 @@ from boltwatch.acquisition.files.signals.traces import Axis, Trace
 from boltwatch.acquisition.files.tables.layout import MAX_COLUMNS, Layout
 from boltwatch.acquisition.files.tables.numbers import NumberStyle, clock_seconds, is_clock_time
 from boltwatch.acquisition.files.tables.numeric_rows import NumericRows
-from boltwatch.acquisition.files.tables.text import read_lines
+from boltwatch.acquisition.files.tables.text import open_lines
 from boltwatch.records.errors import BadInputError
 
 _HEADER_LINE = re.compile(r"(?!NaN|Inf)[A-Za-z*]")
@@ -68,7 +68,7 @@ class _Run:
 
 
 def read_traces(path: Path, options: ReadOptions, resources: ExitStack) -> list[Trace]:
-    lines = read_lines(resources.enter_context(path.open("rb")))
+    lines = resources.enter_context(open_lines(path))
     title = next(lines)
     if not title.startswith("LabVIEW Measurement"):
         raise BadInputError("it does not begin with 'LabVIEW Measurement', as an LVM file does")

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -16,7 +16,7 @@ from boltwatch.acquisition.files.tables.layout import (
     find_layout,
     split_cells,
 )
-from boltwatch.acquisition.files.tables.text import read_lines
+from boltwatch.acquisition.files.tables.text import open_lines
 from boltwatch.acquisition.files.tables.workbook import workbook_lines
 from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.units import convert, to_si
@@ -115,8 +115,7 @@ def open_table(path: Path) -> Iterator[OpenTable]:
     if file_format not in TABLE_FORMATS:
         raise BadInputError(f"it is a {file_format.upper()} file, and a table is needed here")
     is_workbook = file_format == "workbook"
-    with path.open("rb") as stream:
-        lines = workbook_lines(path) if is_workbook else read_lines(stream)
+    with nullcontext(workbook_lines(path)) if is_workbook else open_lines(path) as lines:
         head = list(islice(lines, LINES_SAMPLED))
         layout = find_layout(head, "\t" if is_workbook else None)
         start = layout.first_data_line

@@ -1,28 +1,45 @@
-"""Bytes as text."""
+"""A text file as lines."""
 
 from collections.abc import Iterator
-from typing import BinaryIO
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
 
-from bs4.dammit import UnicodeDammit
+import chardet
 
 from boltwatch.records.errors import BadInputError
 
-_BLOCK_BYTES = 8 * 2**20
-MAX_LINE_BYTES = 2**20
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+"""One code page only: a few symbols among numbers cannot tell it from another."""
+_BLOCK_SIZE = 2**16
+_MAX_LINE_LENGTH = 2**20
 
 
-def read_lines(stream: BinaryIO) -> Iterator[str]:
-    """Yield lines without their ends, holding one block of the file at a time."""
+@contextmanager
+def open_lines(path: Path) -> Iterator[Iterator[str]]:
+    """Give the lines without their ends, holding one block of the file at a time."""
+    encoding = chardet.detect(_telling_block(path), include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise BadInputError("it is not text, nor in any other format that can be read")
+    with path.open(encoding=encoding, errors="replace") as stream:
+        yield _lines(stream)
+
+
+def _telling_block(path: Path) -> bytes:
+    """The first block with more than ASCII in it, or else the very first; without padding."""
+    with path.open("rb") as stream:
+        first = block = stream.read(_BLOCK_SIZE)
+        while block and block.isascii():
+            block = stream.read(_BLOCK_SIZE)
+        return (block + stream.read(_BLOCK_SIZE) or first).rstrip(b"\0\x1a")
+
+
+def _lines(stream: TextIO) -> Iterator[str]:
     unfinished = ""
-    while block := stream.read(_BLOCK_BYTES) + stream.readline(MAX_LINE_BYTES):
-        text = UnicodeDammit(block, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-        if text.count("\0", 0, 100) > 25:
-            raise BadInputError(
-                f"it is not text, or is UTF-16 of over {_BLOCK_BYTES >> 20} MiB: save it as UTF-8"
-            )
-        whole = unfinished + text.replace("\r\n", "\n").replace("\r", "\n")
-        *lines, unfinished = whole.split("\n")
-        if max(len(unfinished), max(map(len, lines), default=0)) > MAX_LINE_BYTES:
-            raise BadInputError(f"a line is longer than {MAX_LINE_BYTES >> 20} MiB")
+    while block := stream.read(_BLOCK_SIZE):
+        lines = (unfinished + block).split("\n")
+        if len(lines[0]) > _MAX_LINE_LENGTH:  # The others lie within one block.
+            raise BadInputError(f"a line is longer than {_MAX_LINE_LENGTH >> 20} MiB")
+        unfinished = lines.pop()
         yield from lines
     yield unfinished

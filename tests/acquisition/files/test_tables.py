@@ -6,7 +6,7 @@ import pytest
 
 from boltwatch.acquisition.files.dispatch import read_record
 from boltwatch.acquisition.files.options import ReadOptions
-from boltwatch.acquisition.files.tables import text
+from boltwatch.acquisition.files.tables.text import open_lines
 from boltwatch.records.errors import BadInputError
 
 CLEAN = "time [s],base [g],tip [mm/s]\n0.0,0.125,1234.5\n0.001,-0.25,2.5\n0.002,0.5,3.125\n"
@@ -81,10 +81,22 @@ def test_text_saved_on_windows_keeps_its_units(read, encoding):
     assert record.sample_rate_hz == 1000
 
 
-def test_utf_16_past_its_limit_is_refused_as_such(read, monkeypatch):
-    monkeypatch.setattr(text, "_BLOCK_BYTES", 1000)
-    with pytest.raises(BadInputError, match="UTF-16 of over"):
-        read(HEADER + "".join(f"\n{n},1,2" for n in range(1000)), "utf-16")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("symbol", "µ²°")
+@pytest.mark.parametrize("before", [0, 2**16 - 2, 2**20])
+@pytest.mark.parametrize("padding", ["", "\0" * 4096], ids=["whole", "padded"])
+def test_a_lone_symbol_is_read_wherever_it_comes(tmp_path, encoding, symbol, before, padding):
+    content = ("0.125,1\n" * 2**17)[:before] + f"\n{symbol}\n{padding}"
+    path = tmp_path / "run.csv"
+    path.write_bytes(content.encode(encoding))
+
+    with open_lines(path) as lines:
+        assert list(lines) == content.split("\n")
+
+
+def test_what_is_not_text_is_refused_as_such(read):
+    with pytest.raises(BadInputError, match="it is not text"):
+        read("\x7fELF\x02\x01\x01" + "\0\0\0\x03\xe8" * 100, "latin-1")
 
 
 def test_a_workbook_reads_as_the_clean_table(tmp_path):
@@ -182,8 +194,7 @@ def test_one_column_with_decimal_commas_is_not_two(read):
     ]
 
 
-def test_a_long_table_is_the_same_across_blocks_and_an_empty_cell_stays_in_place(read, monkeypatch):
-    monkeypatch.setattr(text, "_BLOCK_BYTES", 50_001)
+def test_a_long_table_is_the_same_across_blocks_and_an_empty_cell_stays_in_place(read):
     values = np.random.default_rng(0).integers(-999, 999, 25_000).astype(float)
     rows = [f"{n},{value},1" for n, value in enumerate(values)]
     rows[20_000], values[20_000] = "20000,,1", np.nan
