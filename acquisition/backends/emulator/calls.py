@@ -8,7 +8,6 @@ from typing import Any
 import grpc
 import numpy as np
 from nidaqmx import SessionInitializationBehavior as Behavior
-from nidaqmx._stubs import nidaqmx_pb2 as pb
 from nidaqmx.constants import (
     AccelSensitivityUnits,
     AccelUnits,
@@ -24,6 +23,7 @@ from nidaqmx.constants import (
 from nidaqmx.error_codes import DAQmxErrors as Code
 
 from boltwatch.acquisition.backends.emulator.chassis import Chassis
+from boltwatch.acquisition.backends.emulator.messages import Attribute
 from boltwatch.acquisition.backends.emulator.tasks import DriverError, Task, TaskChannel
 
 Reply = dict[str, Any]
@@ -31,9 +31,9 @@ Reply = dict[str, Any]
 
 # No real driver has this version.
 _DRIVER_VERSION = {
-    pb.SYSTEM_ATTRIBUTE_NIDAQ_MAJOR_VERSION: 0,
-    pb.SYSTEM_ATTRIBUTE_NIDAQ_MINOR_VERSION: 0,
-    pb.SYSTEM_ATTRIBUTE_NIDAQ_UPDATE_VERSION: 0,
+    Attribute.SYSTEM_NIDAQ_MAJOR_VERSION: 0,
+    Attribute.SYSTEM_NIDAQ_MINOR_VERSION: 0,
+    Attribute.SYSTEM_NIDAQ_UPDATE_VERSION: 0,
 }
 
 
@@ -60,14 +60,14 @@ class DriverCalls:
 
     def GetSystemInfoAttributeString(self, request: Any) -> Reply:
         names = ", ".join(self._chassis.modules)
-        return {"value": _attribute(request, {pb.SYSTEM_ATTRIBUTE_DEV_NAMES: names})}
+        return {"value": _attribute(request, {Attribute.SYSTEM_DEV_NAMES: names})}
 
     def GetDeviceAttributeString(self, request: Any) -> Reply:
         product, channels = self._chassis.modules[self._chassis.module(request.device_name)]
         values = {
-            pb.DEVICE_ATTRIBUTE_PRODUCT_TYPE: product,
-            pb.DEVICE_ATTRIBUTE_AI_PHYSICAL_CHANS: ", ".join(c for c in channels if "/ai" in c),
-            pb.DEVICE_ATTRIBUTE_AO_PHYSICAL_CHANS: ", ".join(c for c in channels if "/ao" in c),
+            Attribute.DEVICE_PRODUCT_TYPE: product,
+            Attribute.DEVICE_AI_PHYSICAL_CHANS: ", ".join(c for c in channels if "/ai" in c),
+            Attribute.DEVICE_AO_PHYSICAL_CHANS: ", ".join(c for c in channels if "/ao" in c),
         }
         return {"value": _attribute(request, values)}
 
@@ -91,7 +91,7 @@ class DriverCalls:
         return {"task": {"name": name}, "new_session_initialized": is_new}
 
     def GetTaskAttributeString(self, request: Any) -> Reply:
-        return {"value": _attribute(request, {pb.TASK_ATTRIBUTE_NAME: self._task(request).name})}
+        return {"value": _attribute(request, {Attribute.TASK_NAME: self._task(request).name})}
 
     def IsTaskDone(self, request: Any) -> Reply:
         return {"is_task_done": not self._sound_task(request).is_running}
@@ -127,7 +127,7 @@ class DriverCalls:
         self._add_channel(request, "ao")
 
     def SetChanAttributeInt32(self, request: Any) -> None:
-        _attribute(request, {pb.CHANNEL_ATTRIBUTE_AI_COUPLING: None})
+        _attribute(request, {Attribute.CHANNEL_AI_COUPLING: None})
         for channel in self._idle_task(request).channels:
             if request.channel.lower() in ("", channel.name.lower()):
                 channel.is_ac_coupled = request.value_raw == Coupling.AC.value
@@ -135,7 +135,7 @@ class DriverCalls:
     def GetChanAttributeInt32(self, request: Any) -> Reply:
         kinds = (ChannelType.ANALOG_INPUT, ChannelType.ANALOG_OUTPUT)
         kind = kinds[self._task(request).is_output]
-        return {"value_raw": _attribute(request, {pb.CHANNEL_ATTRIBUTE_CHAN_TYPE: kind.value})}
+        return {"value_raw": _attribute(request, {Attribute.CHANNEL_CHAN_TYPE: kind.value})}
 
     def GetChanAttributeUInt32(self, request: Any) -> Reply:
         task = self._verified_task(request)
@@ -152,47 +152,47 @@ class DriverCalls:
 
     def GetTimingAttributeDouble(self, request: Any) -> Reply:
         rate_hz = self._verified_task(request).rate_hz
-        return {"value": _attribute(request, {pb.TIMING_ATTRIBUTE_SAMP_CLK_RATE: rate_hz})}
+        return {"value": _attribute(request, {Attribute.TIMING_SAMP_CLK_RATE: rate_hz})}
 
     def SetBufferAttributeUInt32(self, request: Any) -> None:
         task = self._idle_task(request)
-        sizes = (pb.BUFFER_ATTRIBUTE_INPUT_BUF_SIZE, pb.BUFFER_ATTRIBUTE_OUTPUT_BUF_SIZE)
+        sizes = (Attribute.BUFFER_INPUT_BUF_SIZE, Attribute.BUFFER_OUTPUT_BUF_SIZE)
         task.buffer_size = _attribute(request, {sizes[task.is_output]: request.value})
 
     def SetReadAttributeInt32(self, request: Any) -> None:
         self._idle_task(request)
-        mode = _attribute(request, {pb.READ_ATTRIBUTE_OVERWRITE: request.value_raw})
+        mode = _attribute(request, {Attribute.READ_OVERWRITE: request.value_raw})
         _require(mode == OverwriteMode.DO_NOT_OVERWRITE_UNREAD_SAMPLES.value, "no overwriting")
 
     def SetReadAttributeBool(self, request: Any) -> None:
-        values = {pb.READ_ATTRIBUTE_AUTO_START: request.value}
+        values = {Attribute.READ_AUTO_START: request.value}
         self._idle_task(request).starts_on_read = _attribute(request, values)
 
     def SetWriteAttributeInt32(self, request: Any) -> None:
-        mode = _attribute(request, {pb.WRITE_ATTRIBUTE_REGEN_MODE: request.value_raw})
+        mode = _attribute(request, {Attribute.WRITE_REGEN_MODE: request.value_raw})
         self._idle_task(request).regenerates = mode == RegenerationMode.ALLOW_REGENERATION.value
 
     def GetReadAttributeUInt32(self, request: Any) -> Reply:
         task = self._verified_task(request)
         values = {
-            pb.READ_ATTRIBUTE_NUM_CHANS: len(task.channels),
-            pb.READ_ATTRIBUTE_AVAIL_SAMP_PER_CHAN: task.readable,
+            Attribute.READ_NUM_CHANS: len(task.channels),
+            Attribute.READ_AVAIL_SAMP_PER_CHAN: task.readable,
         }
         return {"value": _attribute(request, values)}
 
     def GetWriteAttributeUInt32(self, request: Any) -> Reply:
         count = len(self._verified_task(request).channels)
-        return {"value": _attribute(request, {pb.WRITE_ATTRIBUTE_NUM_CHANS: count})}
+        return {"value": _attribute(request, {Attribute.WRITE_NUM_CHANS: count})}
 
     def GetReadAttributeUInt64(self, request: Any) -> Reply:
         position = self._sound_task(request).transferred
-        return {"value": _attribute(request, {pb.READ_ATTRIBUTE_CURR_READ_POS: position})}
+        return {"value": _attribute(request, {Attribute.READ_CURR_READ_POS: position})}
 
     def GetWriteAttributeUInt64(self, request: Any) -> Reply:
         task = self._verified_task(request)  # Only a write is sure to report an underflow.
         values = {
-            pb.WRITE_ATTRIBUTE_CURR_WRITE_POS: task.transferred,
-            pb.WRITE_ATTRIBUTE_TOTAL_SAMP_PER_CHAN_GENERATED: task.converted,
+            Attribute.WRITE_CURR_WRITE_POS: task.transferred,
+            Attribute.WRITE_TOTAL_SAMP_PER_CHAN_GENERATED: task.converted,
         }
         return {"value": _attribute(request, values)}
 
@@ -286,7 +286,7 @@ class DriverCalls:
         return task
 
 
-def _attribute(request: Any, values: dict[int, Any]) -> Any:
+def _attribute(request: Any, values: dict[Attribute, Any]) -> Any:
     if request.attribute_raw not in values:
         raise DriverError(
             Code.ATTRIBUTE_NOT_SUPPORTED_IN_TASK_CONTEXT,
@@ -296,7 +296,7 @@ def _attribute(request: Any, values: dict[int, Any]) -> Any:
 
 
 def _usb_attribute(request: Any, task: Task, value: int) -> Any:
-    sizes = (pb.CHANNEL_ATTRIBUTE_AI_USB_XFER_REQ_SIZE, pb.CHANNEL_ATTRIBUTE_AO_USB_XFER_REQ_SIZE)
+    sizes = (Attribute.CHANNEL_AI_USB_XFER_REQ_SIZE, Attribute.CHANNEL_AO_USB_XFER_REQ_SIZE)
     return _attribute(request, {sizes[task.is_output]: value} if task.bus == "usb" else {})
 
 

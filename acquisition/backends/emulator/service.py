@@ -7,12 +7,12 @@ from typing import Any
 
 import grpc
 from nidaqmx import GRPC_SERVICE_INTERFACE_NAME
-from nidaqmx._stubs import nidaqmx_pb2 as pb
 from nidaqmx.error_codes import DAQmxErrors as Code
 
 from boltwatch.acquisition.backends.emulator.calls import DriverCalls, Reply, SessionError
 from boltwatch.acquisition.backends.emulator.chassis import Chassis
 from boltwatch.acquisition.backends.emulator.control import Call, LinkState
+from boltwatch.acquisition.backends.emulator.messages import MESSAGES
 from boltwatch.acquisition.backends.emulator.tasks import DriverError
 
 _RPC_NAMES: dict[Call, str] = {
@@ -51,8 +51,8 @@ class DriverService:
         methods = {
             name: grpc.unary_unary_rpc_method_handler(
                 partial(self._answer, name),
-                getattr(pb, f"{name}Request").FromString,
-                getattr(pb, f"{name}Response").SerializeToString,
+                MESSAGES[f"{name}Request"].FromString,
+                MESSAGES[f"{name}Response"].SerializeToString,
             )
             for name in vars(DriverCalls)
             if name[0].isupper()
@@ -73,7 +73,7 @@ class DriverService:
             self._cross_link(context)
         if isinstance(outcome, Exception):
             return _refuse(name, outcome, context)
-        return getattr(pb, f"{name}Response")(**outcome)
+        return MESSAGES[f"{name}Response"](**outcome)
 
     def _cross_link(self, context: grpc.ServicerContext) -> None:
         while self.link == "silent" and context.is_active():

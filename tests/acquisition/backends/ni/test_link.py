@@ -37,7 +37,7 @@ def test_the_link_uses_the_operating_systems_resolver(emulator):
     """In a new process, since gRPC chooses its resolver once."""
     settings = emulated_ni_settings(emulator.address, RigDesign())
     script = (
-        "from acquisition.ni.driver import Driver, NiSettings;"
+        "from boltwatch.acquisition.backends.ni.driver import Driver, NiSettings;"
         "print(Driver(NiSettings.model_validate_json(input())).version())"
     )
     environment = os.environ | {"GRPC_TRACE": "event_engine_dns", "GRPC_VERBOSITY": "info"}
