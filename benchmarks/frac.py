@@ -20,18 +20,13 @@ from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
 from boltwatch.acquisition.backends.simulator.state import TIGHT_NM, RigDesign, SimulatorState
 from boltwatch.acquisition.files.tables.table import read_table
 from boltwatch.models.arrays import Floats
+from boltwatch.models.features import Labels
 from boltwatch.models.frac.study import find_states, study_states
 from boltwatch.models.learners.classifiers import CLASSIFIERS
 from boltwatch.models.learners.validation import cross_validate
-from boltwatch.models.measurements import Conditions, Labels
 from boltwatch.models.settings import TrainingSettings
-from boltwatch.records.record import TimeRecord
-from boltwatch.service.scoring import (
-    LabelledRecord,
-    assess_record,
-    to_measurement,
-    train_on_records,
-)
+from boltwatch.models.training import LabelledRecord, train_baseline
+from boltwatch.records.record import Conditions, TimeRecord
 
 DEFAULT_SHEET = Path(__file__).parents[2] / "shared/data/unb-mass-beam/DI_FRAC_Exp-estimation.xlsx"
 TORQUES_NM = (TIGHT_NM, 0.6, 0.4, 0.3, 0.2, 0.1)
@@ -83,12 +78,10 @@ def simulate(assemblies: range, repeats: int, first_seed: int) -> list[LabelledR
 
 
 def chain(records: list[LabelledRecord], tests: list[LabelledRecord]) -> dict[str, str]:
-    baseline = train_on_records(records, TrainingSettings(detector="frac", torque_method="frac"))
-    features = [
-        baseline.extract(to_measurement(one.load(), baseline), one.conditions) for one in records
-    ]
+    baseline = train_baseline(records, TrainingSettings(detector="frac", torque_method="frac"))
+    features = [baseline.extract(one.load(), one.conditions) for one in records]
     study = study_states(features, [one.labels for one in records])
-    results = [assess_record(baseline, one.load(), one.conditions) for one in tests]
+    results = [baseline.assess(one.load(), one.conditions) for one in tests]
     true_nm = np.array([one.labels.torque_nm for one in tests])
     changed, tight = np.array([one.verdict == "changed" for one in results]), true_nm == TIGHT_NM
     low_nm, estimate_nm, high_nm = np.array(

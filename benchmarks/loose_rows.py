@@ -19,14 +19,14 @@ from boltwatch.acquisition.backends.simulator.eight_bolts import SCENARIOS, film
 from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
 from boltwatch.acquisition.backends.simulator.state import TIGHT_NM, RigDesign, SimulatorState
 from boltwatch.models.extraction.points import AFFINE, dic_features, feature_family
-from boltwatch.models.features import Features
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.learners.validation import number_classes
-from boltwatch.models.measurements import Conditions, Labels
 from boltwatch.models.patterns.diagnosis import UNKNOWN, PatternDiagnosis
 from boltwatch.models.patterns.ensembles import Ensemble, first_step, fit_members, loose_rows
 from boltwatch.models.patterns.shape_detector import DicDetector
 from boltwatch.models.settings import TrainingSettings
-from boltwatch.service.scoring import LabelledRecord, assess_record, train_on_records
+from boltwatch.models.training import LabelledRecord, train_baseline
+from boltwatch.records.record import Conditions
 
 TRAINING_SERIES, TEST_SERIES = range(100, 104), range(200, 240)
 _TWO_LEVELS = "6 and 12 m/s2, with tight records at 12 in training"
@@ -40,7 +40,9 @@ def film(
     for number, scenario in product(series, scenarios):
         for record in film_connection(scenario, number, specimens, level):
             named, conditions = dic_features(record.positions_m).values, Conditions(str(number))
-            features.append(Features(no_modes, no_modes, no_modes, conditions, named=named))
+            features.append(
+                Features(no_modes, no_modes, no_modes, conditions, named=named, kind="points")
+            )
             labels.append(Labels(healthy=scenario == "S00", pattern=scenario))
     return features, labels
 
@@ -135,9 +137,9 @@ def compare_on_vibration() -> None:
     for bolt in (1, 2, 3):
         records += take(loosened(bolt, 0.3), 8, Labels(healthy=False, pattern=f"bolt {bolt}"))
     records += take(SimulatorState(assembly=11), 8, Labels(pattern="tight"))
-    one_level = train_on_records(records, TrainingSettings())
+    one_level = train_baseline(records, TrainingSettings())
     records += take(SimulatorState(), 10, Labels(pattern="tight"), level_rms=12.0)
-    two_levels = train_on_records(records, TrainingSettings())
+    two_levels = train_baseline(records, TrainingSettings())
 
     print("\n| Tested on | Right | Unknown | Called tight | Wrong bolt |\n" + "|---" * 5 + "|")
     as_trained = {"torque_nm": 0.3, "level_rms": 4.0, "temperature_c": 20.0}
@@ -158,7 +160,7 @@ def compare_on_vibration() -> None:
             level_rms = changes.pop("level_rms")
             rig.adjust(loosened(bolt, **changes))
             conditions = Conditions(assembly=str(rig.state.assembly))
-            found = assess_record(baseline, rig.record(level_rms=level_rms), conditions).pattern
+            found = baseline.assess(rig.record(level_rms=level_rms), conditions).pattern
             if found is None or found.label == (f"bolt {bolt}" if bolt else "tight"):
                 outcomes["right" if found else UNKNOWN] += 1
             elif found.label in (UNKNOWN, "tight"):

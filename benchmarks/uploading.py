@@ -9,8 +9,8 @@ import httpx
 from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from boltwatch.models.settings import TrainingSettings
+from boltwatch.models.training import LabelledRecord, train_baseline
 from boltwatch.records.format import MEDIA_TYPE, encode_record
-from boltwatch.service.scoring import LabelledRecord, train_on_records
 from tests.service.bench import SECRET
 from tests.service.processes import Service, free_port
 
@@ -36,7 +36,7 @@ class Joint:
     def __init__(self, sample_rate_hz: float, cycle: int, loose: int) -> None:
         rig = SimulatedRig(RigDesign(), sample_rate_hz)
         training = [LabelledRecord(cache(rig.record)) for _ in range(40)]
-        self.model = train_on_records(training, TrainingSettings()).to_bytes()
+        self.model = train_baseline(training, TrainingSettings()).to_bytes()
         self._tight = [rig.record() for _ in range(101)]
         rig.adjust(SimulatorState(torque_nm=0.3))
         self._loose = [rig.record() for _ in range(11)]

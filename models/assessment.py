@@ -83,8 +83,20 @@ class Assessment(Finding):
     torque: Torque | None = None
     pattern: Pattern | None = None
     crack: Crack | None = None
+    features: dict[str, float] = Field(default={}, exclude_if=lambda named: not named)
+    """A row's judged features other than natural frequencies; absent if there are none."""
     basis: Basis = Field(default=Basis(), exclude=True)
 
     @classmethod
     def invalid(cls, reason: str) -> Self:
         return cls(verdict="invalid", reason=reason)
+
+    def series(self) -> dict[str, float]:
+        """Every number that can be followed over time, by name. What is not known is left out."""
+        values = {"score": self.score, "level_rms": self.level_rms}
+        if torque := self.torque:
+            values["torque_nm"] = torque.estimate_nm
+            values |= {"torque_low_nm": torque.low_nm, "torque_high_nm": torque.high_nm}
+        values |= {f"mode_{mode.number}_shift_ratio": mode.shift_ratio for mode in self.modes}
+        values |= {f"feature.{name}": value for name, value in self.features.items()}
+        return {name: value for name, value in values.items() if value is not None}

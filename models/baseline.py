@@ -1,4 +1,4 @@
-"""A trained baseline: from a measurement to an assessment, and to and from bytes."""
+"""A trained baseline: from a record to an assessment, and to and from bytes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,29 +9,22 @@ import numpy as np
 from boltwatch.models import registry
 from boltwatch.models.arrays import Floats
 from boltwatch.models.assessment import Assessment, Basis, Cause, Mode
-from boltwatch.models.detectors.auto import AutoDetector
-from boltwatch.models.detectors.interface import Detector, Explanation
+from boltwatch.models.channels import ChannelChoice
+from boltwatch.models.detectors.interface import Detector
 from boltwatch.models.diagnoses.interface import Diagnosis
 from boltwatch.models.errors import (
     InvalidMeasurementError,
     SensorFaultError,
     UnreadableBaselineError,
 )
-from boltwatch.models.extraction.kinds import KINDS, check_kind
-from boltwatch.models.extraction.rows import RowExtractor
-from boltwatch.models.extraction.signals import SignalSource
+from boltwatch.models.extraction.interface import KIND_NAMES, Extractor, check_kind
+from boltwatch.models.extraction.rows import ROW_EXTRACTORS
 from boltwatch.models.extraction.spectral import SpectralExtractor
 from boltwatch.models.features import Features
-from boltwatch.models.measurements import (
-    Conditions,
-    FeatureRow,
-    FrequencyResponse,
-    Measurement,
-    Signals,
-)
 from boltwatch.models.repeats import Fingerprint
 from boltwatch.models.state import State, pack_state, unpack_state
 from boltwatch.models.summary import BaselineSummary, HealthyBand
+from boltwatch.records.record import Conditions, FrequencyRecord, Record
 
 FORMAT_VERSION = 1
 LEVEL_MARGIN = 1.2
@@ -42,11 +35,26 @@ SAME_MODE_SHIFT = 0.05
 """How far apart two baselines may put one mode, as a difference of logarithms."""
 
 
+# Once glibc has freed a block this large, it keeps smaller ones for reuse (see mallopt(3)).
+# Otherwise each segment's arrays are faulted in anew, which is a fifth of the time to score it.
+np.empty(4 * 2**20, np.uint8)
+
+
+@dataclass(frozen=True)
+class Examined:
+    """An assessment, with what a service keeps beside it unless the verdict is `invalid`."""
+
+    assessment: Assessment
+    fingerprint: Fingerprint | None = None
+    curve: FrequencyRecord | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Baseline:
-    """Immutable, and safe to share between threads."""
+    """Immutable, and safe to share between threads. Its methods take any record, as read."""
 
-    extractor: SpectralExtractor | RowExtractor
+    channels: ChannelChoice
+    extractor: Extractor
     detector: Detector
     diagnoses: Mapping[str, Diagnosis[Any]]
     """By the field of an assessment that each fills."""
@@ -54,68 +62,87 @@ class Baseline:
     """Each named assembly's healthy frequencies, from which shifts are reported."""
     summary: BaselineSummary
     healthy_band: HealthyBand | None
-    source: State
-    """Whatever the caller gave to training."""
 
     @property
     def segment_s(self) -> float | None:
         """The length of the time records that it was trained on."""
-        source = getattr(self.extractor, "source", None)
-        return source.duration_s if isinstance(source, SignalSource) else None
+        return self.extractor.segment_s
 
-    def assess(self, measurement: Measurement, conditions: Conditions = Conditions()) -> Assessment:
-        """The verdict on one measurement. Bad data is `invalid`, never an exception."""
+    @property
+    def uses_curve(self) -> bool:
+        return self.detector.uses_curve or any(d.uses_curve for d in self.diagnoses.values())
+
+    def assess(
+        self,
+        record: Record,
+        conditions: Conditions = Conditions(),
+        *,
+        believed: frozenset[str] = frozenset(),
+    ) -> Assessment:
+        """The verdict on one record. Bad data is `invalid`, never an exception.
+
+        What `conditions` state wins over the record's own. `believed` names the features that
+        earlier records give reason to believe, however far off they lie.
+        """
         try:
-            return self.judge(self.extract(measurement, conditions))
-        except SensorFaultError as error:
-            return Assessment(verdict="invalid", reason=str(error), cause="sensor")
+            arranged = self._arrange(record.under(conditions))
+            return self.judge(self.extractor.extract(arranged, believed, self.uses_curve))
         except InvalidMeasurementError as error:
-            return Assessment.invalid(str(error))
+            return _refusal(error)
 
-    def extract(self, measurement: Measurement, conditions: Conditions = Conditions()) -> Features:
-        """Raises `InvalidMeasurementError`."""
-        check_kind(measurement, self.summary.kind)
-        return self.extractor.extract(measurement, conditions)
-
-    def response(self, measurement: Measurement) -> FrequencyResponse | None:
-        """The averaged curve on the grid of `healthy_band`, or None if there can be none."""
-        if not isinstance(self.extractor, SpectralExtractor):
-            return None
+    def examine(self, record: Record, *, believed: frozenset[str], with_curve: bool) -> Examined:
+        """As `assess`, with the fingerprint and, if it is wanted, the averaged curve."""
         try:
-            check_kind(measurement, self.summary.kind)
-            return self.extractor.curve(measurement)
+            arranged = self._arrange(record)
+            features = self.extractor.extract(arranged, believed, with_curve or self.uses_curve)
+        except InvalidMeasurementError as error:
+            return Examined(_refusal(error))
+        assessment = self.judge(features)
+        if assessment.verdict == "invalid":
+            return Examined(assessment)
+        fingerprint = self.extractor.fingerprint(arranged, self.detector.scatters)
+        return Examined(assessment, fingerprint, features.curve if with_curve else None)
+
+    def extract(
+        self, record: Record, conditions: Conditions = Conditions(), *, with_curve: bool = False
+    ) -> Features:
+        """What `judge` needs. `with_curve` adds the curve even if none of our methods uses it.
+
+        Raises `InvalidMeasurementError`.
+        """
+        arranged = self._arrange(record.under(conditions))
+        return self.extractor.extract(arranged, frozenset(), with_curve or self.uses_curve)
+
+    def response(self, record: Record) -> FrequencyRecord | None:
+        """The averaged curve on the grid of `healthy_band`, or None if there can be none."""
+        try:
+            return self.extractor.curve(self._arrange(record))
         except InvalidMeasurementError:
             return None
 
-    def fingerprint(self, measurement: Measurement) -> Fingerprint:
-        """Of a measurement that has been judged."""
-        if isinstance(measurement, FeatureRow):
-            assert isinstance(self.extractor, RowExtractor)
-            scatters = self.detector.scatters if isinstance(self.detector, AutoDetector) else {}
-            return self.extractor.fingerprint(measurement, scatters)
-        if isinstance(measurement, Signals):
-            return Fingerprint.of(measurement.samples)
-        return Fingerprint.of(measurement.values)
-
     def judge(self, features: Features) -> Assessment:
         try:
-            explanation = self._explain(features)
+            explanation = self.detector.explain(features)
         except InvalidMeasurementError as error:
             cause: Cause | None = "sensor" if features.doubt else None
             return Assessment(verdict="invalid", reason=features.doubt or str(error), cause=cause)
         if features.doubt and explanation.score < BEYOND_DOUBT_SCORE:
             return Assessment(verdict="invalid", reason=features.doubt, cause="sensor")
         is_changed = explanation.score > 1
+        reason = explanation.reason or (
+            f"the {self.summary.detector} index is {explanation.score:.3g} times its limit"
+        )
         return Assessment(
             verdict="changed" if is_changed else "healthy",
             score=explanation.score,
-            reason=explanation.reason if is_changed else None,
+            reason=reason if is_changed else None,
             cause=explanation.cause,
             notes=(*features.notes, *explanation.notes, *self._level_notes(features.level_rms)),
             modes=self._modes(features),
             missing_modes=features.vanished,
             level_rms=features.level_rms,
             gain_ratio=features.gain_ratio,
+            features=dict(features.named) if features.kind == "features" else {},
             basis=Basis(
                 moved=explanation.moved,
                 unseen=explanation.unseen,
@@ -150,20 +177,13 @@ class Baseline:
             earlier.level_rms,
             vanished=tuple(lost.tolist()) if earlier.missing_modes else (),
             gain_ratio=earlier.gain_ratio,
+            kind=self.extractor.kind,
         )
         return self.judge(features)
 
-    def _explain(self, features: Features) -> Explanation:
-        if isinstance(self.detector, AutoDetector):
-            return self.detector.explain(features)
-        if features.doubt:  # Only `auto` weighs each mode by how well it was measured.
-            raise SensorFaultError(features.doubt)
-        score = self.detector.score(features)
-        if self.summary.detector == "auto":  # Which, for point positions, is a detector apart.
-            reason = "the points' deflection shape is unlike the tight joint's"
-            return Explanation(score, reason, "joint" if score > 1 else None)
-        reason = f"the {self.summary.detector} index is {score:.3g} times its limit"
-        return Explanation(score, reason, "unknown" if score > 1 else None)
+    def _arrange(self, record: Record) -> Record:
+        check_kind(record, self.extractor.kind)
+        return self.channels.arrange(record)
 
     def _level_notes(self, level_rms: float | None) -> tuple[str, ...]:
         if level_rms is None or self.summary.levels_rms is None:
@@ -189,7 +209,7 @@ class Baseline:
                 "tight_hz": list(self.tight_hz.items()),
                 "summary": self.summary.model_dump(mode="json"),
                 "healthy_band": self.healthy_band and vars(self.healthy_band),
-                "source": self.source,
+                "source": self.channels.model_dump(mode="json"),
             }
         )
 
@@ -204,20 +224,36 @@ class Baseline:
                     f"Boltwatch reads version {FORMAT_VERSION}: upgrade Boltwatch"
                 )
             summary = BaselineSummary.model_validate(state["summary"])
-            extractor = RowExtractor if summary.kind == KINDS[FeatureRow] else SpectralExtractor
+            channels = ChannelChoice.model_validate(state["source"])
             return cls(
-                extractor.from_state(state["extractor"]),
+                channels,
+                _restore_extractor(state["extractor"], summary, channels),
                 registry.restore(state["detector"]),
                 {name: registry.restore(each) for name, each in state["diagnoses"].items()},
                 dict(state["tight_hz"]),
                 summary,
                 state["healthy_band"] and HealthyBand(**state["healthy_band"]),
-                state["source"],
             )
         except UnreadableBaselineError:
             raise
         except (KeyError, TypeError, ValueError) as error:
             raise UnreadableBaselineError(f"not a whole Boltwatch baseline: {error!r}") from error
+
+
+def _restore_extractor(
+    state: State, summary: BaselineSummary, channels: ChannelChoice
+) -> Extractor:
+    """The summary counts tracked points as rows, so their number of pictures tells them apart."""
+    kinds = {name: kind for kind, name in KIND_NAMES.items()}
+    kind = "points" if channels.pictures else kinds[summary.kind]
+    if kind in ROW_EXTRACTORS:
+        return ROW_EXTRACTORS[kind].from_state(state)
+    return SpectralExtractor.from_state(state, kind)
+
+
+def _refusal(error: InvalidMeasurementError) -> Assessment:
+    cause: Cause | None = "sensor" if isinstance(error, SensorFaultError) else None
+    return Assessment(verdict="invalid", reason=str(error), cause=cause)
 
 
 def describe_modes(features: Features, shift_ratios: Floats) -> tuple[Mode, ...]:

@@ -1,11 +1,11 @@
 """What detectors and diagnoses see of a measurement, whatever its source."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from boltwatch.models.arrays import Floats
-from boltwatch.models.measurements import Conditions, FrequencyResponse
+from boltwatch.records.record import Conditions, FrequencyRecord, Kind
 
 ODD_GAIN_RATIO = 1.15
 """Beyond this factor either way, a sensor's sensitivity is suspected."""
@@ -39,13 +39,25 @@ class Features:
     doubt: str | None = None
     """Why a small change could go unseen in this measurement, if it could."""
     notes: tuple[str, ...] = ()
-    estimate_curve: Callable[[], FrequencyResponse] | None = None
+    curve: FrequencyRecord | None = None
+    """The averaged response on the baseline's grid, if a method has said that it `uses_curve`."""
+    kind: Kind = "features"
+    """Of the record that they come from."""
+
+    def series(self) -> dict[str, float]:
+        """The features that this record shows, by name: ``mode 1`` and so on in Hz, and `named`."""
+        modes = {mode_feature(i): hz for i, hz in enumerate(self.frequencies_hz.tolist())}
+        return {name: hz for name, hz in modes.items() if math.isfinite(hz)} | dict(self.named)
 
     @property
     def is_gain_odd(self) -> bool:
         return not 1 / ODD_GAIN_RATIO < (self.gain_ratio or 1) < ODD_GAIN_RATIO
 
-    @cached_property
-    def curve(self) -> FrequencyResponse | None:
-        """The averaged response on the baseline's grid, computed only if something asks."""
-        return self.estimate_curve() if self.estimate_curve else None
+
+@dataclass(frozen=True)
+class Labels:
+    """The truth about a training record. Scoring never sees it."""
+
+    healthy: bool = True
+    torque_nm: float | None = None
+    pattern: str | None = None

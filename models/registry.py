@@ -9,11 +9,10 @@ from typing import Any
 
 from boltwatch.models.detectors.interface import Detector
 from boltwatch.models.diagnoses.interface import Diagnosis
-from boltwatch.models.extraction.points import is_dic
-from boltwatch.models.features import Features
-from boltwatch.models.measurements import Labels
+from boltwatch.models.features import Labels
 from boltwatch.models.settings import TrainingSettings
 from boltwatch.models.state import State
+from boltwatch.records.record import Kind
 
 DETECTORS = {
     "auto": "boltwatch.models.detectors.auto:AutoDetector",
@@ -33,14 +32,15 @@ DIAGNOSES = {
 _PATHS = DETECTORS | DIAGNOSES
 
 
-def new_detector(settings: TrainingSettings, example: Features) -> Detector:
-    """The unfitted detector that the settings ask for, for features like `example`."""
-    if settings.detector != "auto":
-        detector: Detector = _class_of(settings.detector)()
-    elif is_dic(example):
-        detector = _class_of("dic")()
-    else:
-        detector = _class_of("auto")(settings)
+def detector_names() -> list[str]:
+    """Those that a user may choose, the default first."""
+    return [name for name in DETECTORS if name != "dic"]
+
+
+def new_detector(settings: TrainingSettings, kind: Kind) -> Detector:
+    """The unfitted detector that the settings ask for, for this kind of record."""
+    name = "dic" if (settings.detector, kind) == ("auto", "points") else settings.detector
+    detector: Detector = _class_of(name).from_settings(settings)
     return detector
 
 

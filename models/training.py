@@ -1,87 +1,129 @@
-"""From labelled examples to a baseline."""
+"""From labelled records to a baseline."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from statistics import mode
+from typing import Any, Self
 
 import numpy as np
 
 from boltwatch.models import registry
 from boltwatch.models.baseline import Baseline, describe_modes
-from boltwatch.models.detectors.auto import AutoDetector
-from boltwatch.models.detectors.interface import Detector
+from boltwatch.models.channels import ChannelChoice
 from boltwatch.models.diagnoses.interface import Diagnosis
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
-from boltwatch.models.extraction.kinds import KINDS, check_kind
-from boltwatch.models.extraction.learning import learn_spectral_extractor
-from boltwatch.models.extraction.rows import RowExtractor
-from boltwatch.models.extraction.spectral import SpectralExtractor
-from boltwatch.models.features import Features
-from boltwatch.models.measurements import (
-    Example,
-    FeatureRow,
-    FrequencyResponse,
-    Labels,
-    Measurement,
-    Signals,
-)
+from boltwatch.models.extraction.interface import KIND_NAMES, Extractor, check_kind
+from boltwatch.models.extraction.learning import SAMPLE_RECORDS, learn_extractor
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.settings import TrainingSettings
 from boltwatch.models.signal.audibility import describe_masked_band
-from boltwatch.models.state import State
 from boltwatch.models.statistics import column_medians
 from boltwatch.models.summary import BaselineSummary, HealthyBand, HeldBackCheck, LeftOut
+from boltwatch.records.record import Conditions, FrequencyRecord, Kind, Record
 
 FEWEST_HEALTHY = 5
-SAMPLE_RECORDS = 20
-"""The most from which the modes are found, and the healthy band is drawn."""
 HELD_BACK_SHARE = 0.2
 
-Extractor = SpectralExtractor | RowExtractor
+
+@dataclass(frozen=True)
+class LabelledRecord:
+    """A record to learn from, which is loaded each time it is needed."""
+
+    load: Callable[[], Record]
+    conditions: Conditions = Conditions()
+    """What they state wins over the record's own."""
+    labels: Labels = Labels()
+
+    @classmethod
+    def of(
+        cls, record: Record, conditions: Conditions = Conditions(), labels: Labels = Labels()
+    ) -> Self:
+        """For a record that is in memory already."""
+        return cls(lambda: record, conditions, labels)
+
+
+@dataclass(frozen=True)
+class _TrainingSet:
+    """The records, with the kind and the channels that the baseline will have."""
+
+    records: Sequence[LabelledRecord]
+    kind: Kind
+    channels: ChannelChoice
+
+    @classmethod
+    def of(cls, records: Sequence[LabelledRecord], reference: str | None) -> Self:
+        """Ask three, so that one odd file at the start does not make all the others look odd."""
+        firsts = [each.load() for each in islice((r for r in records if r.labels.healthy), 3)]
+        if not firsts:
+            raise TrainingRefusedError("there is no healthy record to learn from")
+        layouts = [(record.kind, len(getattr(record, "channels", ()))) for record in firsts]
+        typical = firsts[layouts.index(mode(layouts))]
+        return cls(records, typical.kind, ChannelChoice.of(typical, reference))
+
+    def arranged(self, index: int) -> Record:
+        """Raises `InvalidMeasurementError`."""
+        record = self.records[index].load()
+        check_kind(record, self.kind)
+        return self.channels.arrange(record.under(self.records[index].conditions))
+
+    def healthy(self) -> Iterator[Record]:
+        """At least one, ordered so that any first few span the whole of training."""
+        golden_ratio = (5**0.5 - 1) / 2
+        indices = np.argsort(np.arange(len(self.records)) * golden_ratio % 1).tolist()
+        indices = [index for index in indices if self.records[index].labels.healthy]
+        left_out = []
+        for index in indices:
+            try:
+                yield self.arranged(index)
+            except InvalidMeasurementError as error:
+                left_out.append(LeftOut(index=index, reason=str(error)))
+        if len(left_out) == len(indices):
+            raise _too_few(0, left_out)
 
 
 def train_baseline(
-    examples: Sequence[Example],
+    records: Sequence[LabelledRecord],
     settings: TrainingSettings = TrainingSettings(),  # noqa: B008
-    *,
-    source: State | None = None,
+    reference: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Baseline:
     """Train the chosen detector, and every diagnosis that the labels and settings allow.
 
-    `examples` are in the order measured. They may be loaded on each access, and only a few are
-    held at once. Raises `TrainingRefusedError`, saying why.
+    `records` are in the order measured, and only a few are held at once. The first healthy ones
+    name the channels. `reference` is a channel's name or number, or ``none``; by default it is
+    the one that they state, or else the first. Raises `TrainingRefusedError`, saying why.
     """
-    kind, extractor = _learn_extractor(examples, settings)
-    indices, features, labels, left_out = _extract_all(examples, kind, extractor, progress)
-    healthy = [each for each, label in zip(features, labels, strict=True) if label.healthy]
-    if len(healthy) < FEWEST_HEALTHY:
-        raise _too_few(len(healthy), left_out)
+    training = _TrainingSet.of(records, reference)
+    detector = registry.new_detector(settings, training.kind)
+    possible = registry.new_diagnoses(settings, [record.labels for record in records])
+    with_curves = detector.uses_curve or any(each.uses_curve for each in possible.values())
+    extractor = learn_extractor(training.kind, training.healthy(), settings)
+    extracted, left_out = _extract_all(training, extractor, with_curves, progress)
+    features, labels = list(extracted.values()), [records[index].labels for index in extracted]
+    if (count := sum(label.healthy for label in labels)) < FEWEST_HEALTHY:
+        raise _too_few(count, left_out)
 
-    detector = registry.new_detector(settings, healthy[0]).fit(features, labels)
+    detector = detector.fit(features, labels)
     held_back = _check_held_back(settings, features, labels)
-    outliers = detector.outliers_ if isinstance(detector, AutoDetector) else []
-    left_out += [
-        LeftOut(index=indices[i], reason="unlike the other healthy records") for i in outliers
-    ]
-    features = [each for i, each in enumerate(features) if i not in outliers]
-    labels = [each for i, each in enumerate(labels) if i not in outliers]
-    healthy = [each for each, label in zip(features, labels, strict=True) if label.healthy]
+    indices = list(extracted)
+    for index in (indices[place] for place in set(detector.outliers_)):
+        left_out.append(LeftOut(index=index, reason="unlike the other healthy records"))
+        del extracted[index]
+    features, labels = list(extracted.values()), [records[index].labels for index in extracted]
+    healthy_indices = [index for index in extracted if records[index].labels.healthy]
+    healthy = [extracted[index] for index in healthy_indices]
     diagnoses, notes = _fit_diagnoses(settings, features, labels)
 
     usual = _median_features(healthy)
     masked_band = None
-    if kind == KINDS[Signals] and usual.frequencies_hz.size:
-        sound = next(i for i in indices if examples[i].labels.healthy)
-        masked_band = describe_masked_band(
-            examples[sound].measurement, np.nanmax(usual.frequencies_hz)
-        )
+    if usual.frequencies_hz.size:
+        sound = training.arranged(next(i for i in indices if records[i].labels.healthy))
+        masked_band = describe_masked_band(sound, np.nanmax(usual.frequencies_hz))
     assemblies = list(dict.fromkeys(a for each in healthy if (a := each.conditions.assembly)))
     summary = BaselineSummary(
         detector=settings.detector,
-        kind=kind,
+        kind=KIND_NAMES["features" if training.kind == "points" else training.kind],
         settings=settings,
         modes=describe_modes(usual, np.full_like(usual.frequencies_hz, np.nan)),
         records_used=len(features),
@@ -100,64 +142,31 @@ def train_baseline(
         name: column_medians([f.frequencies_hz for f in healthy if f.conditions.assembly == name])
         for name in assemblies
     }
-    band = _healthy_band(healthy)
-    return Baseline(extractor, detector, diagnoses, tight_hz, summary, band, source or {})
-
-
-def _learn_extractor(
-    examples: Sequence[Example], settings: TrainingSettings
-) -> tuple[str, Extractor]:
-    first = [type(measurement) for measurement in islice(_healthy(examples), 3)]
-    if not first:
-        raise _too_few(0, [])
-    kind = Counter(first).most_common(1)[0][0]
-    alike = (each for each in _healthy(examples) if isinstance(each, kind))
-    if kind is FeatureRow:
-        return KINDS[kind], RowExtractor.learn([r for r in alike if isinstance(r, FeatureRow)])
-    return KINDS[kind], learn_spectral_extractor(islice(alike, SAMPLE_RECORDS), settings)
-
-
-def _healthy(examples: Sequence[Example]) -> Iterator[Measurement]:
-    """The healthy measurements, ordered so that any first few span the whole of training."""
-    golden_ratio = (5**0.5 - 1) / 2
-    for index in np.argsort(np.arange(len(examples)) * golden_ratio % 1).tolist():
-        try:
-            example = examples[index]
-        except InvalidMeasurementError:
-            continue
-        if example.labels.healthy:
-            yield example.measurement
+    sample = healthy_indices[:: -(-len(healthy) // SAMPLE_RECORDS)]
+    curves = [extracted[i].curve or extractor.curve(training.arranged(i)) for i in sample]
+    band = _healthy_band([curve for curve in curves if curve])
+    return Baseline(training.channels, extractor, detector, diagnoses, tight_hz, summary, band)
 
 
 def _extract_all(
-    examples: Sequence[Example],
-    kind: str,
+    training: _TrainingSet,
     extractor: Extractor,
+    with_curves: bool,
     progress: Callable[[int, int], None] | None,
-) -> tuple[list[int], list[Features], list[Labels], list[LeftOut]]:
-    def reload_curve(index: int) -> FrequencyResponse:
-        assert isinstance(extractor, SpectralExtractor)
-        return extractor.curve(examples[index].measurement)
-
-    indices, features, labels, left_out = [], [], [], []
-    for index in range(len(examples)):
+) -> tuple[dict[int, Features], list[LeftOut]]:
+    """The features of the usable records, by index, and why the others are not."""
+    extracted, left_out = {}, []
+    for index, record in enumerate(training.records):
         try:
-            example = examples[index]
-            check_kind(example.measurement, kind)
-            extracted = extractor.extract(example.measurement, example.conditions)
-            if extracted.doubt and example.labels.healthy:
-                raise InvalidMeasurementError(extracted.doubt)
+            features = extractor.extract(training.arranged(index), frozenset(), with_curves)
+            if features.doubt and record.labels.healthy:
+                raise InvalidMeasurementError(features.doubt)
+            extracted[index] = features
         except InvalidMeasurementError as error:
             left_out.append(LeftOut(index=index, reason=str(error)))
-        else:
-            if extracted.estimate_curve:  # It would keep the raw record in memory.
-                extracted = replace(extracted, estimate_curve=partial(reload_curve, index))
-            indices.append(index)
-            features.append(extracted)
-            labels.append(example.labels)
         if progress:
-            progress(index + 1, len(examples))
-    return indices, features, labels, left_out
+            progress(index + 1, len(training.records))
+    return extracted, left_out
 
 
 def _too_few(count: int, left_out: Sequence[LeftOut]) -> TrainingRefusedError:
@@ -184,7 +193,7 @@ def _check_held_back(
     if not held:
         return None
     try:
-        detector: Detector = registry.new_detector(settings, features[0])
+        detector = registry.new_detector(settings, features[0].kind)
         detector.fit([features[index] for index in rest], [labels[index] for index in rest])
         scores = np.array([detector.score(features[index]) for index in held])
     except (TrainingRefusedError, InvalidMeasurementError):
@@ -223,9 +232,7 @@ def _extent(values: Iterable[float | None]) -> tuple[float, float] | None:
     return (min(known), max(known)) if known else None
 
 
-def _healthy_band(healthy: Sequence[Features]) -> HealthyBand | None:
-    every = -(-len(healthy) // SAMPLE_RECORDS)
-    curves = [curve for each in healthy[::every] if (curve := each.curve)]
+def _healthy_band(curves: Sequence[FrequencyRecord]) -> HealthyBand | None:
     if not curves:
         return None
     magnitudes = [np.abs(curve.values) for curve in curves]

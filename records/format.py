@@ -3,7 +3,7 @@
 import io
 import math
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Self
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
@@ -14,14 +14,17 @@ from pydantic import BaseModel, PositiveFloat
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.record import (
     Channel,
+    Conditions,
+    Excitation,
     FeatureRecord,
     FrequencyRecord,
+    Kind,
     PointRecord,
     Record,
     TimeRecord,
 )
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MEDIA_TYPE = "application/vnd.boltwatch.record"
 MAX_VALUES = 2**25
 """In a record, counted in the four bytes of a sample: 128 MiB once it is in memory."""
@@ -40,10 +43,12 @@ class _Version(BaseModel):
 
 
 class _Header(_Version, allow_inf_nan=False):
-    kind: Literal["time", "frequency", "features", "points"]
+    kind: Kind
     channels: tuple[Channel, ...] = ()
     sample_rate_hz: PositiveFloat | None = None
     values: dict[str, float] = {}
+    excitation: Excitation | None = None
+    conditions: Conditions = Conditions()
 
 
 @dataclass(frozen=True)
@@ -89,19 +94,9 @@ class _Entry:
 
 def encode_record(record: Record) -> bytes:
     """Return the bytes that `decode_record` turns back into `record`."""
-    arrays: dict[str, Any] = {}
-    match record:
-        case TimeRecord(channels, samples, sample_rate_hz):
-            header = _Header(kind="time", channels=channels, sample_rate_hz=sample_rate_hz)
-            arrays = {"samples": samples}
-        case FrequencyRecord(channels, frequencies_hz, values):
-            header = _Header(kind="frequency", channels=channels)
-            arrays = {"frequencies_hz": frequencies_hz, "values": values}
-        case FeatureRecord(named_values):
-            header = _Header(kind="features", values=dict(named_values))
-        case PointRecord(positions_m):
-            header = _Header(kind="points")
-            arrays = {"positions_m": positions_m}
+    fields = vars(record)
+    arrays: dict[str, Any] = {k: v for k, v in fields.items() if isinstance(v, np.ndarray)}
+    header = _Header(kind=record.kind, **{k: v for k, v in fields.items() if k not in arrays})
     archive = io.BytesIO()
     np.savez(archive, header=np.bytes_(header.model_dump_json().encode()), **arrays)
     return archive.getvalue()
@@ -125,7 +120,7 @@ def decode_upload(body: bytes, max_values: int = MAX_VALUES) -> Record:
 
 def check_size(record: Record) -> None:
     """Raise `TooManyValuesError` if a record that came another way is past the limit."""
-    _check_values(sum(getattr(part, "nbytes", 0) for part in vars(record).values()), MAX_VALUES)
+    _check_values(record.size_bytes, MAX_VALUES)
 
 
 def _check_values(size_bytes: int, max_values: int) -> None:
@@ -171,6 +166,8 @@ def _load_arrays(archive: ZipFile, header: _Header, max_values: int) -> dict[str
         has_phase = _Entry.of(archive, "values").dtype.kind == "c"
         wanted["frequencies_hz"] = (None,), np.float64
         wanted["values"] = (rows, lines), np.complex128 if has_phase else np.float64
+        if "coherence.npy" in archive.namelist():
+            wanted["coherence"] = (rows, lines), np.float64
     elif header.kind == "points":
         wanted["positions_m"] = (None, None, 2), np.float64
 
@@ -183,14 +180,16 @@ def _load_arrays(archive: ZipFile, header: _Header, max_values: int) -> dict[str
 
 
 def _assemble(header: _Header, arrays: dict[str, NDArray[Any]]) -> Record:
+    fields: dict[str, Any] = {"excitation": header.excitation, "conditions": header.conditions}
+    fields |= arrays
     if header.kind == "time":
         if header.sample_rate_hz is None:
             raise ValueError("it states no sample_rate_hz")
-        return TimeRecord(header.channels, arrays["samples"], header.sample_rate_hz)
+        return TimeRecord(header.channels, sample_rate_hz=header.sample_rate_hz, **fields)
     if header.kind == "frequency":
         if not (np.diff(arrays["frequencies_hz"]) > 0).all():
             raise ValueError("frequencies_hz does not rise")
-        return FrequencyRecord(header.channels, arrays["frequencies_hz"], arrays["values"])
+        return FrequencyRecord(header.channels, **fields)
     if header.kind == "points":
-        return PointRecord(arrays["positions_m"])
-    return FeatureRecord(header.values)
+        return PointRecord(**fields)
+    return FeatureRecord(header.values, **fields)

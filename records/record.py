@@ -1,67 +1,274 @@
-"""What every device and reader returns. Values are in SI units, and channels come first."""
+"""What every device and reader returns, and every baseline judges.
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+Values are in SI units, and channels come first.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from numbers import Real
+from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.names import describe_channels, name_key
+from boltwatch.records.units import Conversion, find_conversion
+
+Kind = Literal["time", "frequency", "features", "points"]
+Role = Literal["reference", "response", "temperature", "speed"]
+"""What a channel is for. The reference measures the excitation."""
+Excitation = Literal["noise", "sine", "impact", "bursts"]
+"""Steady random vibration, one steady tone, one blow, or several with quiet between them."""
 
 
 @dataclass(frozen=True)
 class Channel:
-    """One sensor's signal."""
+    """One sensor's signal.
+
+    Attributes
+    ----------
+    name : str
+    unit : str or None
+        The SI unit, such as ``m/s2``; None where the source states none.
+    full_scale : float or None
+        The magnitude, in `unit`, at which the channel clips; None where it has no limit.
+    calibration : mapping
+        How volts became `unit`: sensitivity, polarity, excitation current and so on.
+    role : {"reference", "response", "temperature", "speed"} or None
+        What the channel is for; None where the source does not say.
+    """
 
     name: str
     unit: str | None = None
-    """The SI unit, such as ``m/s2``; None where the source states none."""
     full_scale: float | None = None
-    """The magnitude, in `unit`, at which the channel clips; None where it has no limit."""
-    calibration: Mapping[str, str | float] = field(default_factory=dict)
-    """How volts became `unit`: sensitivity, polarity, excitation current and so on."""
+    calibration: Mapping[str, str | float] = field(default_factory=dict, repr=False)
+    role: Role | None = None
+
+    def __post_init__(self) -> None:
+        _check_choice("role", self.role, Role)
+
+    def __str__(self) -> str:
+        return f"{self.name} [{self.unit}]" if self.unit else self.name
 
 
-@dataclass(frozen=True, eq=False)
-class TimeRecord:
-    """Channels sampled together, without a gap."""
+@dataclass(frozen=True)
+class Conditions:
+    """What is known about a record's circumstances, and may influence its verdict.
 
+    Attributes
+    ----------
+    assembly : str or None
+        A name for the time that the joint was put together.
+    temperature_c : float or None
+        Of the structure, in degrees Celsius.
+    """
+
+    assembly: str | None = None
+    temperature_c: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.temperature_c is not None and not -273.15 <= self.temperature_c <= 2000:
+            raise BadInputError(f"temperature_c must be -273.15 to 2000, not {self.temperature_c}")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Record:
+    """One measurement: a `TimeRecord`, `FrequencyRecord`, `FeatureRecord` or `PointRecord`.
+
+    Attributes
+    ----------
+    excitation : {"noise", "sine", "impact", "bursts"} or None
+        How the structure was excited; None where the source does not say.
+    conditions : Conditions
+    """
+
+    kind: ClassVar[Kind]
+    excitation: Excitation | None = None
+    conditions: Conditions = Conditions()
+
+    def __post_init__(self) -> None:
+        _check_choice("excitation", self.excitation, Excitation)
+
+    @staticmethod
+    def from_array(
+        samples: ArrayLike,
+        sample_rate_hz: float,
+        *,
+        names: str | Sequence[str] | None = None,
+        units: str | Sequence[str | None] | None = None,
+        roles: Role | Sequence[Role | None] | None = None,
+        excitation: Excitation | None = None,
+        conditions: Conditions = Conditions(),
+    ) -> "TimeRecord":
+        """Make a time record from a copy of `samples`, converted to SI.
+
+        Parameters
+        ----------
+        samples : array_like, shape (channels, samples) or (samples,)
+            Real values, in `units`.
+        sample_rate_hz : float
+        names : sequence of str, optional
+            One for each channel. By default ``channel 0``, ``channel 1`` and so on.
+        units : str or sequence of str, optional
+            One for all channels or one for each, such as ``g`` or ``mm/s``. Samples whose unit
+            is None stay as they are.
+        roles : str or sequence of str, optional
+            One for all channels or one for each, as in `Channel`. By default the first of two
+            or more is taken for the reference.
+        excitation, conditions : optional
+            As in `Record`.
+
+        Returns
+        -------
+        TimeRecord
+
+        Raises
+        ------
+        BadInputError
+            If the array is transposed, empty or not real, or an argument does not fit it.
+        """
+        rows = _real_rows(samples)
+        is_number = isinstance(sample_rate_hz, Real) and not isinstance(sample_rate_hz, bool)
+        if not (is_number and 0 < sample_rate_hz < math.inf):
+            raise BadInputError(f"sample_rate_hz must be a number above 0, not {sample_rate_hz!r}")
+        conversions = [_conversion(unit) for unit in _for_each("units", units, len(rows))]
+        channels = tuple(
+            Channel(name, None if to_si.si_unit == "1" else to_si.si_unit, role=role)
+            for name, to_si, role in zip(
+                _channel_names(names, len(rows)),
+                conversions,
+                _for_each("roles", roles, len(rows)),
+                strict=True,
+            )
+        )
+        copy = np.empty(rows.shape, np.float32)
+        with np.errstate(over="ignore"):  # The signal checks name such values.
+            for row, to_si in enumerate(conversions):
+                copy[row] = rows[row].astype(np.float64) * to_si.factor + to_si.offset
+        copy.flags.writeable = False
+        return TimeRecord(
+            channels, copy, float(sample_rate_hz), excitation=excitation, conditions=conditions
+        )
+
+    @property
+    def size_bytes(self) -> int:
+        """The memory that its arrays take."""
+        return sum(getattr(part, "nbytes", 0) for part in vars(self).values())
+
+    def under(self, conditions: Conditions) -> Self:
+        """The same record, with whatever `conditions` state in place of its own."""
+        stated = {name: value for name, value in vars(conditions).items() if value is not None}
+        return replace(self, conditions=replace(self.conditions, **stated)) if stated else self
+
+    def _describe(self, contents: str, channels: Sequence[Channel] = ()) -> str:
+        listed = [f"{each} ({each.role})" if each.role else str(each) for each in channels]
+        facts = {"excitation": self.excitation} | vars(self.conditions)
+        stated = [f"{name}={value!r}" for name, value in facts.items() if value is not None]
+        parts = filter(None, [contents, describe_channels(listed), *stated])
+        return f"<{type(self).__name__}: {'; '.join(parts)}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TimeRecord(Record):
+    """Channels sampled together, without a gap.
+
+    Attributes
+    ----------
+    channels : tuple of Channel
+    samples : ndarray of float32, shape (channels, samples)
+        Each row is in its channel's unit.
+    sample_rate_hz : float
+    """
+
+    kind = "time"
     channels: tuple[Channel, ...]
     samples: NDArray[np.float32]
-    """Shape (channels, samples)."""
     sample_rate_hz: float
 
     @property
     def duration_s(self) -> float:
         return float(self.samples.shape[1] / self.sample_rate_hz)
 
+    @property
+    def has_reference(self) -> bool:
+        """Whether the first channel is stated to be the reference, where analysis expects it."""
+        return self.channels[0].role == "reference"
 
-@dataclass(frozen=True, eq=False)
-class FrequencyRecord:
-    """Frequency responses on one grid."""
+    def __repr__(self) -> str:
+        return self._describe(f"{self.duration_s:g} s at {self.sample_rate_hz:g} Hz", self.channels)
 
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FrequencyRecord(Record):
+    """Frequency responses on one grid: each response over the reference.
+
+    Attributes
+    ----------
+    channels : tuple of Channel
+        The responses.
+    frequencies_hz : ndarray, shape (lines,)
+        Rising.
+    values : ndarray, shape (channels, lines)
+        Linear, in each channel's unit. A response that lags has negative phase. Real values are
+        magnitudes whose phase is unknown.
+    coherence : ndarray, shape (channels, lines), or None
+        From 0 to 1, where the responses were averaged against a reference.
+    """
+
+    kind = "frequency"
     channels: tuple[Channel, ...]
     frequencies_hz: NDArray[np.float64]
-    """Shape (lines,), rising."""
     values: NDArray[np.complex128] | NDArray[np.float64]
-    """Shape (channels, lines), linear. Real values are magnitudes whose phase is unknown."""
+    coherence: NDArray[np.float64] | None = None
+
+    def __repr__(self) -> str:
+        grid_hz = self.frequencies_hz
+        band = f" from {grid_hz[0]:g} to {grid_hz[-1]:g} Hz" if len(grid_hz) else ""
+        form = "complex" if np.iscomplexobj(self.values) else "magnitude"
+        coherence = "" if self.coherence is None else ", with coherence"
+        return self._describe(f"{len(grid_hz)} {form} lines{band}{coherence}", self.channels)
 
 
-@dataclass(frozen=True)
-class FeatureRecord:
-    """A row of named numbers, such as ``f1_hz`` and ``f2_hz``. An empty cell is left out."""
+@dataclass(frozen=True, eq=False, repr=False)
+class FeatureRecord(Record):
+    """A row of named numbers.
 
+    Attributes
+    ----------
+    values : mapping of str to float
+        ``f1_hz``, ``f2_hz`` and so on are natural frequencies. An empty cell is left out.
+    """
+
+    kind = "features"
     values: Mapping[str, float]
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, FeatureRecord) and vars(self) == vars(other)
 
-@dataclass(frozen=True, eq=False)
-class PointRecord:
-    """Points tracked through a series of pictures. Point 0 is the reference."""
+    def __repr__(self) -> str:
+        cells = [f"{name}={value:g}" for name, value in self.values.items()]
+        return self._describe(describe_channels(cells))
 
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PointRecord(Record):
+    """Points tracked through a series of pictures. Point 0 is the reference.
+
+    Attributes
+    ----------
+    positions_m : ndarray, shape (pictures, points, 2)
+        x, then y.
+    """
+
+    kind = "points"
     positions_m: NDArray[np.float64]
-    """Shape (pictures, points, 2): x, then y."""
 
-
-Record = TimeRecord | FrequencyRecord | FeatureRecord | PointRecord
+    def __repr__(self) -> str:
+        pictures, points, _ = self.positions_m.shape
+        return self._describe(f"{points} points in {pictures} pictures")
 
 
 @dataclass(frozen=True)
@@ -84,3 +291,58 @@ class Gap:
     start: datetime
     end: datetime
     cause: str
+
+
+def _check_choice(name: str, value: str | None, choices: Any) -> None:
+    if value is not None and value not in get_args(choices):
+        raise BadInputError(f"{name} must be one of {', '.join(get_args(choices))}, not {value!r}")
+
+
+def _real_rows(samples: ArrayLike) -> NDArray[Any]:
+    try:
+        rows = np.atleast_2d(np.asarray(samples))
+    except ValueError as error:
+        raise BadInputError("the channels must all have the same number of samples") from error
+    if rows.dtype.kind == "c":
+        raise BadInputError("samples must be real: complex values belong in a FrequencyRecord")
+    if rows.dtype.kind not in "iuf":
+        raise BadInputError(f"samples must be numbers, not {rows.dtype}")
+    if np.ma.is_masked(samples):
+        raise BadInputError("some samples are masked, and a record can have no gap")
+    if rows.ndim > 2 or rows.size < 2:
+        raise BadInputError(f"samples must have shape (channels, samples), not {np.shape(samples)}")
+    if len(rows) > rows.shape[1]:
+        raise BadInputError(
+            f"samples has shape {rows.shape}, which is more channels than samples: "
+            "channels come first, so pass its transpose"
+        )
+    return rows
+
+
+def _for_each(name: str, given: str | Sequence[Any] | None, channels: int) -> list[Any]:
+    values = [given] * channels if given is None or isinstance(given, str) else list(given)
+    if len(values) != channels:
+        raise BadInputError(f"there are {len(values)} {name} for {channels} channel(s)")
+    return values
+
+
+def _channel_names(given: str | Sequence[str] | None, channels: int) -> list[str]:
+    if given is None:
+        return [f"channel {number}" for number in range(channels)]
+    names = _for_each("names", [given] if isinstance(given, str) else given, channels)
+    if not all(isinstance(name, str) and name_key(name) for name in names):
+        raise BadInputError(f"each name must be text with a letter or digit, unlike in {names}")
+    keys = [name_key(name) for name in names]  # As a baseline looks them up.
+    if twins := [name for name, key in zip(names, keys, strict=True) if keys.count(key) > 1]:
+        raise BadInputError(f"names must differ in their letters or digits, unlike {twins}")
+    return [str(name) for name in names]
+
+
+def _conversion(unit: str | None) -> Conversion:
+    conversion = find_conversion(unit or "1") if isinstance(unit, str | None) else None
+    if conversion is None:
+        raise BadInputError(
+            f"the unit {unit!r} is unknown: give one such as g, m/s2, mm/s or N, "
+            "or None to leave the samples as they are"
+        )
+    return conversion

@@ -92,12 +92,17 @@ def ratio_unit(above: str, below: str) -> str:
     return "/".join(f"({unit})" if "/" in unit else unit for unit in (above, below))
 
 
-@lru_cache(maxsize=256)
 def to_si(unit: str) -> Conversion:
     """How a signal in `unit` becomes SI. One in an unknown unit, such as counts, stays as it is."""
+    return find_conversion(unit) or Conversion(unit)
+
+
+@lru_cache(maxsize=256)
+def find_conversion(unit: str) -> Conversion | None:
+    """How a signal in `unit` becomes SI, or None if the unit is unknown."""
     if unit == "nm":  # Of a signal, this is a displacement and not a torque in lower case.
         return Conversion("m", 1e-9)
-    return look_up_unit(unit) or _ask_pint(unit) or Conversion(unit)
+    return look_up_unit(unit) or _ask_pint(unit)
 
 
 def convert(value: float, unit: str, wanted: str) -> float:

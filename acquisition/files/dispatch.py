@@ -12,12 +12,19 @@ from boltwatch.acquisition.files.recognition import TABLE_FORMATS, Format, recog
 from boltwatch.acquisition.files.signals.time_history import TimeHistory, assemble
 from boltwatch.acquisition.files.signals.traces import Axis, Trace
 from boltwatch.records.errors import BadInputError, naming
-from boltwatch.records.record import FeatureRecord, FrequencyRecord, PointRecord, Record, TimeRecord
+from boltwatch.records.record import (
+    Conditions,
+    Excitation,
+    FeatureRecord,
+    FrequencyRecord,
+    Record,
+    TimeRecord,
+)
 
 if TYPE_CHECKING:
     from boltwatch.acquisition.files.tables.manifest import Manifest
 
-FileMeasurement = TimeHistory | FrequencyRecord | FeatureRecord | PointRecord
+FileMeasurement = TimeHistory | Record
 """One measurement of a file. A `TimeHistory` is not in memory yet."""
 
 _NO_OPTIONS = ReadOptions()
@@ -28,9 +35,11 @@ class Contents:
     file_format: Format
     options: ReadOptions
     traces: Sequence[Trace] = ()
-    record: FeatureRecord | PointRecord | None = None
+    record: Record | None = None
     """What the file holds, where that is not a signal."""
     manifest: "Manifest | None" = None
+    excitation: Excitation | None = None
+    conditions: Conditions = Conditions()
 
     def measurements(
         self, wanted: Sequence[str] = (), kind: str = "time"
@@ -40,7 +49,10 @@ class Contents:
             raise BadInputError("it is a manifest, and a recording is needed here")
         if self.record is not None:
             return [self.record]
-        return assemble(list(self.traces), self.options, wanted, kind)
+        return [
+            replace(each, excitation=self.excitation, conditions=self.conditions)
+            for each in assemble(list(self.traces), self.options, wanted, kind)
+        ]
 
 
 def read_record(path: Path, options: ReadOptions = _NO_OPTIONS) -> Record:
@@ -117,17 +129,26 @@ def _open_table(path: Path, contents: Contents, resources: ExitStack) -> Content
 def _open_arrays(path: Path, contents: Contents) -> Contents:
     from boltwatch.acquisition.files.formats.npz import read_numpy_file
 
-    match read_numpy_file(path, contents.options):
+    match stored := read_numpy_file(path, contents.options):
         case TimeRecord(channels, samples, sample_rate_hz):
             rows, axis = list(samples), Axis(sample_rate_hz=sample_rate_hz)
         case FrequencyRecord(channels, frequencies_hz, values):
             rows, axis = list(values), Axis("frequency", frequencies_hz=frequencies_hz)
         case list() as traces:
             return replace(contents, traces=traces)
-        case record:
-            return replace(contents, record=record)
+        case _:
+            return replace(contents, record=stored)
     traces = [
-        Trace.of(channel.name, channel.unit, row, axis=axis, full_scale=channel.full_scale)
+        Trace.of(
+            channel.name,
+            channel.unit,
+            row,
+            axis=axis,
+            full_scale=channel.full_scale,
+            role=channel.role,
+        )
         for channel, row in zip(channels, rows, strict=True)
     ]
-    return replace(contents, traces=traces)
+    return replace(
+        contents, traces=traces, excitation=stored.excitation, conditions=stored.conditions
+    )

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -48,6 +49,12 @@ class Session:
         self._watchdog = watchdog
         self._block_samples = math.ceil(settings.block_s * sensors.sample_rate_hz)
         self._segment_samples = round(settings.segment_s * sensors.sample_rate_hz)
+        self._channels = sensors.channels
+        if controller:  # It holds the level at the first sensor. A listener cannot know as much.
+            self._channels = tuple(
+                replace(channel, role=channel.role or ("response" if row else "reference"))
+                for row, channel in enumerate(sensors.channels)
+            )
         self._steps = self._follow_schedule()
 
     @property
@@ -118,13 +125,13 @@ class Session:
     def _take_segment(self) -> _Steps:
         sensors, length = self._sensors, self._segment_samples
         samples = np.empty((len(sensors.channels), length), dtype=np.float32)
+        kind = self._excitation.kind
+        played = kind if self._controller and kind != "listen" else None
+        record = TimeRecord(self._channels, samples, sensors.sample_rate_hz, excitation=played)
         for start in range(0, length, self._block_samples):
             stop = min(start + self._block_samples, length)
             samples[:, start:stop] = self._read(stop - start)
-            is_whole = stop == length
-            yield (
-                TimeRecord(sensors.channels, samples, sensors.sample_rate_hz) if is_whole else None
-            )
+            yield record if stop == length else None
 
     def _read(self, sample_count: int) -> NDArray[np.float32]:
         block = self._sensors.read(sample_count)

@@ -3,8 +3,7 @@
 from collections import Counter
 
 from benchmarks.accuracy.trial import Bench, errors, rate, verdicts
-from boltwatch.models.measurements import Example
-from boltwatch.models.training import train_baseline
+from boltwatch.models.training import LabelledRecord, train_baseline
 
 STRUCTURES = {
     "the thesis's beam": {},
@@ -25,7 +24,7 @@ FAULTS = (
 
 def commissioned(bench, levels_rms=(4.0,)):
     takes = levels_rms * (60 // len(levels_rms))
-    return train_baseline([Example(bench.measure(level_rms)) for level_rms in takes])
+    return train_baseline([LabelledRecord.of(bench.measure(level_rms)) for level_rms in takes])
 
 
 def at_any_temperature(bench, count, torque_nm):

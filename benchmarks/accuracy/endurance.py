@@ -55,7 +55,7 @@ def year_rows(trial):
     """One set of features every two minutes, each counted for all the segments of that time."""
     bench = Bench(trial.seed)
     baseline, watch, rng = commissioned(bench), Watch(), bench.rng
-    pool = [replace(baseline.extract(bench.measure()), estimate_curve=None) for _ in range(200)]
+    pool = [baseline.extract(bench.measure()) for _ in range(200)]
     modes = len(baseline.summary.modes)
     days = np.arange(0, 365 * min(trial.records / 1000, 1), YEAR_STEP_S / DAY_S)
     warming_k = 7 * np.sin(2 * np.pi * days / 365) + 4 * np.sin(2 * np.pi * days)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.accuracy.trial import errors, rate, verdicts
-from boltwatch.models.measurements import Example, FeatureRow, FrequencyResponse, Signals
-from boltwatch.models.training import train_baseline
+from boltwatch.models.training import LabelledRecord, train_baseline
+from boltwatch.records.record import Channel, FeatureRecord, FrequencyRecord, Record
 
 # Each is a copy of a record in another class.
 MISFILED = ("Beam_healthy/P-48.txt", "Beam_damage_8.87/P-47-3.txt", "P-60-1.txt", "P-60-2.txt")
@@ -20,7 +20,7 @@ def rows(trial):
 
 
 def _trained_on(measurements):
-    return train_baseline([Example(measurement) for measurement in measurements])
+    return train_baseline([LabelledRecord.of(measurement) for measurement in measurements])
 
 
 def _mass_beam(folder):
@@ -29,7 +29,9 @@ def _mass_beam(folder):
         frequencies_hz, losses = data["freq_hz"], data["mass_loss_pct"][kept]
         values = (10 ** (data["mag_db"] / 20) * np.exp(1j * np.radians(data["phase_deg"])))[kept]
     for name, curves in (("with phase", values), ("magnitudes only", np.abs(values))):
-        records = np.array([FrequencyResponse(frequencies_hz, curve[None]) for curve in curves])
+        records = np.array(
+            [FrequencyRecord((Channel("tip"),), frequencies_hz, curve[None]) for curve in curves]
+        )
         healthy = records[losses == 0]
         baseline = _trained_on(healthy[:34])
         result = errors(verdicts(baseline, healthy[34:]), verdicts(baseline, records[losses > 0]))
@@ -40,7 +42,7 @@ def _mass_beam(folder):
 def _grandstand(folder):
     with np.load(folder / "segments.npz") as data:
         healthy, damaged = (
-            [Signals(row[None], 1024.0, False, ("joint",), (None,)) for row in rows]
+            [Record.from_array(row, 1024.0) for row in rows]
             for rows in (data[state].astype(np.float32) for state in ("undamaged", "damaged"))
         )
     baseline = _trained_on(healthy[:14])
@@ -51,7 +53,7 @@ def _grandstand(folder):
 def _frame(folder):
     def first_modes(name):
         table = np.genfromtxt(folder / name, delimiter=",", names=True)
-        return [FeatureRow({"f1_hz": frequency_hz}) for frequency_hz in table["f1_hz"]]
+        return [FeatureRecord({"f1_hz": frequency_hz}) for frequency_hz in table["f1_hz"]]
 
     taps = first_modes("taps_f1.csv")
     baseline = _trained_on(taps[:5])

@@ -3,9 +3,8 @@
 from itertools import product
 
 from benchmarks.accuracy.trial import Bench, errors
-from boltwatch.models.measurements import Example
 from boltwatch.models.settings import TrainingSettings
-from boltwatch.models.training import train_baseline
+from boltwatch.models.training import LabelledRecord, train_baseline
 
 LEVELS_RMS = (4.0, 8.0, 12.0)
 
@@ -29,9 +28,12 @@ def _several_assemblies(trial):
 
 def _one_assembly(trial):
     bench = Bench(trial.seed + 10)
-    healthy = [Example(bench.measure(torque_nm=0.6)) for _ in range(60)]
+    healthy = [LabelledRecord.of(bench.measure(torque_nm=0.6)) for _ in range(60)]
     tests = [
-        (Example(bench.measure(torque_nm=torque_nm)) for torque_nm in trial.over(torques_nm))
+        (
+            LabelledRecord.of(bench.measure(torque_nm=torque_nm))
+            for torque_nm in trial.over(torques_nm)
+        )
         for torques_nm in ([0.6], [0.3, 0.2, 0.1])
     ]
     yield from _compare("60 against 30, 20 and 10 cNm", _both(healthy, "gp-curve"), *tests)
@@ -39,10 +41,13 @@ def _one_assembly(trial):
 
 def _three_levels(trial):
     bench = Bench(trial.seed + 20, duration_s=5.0)
-    healthy = [Example(bench.measure(level, torque_nm=0.6)) for level in LEVELS_RMS * 30]
+    healthy = [LabelledRecord.of(bench.measure(level, torque_nm=0.6)) for level in LEVELS_RMS * 30]
 
     def test(torque_nm):
-        return (Example(bench.measure(rms, torque_nm=torque_nm)) for rms in trial.over(LEVELS_RMS))
+        return (
+            LabelledRecord.of(bench.measure(rms, torque_nm=torque_nm))
+            for rms in trial.over(LEVELS_RMS)
+        )
 
     baselines = _both(healthy, "gp-surface")
     yield from _compare("60 against 30 cNm at three levels", baselines, test(0.6), test(0.3))
@@ -57,9 +62,7 @@ def _both(healthy, detector):
 
 def _compare(case, baselines, healthy, damaged):
     def judge(example):
-        return [
-            b.assess(example.measurement, example.conditions).verdict for b in baselines.values()
-        ]
+        return [b.assess(example.load(), example.conditions).verdict for b in baselines.values()]
 
     on_healthy, on_damaged = (zip(*map(judge, test), strict=True) for test in (healthy, damaged))
     for name, *verdicts in zip(baselines, on_healthy, on_damaged, strict=True):

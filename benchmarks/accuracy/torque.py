@@ -18,7 +18,9 @@ def rows(trial):
     takes += [(assembly, 0.8, 8) for assembly in unseen]
     examples = [bench.example(a, nm, nm >= 0.6) for a, nm, count in takes for _ in range(count)]
     baseline = train_baseline(examples)
-    features = [baseline.extract(each.measurement, each.conditions) for each in examples]
+    features = [
+        baseline.extract(each.load(), each.conditions, with_curve=True) for each in examples
+    ]
     thesis = IndexTorque().fit(features, [each.labels for each in examples])
 
     assemblies = np.array(trial.over(unseen))
@@ -26,7 +28,7 @@ def rows(trial):
     ours, theirs = [], []
     for assembly, torque_nm in zip(assemblies.tolist(), truths_nm.tolist(), strict=True):
         example = bench.example(assembly, torque_nm, healthy=False)
-        extracted = baseline.extract(example.measurement, example.conditions)
+        extracted = baseline.extract(example.load(), example.conditions, with_curve=True)
         ours.append(baseline.judge(extracted).torque)
         theirs.append(thesis.diagnose(extracted))
 

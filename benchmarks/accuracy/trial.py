@@ -10,8 +10,9 @@ from scipy.stats import binomtest
 
 from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
-from boltwatch.models.measurements import Conditions, Example, Labels
-from boltwatch.service.scoring import to_measurement
+from boltwatch.models.features import Labels
+from boltwatch.models.training import LabelledRecord
+from boltwatch.records.record import Conditions
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,11 @@ class Bench:
 
     def measure(self, level_rms=4.0, **state):
         self.rig.adjust(SimulatorState(**{"assembly": self.assembly} | state))
-        return to_measurement(self.rig.record(self.duration_s, level_rms))
+        return self.rig.record(self.duration_s, level_rms)
 
     def example(self, assembly, torque_nm, healthy):
         signals = self.measure(assembly=assembly, torque_nm=torque_nm)
-        return Example(signals, Conditions(str(assembly)), Labels(healthy, torque_nm))
+        return LabelledRecord.of(signals, Conditions(str(assembly)), Labels(healthy, torque_nm))
 
     def torque_for(self, shift, level_rms=4.0):
         """The torque that lowers the most sensitive mode by this ratio."""

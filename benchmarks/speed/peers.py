@@ -12,8 +12,8 @@ from sdypy import EMA
 from benchmarks.speed.rig import calibrated_baseline, records
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.writers.records import write_record
+from boltwatch.models.channels import arrange
 from boltwatch.models.signal.spectra import SpectralSettings, estimate_response
-from boltwatch.service.scoring import to_measurement
 from boltwatch.service.study.batch import Batch
 
 BLOCK = 8192
@@ -75,7 +75,7 @@ def compare_file_to_verdict(baseline, paths):
 def compare_response(segments):
     rate_hz = segments[0].sample_rate_hz
     settings = SpectralSettings(block_s=BLOCK / rate_hz, highest_hz=BAND_HZ[1])
-    ours_ms, ours = cpu_ms(lambda one: estimate_response(to_measurement(one), settings), segments)
+    ours_ms, ours = cpu_ms(lambda one: estimate_response(arrange(one), settings), segments)
     peers_ms, theirs = cpu_ms(lambda one: peer_response(one.samples, rate_hz), segments)
     frequencies_hz, response, coherence = theirs[0]
     band = (frequencies_hz >= BAND_HZ[0]) & (frequencies_hz <= BAND_HZ[1])

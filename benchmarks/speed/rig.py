@@ -2,9 +2,9 @@
 
 from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
-from boltwatch.models.measurements import Labels
+from boltwatch.models.features import Labels
 from boltwatch.models.settings import TrainingSettings
-from boltwatch.service.scoring import LabelledRecord, train_on_records
+from boltwatch.models.training import LabelledRecord, train_baseline
 from tests.service.processes import Service, free_port
 
 
@@ -21,7 +21,7 @@ def calibrated_baseline():
         for seed, (torque_nm, count) in enumerate(counts.items())
         for record in records(count, seed, torque_nm)
     ]
-    return train_on_records(examples, TrainingSettings())
+    return train_baseline(examples, TrainingSettings())
 
 
 def serve(folder, tables, top=""):

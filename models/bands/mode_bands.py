@@ -5,7 +5,7 @@ import numpy as np
 from boltwatch.models.arrays import Floats
 from boltwatch.models.errors import InvalidMeasurementError
 from boltwatch.models.features import Features
-from boltwatch.models.measurements import FrequencyResponse
+from boltwatch.records.record import FrequencyRecord
 
 _NARROWEST_HZ = 50.0
 
@@ -26,12 +26,12 @@ def mode_bands_hz(frequencies_hz: Floats, width_ratio: float) -> Floats:
     )
 
 
-def lines_within(curve: FrequencyResponse, band_hz: Floats) -> slice:
+def lines_within(curve: FrequencyRecord, band_hz: Floats) -> slice:
     first, stop = curve.frequencies_hz.searchsorted(band_hz)
     return slice(int(first), int(stop))
 
 
-def require_curve(features: Features) -> FrequencyResponse:
+def require_curve(features: Features) -> FrequencyRecord:
     if features.curve is None:
         raise InvalidMeasurementError(
             "this method needs a time record or a frequency response, not only frequencies"

@@ -7,8 +7,7 @@ import numpy as np
 from boltwatch.models.arrays import Floats
 from boltwatch.models.bands.sobol import sobol_indices
 from boltwatch.models.errors import TrainingRefusedError
-from boltwatch.models.features import Features
-from boltwatch.models.measurements import Labels
+from boltwatch.models.features import Features, Labels
 
 FALSE_ALARM_RATIO = 0.01
 """Of every limit. The thesis names none."""

@@ -14,8 +14,7 @@ from boltwatch.models.cracks.location import describe_crack
 from boltwatch.models.cracks.shifts import FEWEST_MODES, Shifts
 from boltwatch.models.cracks.two_step import TwoStep
 from boltwatch.models.errors import TrainingRefusedError
-from boltwatch.models.features import Features
-from boltwatch.models.measurements import Labels
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.patterns.references import TightReferences
 from boltwatch.models.settings import Cantilever, CrackMethod, Tolerances
 from boltwatch.models.state import State
@@ -33,6 +32,8 @@ class CrackDiagnosis:
     than the temperature explains, and without a thermometer only if the fall also tapers with the
     mode number, which warming never does.
     """
+
+    uses_curve = False
 
     def __init__(
         self,

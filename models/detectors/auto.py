@@ -8,12 +8,11 @@ import numpy as np
 
 from boltwatch.models.assessment import Cause
 from boltwatch.models.detectors.healthy_model import Departure, HealthyModel
-from boltwatch.models.detectors.interface import Explanation
+from boltwatch.models.detectors.interface import Detector, Explanation
 from boltwatch.models.detectors.sample import Sample, as_vectors
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
-from boltwatch.models.features import Features, mode_feature
-from boltwatch.models.measurements import Labels
-from boltwatch.models.settings import Tolerances
+from boltwatch.models.features import Features, Labels, mode_feature
+from boltwatch.models.settings import Tolerances, TrainingSettings
 from boltwatch.models.state import State
 from boltwatch.models.statistics import column_medians
 
@@ -25,11 +24,17 @@ NOTABLE_MOVE_SHARE = 0.4
 """Of the largest move, in standard deviations."""
 
 
-class AutoDetector:
+class AutoDetector(Detector):
     """Needs only healthy records. The method is set out in ``docs/methods/auto.md``."""
+
+    uses_curve = False
 
     def __init__(self, tolerances: Tolerances | None = None) -> None:
         self.tolerances = Tolerances.of(tolerances)
+
+    @classmethod
+    def from_settings(cls, settings: TrainingSettings) -> Self:
+        return cls(settings)
 
     def fit(self, features: Sequence[Features], labels: Sequence[Labels]) -> Self:
         from boltwatch.models.detectors.screening import refuse_loosening, without_strays

@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 
 from boltwatch.models.arrays import Floats, Indices, Mask
-from boltwatch.models.features import Features
-from boltwatch.models.measurements import Labels
+from boltwatch.models.features import Features, Labels
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from typing import Protocol, Self, TypeVar
 
 from boltwatch.models.assessment import Finding
-from boltwatch.models.features import Features
-from boltwatch.models.measurements import Labels
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.state import State
 
 FindingT_co = TypeVar("FindingT_co", bound=Finding, covariant=True)
 
 
 class Diagnosis(Protocol[FindingT_co]):
+    @property
+    def uses_curve(self) -> bool:
+        """Whether it reads `Features.curve`."""
+
     def fit(self, features: Sequence[Features], labels: Sequence[Labels]) -> Self:
         """Learn from all records, healthy or not. Raises `TrainingRefusedError`."""
 

@@ -14,8 +14,7 @@ from boltwatch.models.detectors.sample import Sample, as_vectors, find_assembly
 from boltwatch.models.detectors.scatter import between_assemblies
 from boltwatch.models.diagnoses.torque_curve import SENSITIVITY_SCATTER, TorqueCurve
 from boltwatch.models.errors import TrainingRefusedError
-from boltwatch.models.features import Features
-from boltwatch.models.measurements import Labels
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.settings import Tolerances
 from boltwatch.models.state import State
 from boltwatch.models.statistics import NORMAL_95, column_means
@@ -35,6 +34,8 @@ FOREIGN_SHARE, FOREIGN_SIGMAS = 0.25, 10.0
 
 class ShiftTorque:
     """Inverts a `TorqueCurve`. The interval is calibrated by leaving whole assemblies out."""
+
+    uses_curve = False
 
     def __init__(self, tolerances: Tolerances | None = None) -> None:
         self.tolerances = Tolerances.of(tolerances)

@@ -1,39 +1,44 @@
 """Learn from the healthy examples how to extract features from their kind of measurement."""
 
-from collections import Counter
+import statistics
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
 from boltwatch.models.extraction.faults import outline_of
-from boltwatch.models.extraction.responses import ResponseSource
-from boltwatch.models.extraction.signals import SignalSource
-from boltwatch.models.extraction.spectral import Source, SpectralExtractor, scaled
+from boltwatch.models.extraction.interface import Extractor
+from boltwatch.models.extraction.rows import ROW_EXTRACTORS
+from boltwatch.models.extraction.spectral import SOURCES, Source, SpectralExtractor, scaled
 from boltwatch.models.extraction.spectrum_shape import SpectrumShape
-from boltwatch.models.measurements import FrequencyResponse, Measurement, Signals
 from boltwatch.models.modal.discovery import confirm_modes, find_candidates
 from boltwatch.models.modal.lines import TINY, Lines
 from boltwatch.models.settings import Tolerances
+from boltwatch.records.inference import infer_excitation, tone_hz
+from boltwatch.records.record import Kind, Record, TimeRecord
 
+SAMPLE_RECORDS = 20
+"""The most from which the modes are found, and the healthy band is drawn."""
 MOST_SAMPLE_BYTES = 32 * 2**20
 FEWEST_SAMPLES = 5
 TRUE_PEAK_DB = 10.0
-SINE_SHARE = 0.95
-"""Of the excitation's power, within `SINE_LINES` of its peak."""
-SINE_LINES = 12
 CROWDED_PEAKS_PER_MODE = 1.5
 BAND_BEYOND_MODES = 1.3
 """Leaves room to follow the highest mode as far up as the search reaches."""
 
 
-def learn_spectral_extractor(
-    healthy: Iterable[Measurement], tolerances: Tolerances
-) -> SpectralExtractor:
-    """Find the modes in as many of these time records or responses as memory allows."""
-    sample = _take_sample(healthy)
-    source = _usual_source(sample)
+def learn_extractor(kind: Kind, healthy: Iterable[Any], tolerances: Tolerances) -> Extractor:
+    """From arranged records of one kind. Modes are found in as many as memory allows."""
+    if kind in ROW_EXTRACTORS:
+        return ROW_EXTRACTORS[kind].learn(list(healthy))
+    return _learn_modes(kind, _take_sample(healthy), tolerances)
+
+
+def _learn_modes(kind: Kind, sample: list[Any], tolerances: Tolerances) -> SpectralExtractor:
+    source = _usual_source([SOURCES[kind].like(record) for record in sample])
     usable, spectra, fault = [], [], None
     for measurement in sample:
         try:
@@ -45,7 +50,7 @@ def learn_spectral_extractor(
     if 2 * len(usable) < len(sample):
         raise TrainingRefusedError(f"most of the healthy records are invalid: {fault}")
 
-    _refuse_sine(spectra[0])
+    _refuse_sine(usable[0])
     scales = np.median([_typical_sizes(lines) for lines in spectra], axis=0) + TINY
     spectra = [scaled(lines, scales) for lines in spectra]
     peaks = find_candidates(spectra)
@@ -77,45 +82,30 @@ def learn_spectral_extractor(
     return replace(extractor, shape=SpectrumShape.learn(curves, tolerances.thermal_shift))
 
 
-def _refuse_sine(lines: Lines) -> None:
-    if lines.reference is None:
-        return
-    powers = lines.powers[0]
-    top = int(powers.argmax())
-    peak = powers[max(top - SINE_LINES, 0) : top + SINE_LINES + 1]
-    if peak.sum() > SINE_SHARE * powers.sum() and top > SINE_LINES:
+def _refuse_sine(record: Record) -> None:
+    if isinstance(record, TimeRecord) and infer_excitation(record) == "sine":
+        pitch = f" of {frequency_hz:.4g} Hz" if (frequency_hz := tone_hz(record)) else ""
         raise TrainingRefusedError(
-            f"the excitation is a sine of {lines.frequencies_hz[top]:.4g} Hz. At one frequency, "
+            f"the excitation is a sine{pitch}. At one frequency, "
             "loosening cannot be told from temperature or a sensor's gain: use noise or impacts, "
             "or train on point positions filmed under the sine"
         )
 
 
-def _take_sample(measurements: Iterable[Measurement]) -> list[Measurement]:
-    sample: list[Measurement] = []
-    size = 0
-    for measurement in measurements:
-        assert isinstance(measurement, Signals | FrequencyResponse)
-        sample.append(measurement)
-        size += (
-            measurement.samples if isinstance(measurement, Signals) else measurement.values
-        ).nbytes
-        if size > MOST_SAMPLE_BYTES and len(sample) >= FEWEST_SAMPLES:
+def _take_sample(records: Iterable[Record]) -> list[Any]:
+    sample, size_bytes = [], 0
+    for record in islice(records, SAMPLE_RECORDS):
+        sample.append(record)
+        size_bytes += record.size_bytes
+        if size_bytes > MOST_SAMPLE_BYTES and len(sample) >= FEWEST_SAMPLES:
             break
     return sample
 
 
-def _usual_source(sample: list[Measurement]) -> Source:
-    sources: list[Source] = []
-    for measurement in sample:
-        if isinstance(measurement, FrequencyResponse):
-            sources.append(ResponseSource.like(measurement))
-        elif isinstance(measurement, Signals):
-            sources.append(SignalSource.like(measurement))
+def _usual_source(sources: list[Source]) -> Source:
     # Lengths may all differ, so whether the records are impacts is put to the vote first.
-    steady = [each for each in sources if isinstance(each, SignalSource) and each.is_steady]
-    sources = [each for each in sources if (each in steady) == (2 * len(steady) > len(sources))]
-    return Counter(sources).most_common(1)[0][0]
+    is_steady = 2 * sum(each.is_steady for each in sources) > len(sources)
+    return statistics.mode(each for each in sources if each.is_steady == is_steady)
 
 
 def _typical_sizes(lines: Lines) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 from boltwatch.models.arrays import Floats
 from boltwatch.models.errors import InvalidMeasurementError
 from boltwatch.models.features import Features
-from boltwatch.models.measurements import FeatureRow
+from boltwatch.records.record import FeatureRecord
 
 AFFINE, VERTEX, SHAPE = "affine_", "vertex_", "shape_"
 """The prefixes of the three families of features."""
@@ -16,7 +16,7 @@ MAX_POINTS = 250
 _LEAST_MOTION_OVER_NOISE = 2.5
 
 
-def dic_features(positions_m: Floats) -> FeatureRow:
+def dic_features(positions_m: Floats) -> FeatureRecord:
     """Describe how the points move. The shape is (pictures, points, 2); point 0 is the reference.
 
     ``affine_a`` to ``affine_f`` map the triangle of points 1 to 3 (0 to 2 if there are only three)
@@ -44,7 +44,7 @@ def dic_features(positions_m: Floats) -> FeatureRow:
         values |= {f"{VERTEX}x{point}_m": x_m, f"{VERTEX}y{point}_m": y_m}
     for point, (x, y) in enumerate(shape.reshape(points, 2).tolist()):
         values |= {f"{SHAPE}x{point}": x, f"{SHAPE}y{point}": y}
-    return FeatureRow(
+    return FeatureRecord(
         values | {SHAPE_NOISE: shape_noise, MOTION: float(motion_m.std()), POINTS: points}
     )
 
@@ -52,10 +52,6 @@ def dic_features(positions_m: Floats) -> FeatureRow:
 def feature_family(features: Features, prefix: str) -> Floats:
     """The features of one family, in the order that `dic_features` gave them; empty if none."""
     return np.array([value for name, value in features.named.items() if name.startswith(prefix)])
-
-
-def is_dic(features: Features) -> bool:
-    return f"{SHAPE}x0" in features.named
 
 
 def _check_table(positions_m: Floats) -> None:

@@ -1,14 +1,15 @@
 """Frequency responses as spectral lines, once they are known to be comparable."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
+from boltwatch.models.arrays import Complexes, Floats
 from boltwatch.models.errors import InvalidMeasurementError, SensorFaultError
-from boltwatch.models.measurements import FrequencyResponse, Measurement
 from boltwatch.models.modal.lines import Lines
 from boltwatch.models.state import State
+from boltwatch.records.record import FrequencyRecord, Kind
 
 MIN_LINES = 32
 LARGEST_MAGNITUDE = 1e30
@@ -18,27 +19,29 @@ LARGEST_MAGNITUDE = 1e30
 class ResponseSource:
     """The layout of the baseline's frequency responses."""
 
+    kind: ClassVar[Kind] = "frequency"
+    duration_s: ClassVar[None] = None
+    is_steady: ClassVar[bool] = True
     has_phase: bool
     responses: int
     highest_hz: float | None = None
 
     @classmethod
-    def like(cls, response: FrequencyResponse) -> Self:
+    def like(cls, response: FrequencyRecord) -> Self:
         return cls(np.iscomplexobj(response.values), len(response.values))
 
     def up_to(self, highest_hz: float) -> Self:
         return replace(self, highest_hz=highest_hz)
 
-    def lines(self, response: Measurement) -> Lines:
+    def lines(self, response: FrequencyRecord) -> Lines:
         """Raises `InvalidMeasurementError` for a faulty response, or one laid out otherwise."""
         curve = self.curve(response)
         return Lines(curve.frequencies_hz, curve.values)
 
-    def level_rms(self, response: Measurement) -> None:
+    def level_rms(self, response: FrequencyRecord) -> None:
         """A frequency response does not say how hard the structure was driven."""
 
-    def curve(self, response: Measurement) -> FrequencyResponse:
-        assert isinstance(response, FrequencyResponse)
+    def curve(self, response: FrequencyRecord) -> FrequencyRecord:
         frequencies_hz, values = response.frequencies_hz, response.values
         if len(values) != self.responses:
             raise InvalidMeasurementError(
@@ -59,7 +62,15 @@ class ResponseSource:
             raise SensorFaultError("the response holds values that are not finite numbers")
         if (np.ptp(magnitudes, axis=1) == 0).any():
             raise SensorFaultError("the response is the same at every frequency")
-        return FrequencyResponse(frequencies_hz[kept], values if self.has_phase else magnitudes)
+        return replace(
+            response,
+            frequencies_hz=frequencies_hz[kept],
+            values=values if self.has_phase else magnitudes,
+            coherence=None if response.coherence is None else response.coherence[:, kept],
+        )
+
+    def measured(self, response: FrequencyRecord) -> Complexes | Floats:
+        return response.values
 
     def to_state(self) -> State:
         return asdict(self)

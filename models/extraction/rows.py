@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from boltwatch.models.arrays import Floats
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
 from boltwatch.models.features import Features, mode_feature
-from boltwatch.models.measurements import Conditions, FeatureRow, Measurement
 from boltwatch.models.repeats import Fingerprint
 from boltwatch.models.state import Stored
+from boltwatch.records.record import FeatureRecord, Kind
 
 FREQUENCY_NAME = re.compile(r"f(\d+)_hz")
 MOST_FEATURES = 600
@@ -26,6 +26,8 @@ LEAST_SCATTER = 2e-5
 
 @dataclass(frozen=True, eq=False)
 class RowExtractor(Stored):
+    kind: ClassVar[Kind] = "features"
+    segment_s: ClassVar[None] = None
     frequency_names: list[str]
     other_names: list[str]
     usual_hz: Floats
@@ -37,7 +39,7 @@ class RowExtractor(Stored):
     """What each column was rounded to."""
 
     @classmethod
-    def learn(cls, healthy: Sequence[FeatureRow]) -> Self:
+    def learn(cls, healthy: Sequence[FeatureRecord]) -> Self:
         counts = Counter(name for row in healthy for name in _usable(row))
         names = [name for name, count in counts.items() if 2 * count >= len(healthy)]
         if not 0 < len(names) <= MOST_FEATURES:
@@ -70,8 +72,7 @@ class RowExtractor(Stored):
     def watches_more_than_modes(self) -> bool:
         return bool(self.other_names)
 
-    def extract(self, row: Measurement, conditions: Conditions) -> Features:
-        assert isinstance(row, FeatureRow)
+    def extract(self, row: FeatureRecord, believed: frozenset[str], with_curve: bool) -> Features:
         frequencies_hz = _pick(row, self.frequency_names)
         usable = _usable(row)
         named = {name: usable[name] for name in self.other_names if name in usable}
@@ -85,7 +86,7 @@ class RowExtractor(Stored):
         wild, usual = shifts > self.wild_shifts, shifts <= self.usual_shifts
         are_alone = wild.sum() <= usual.sum() and (wild | usual | np.isnan(shifts)).all()
         far_off = {mode_feature(mode): mode for mode in np.flatnonzero(wild & are_alone).tolist()}
-        for mode in (mode for name, mode in far_off.items() if name not in conditions.believed):
+        for mode in (mode for name, mode in far_off.items() if name not in believed):
             notes.append(
                 f"{self.frequency_names[mode]} = {frequencies_hz[mode]:.5g} was left out as "
                 f"misidentified: it is usually {self.usual_hz[mode]:.5g}, and the rest are in place"
@@ -95,14 +96,17 @@ class RowExtractor(Stored):
             frequencies_hz,
             np.full_like(frequencies_hz, np.nan),
             self.steps_hz / 2,
-            conditions,
+            row.conditions,
             named=named,
             far_off=tuple(far_off),
             notes=tuple(notes),
+            kind=self.kind,
         )
 
-    def fingerprint(self, row: FeatureRow, scatters: Mapping[str, float]) -> Fingerprint:
-        """Of the values that are judged. `scatters` are the healthy ones, where they are known."""
+    def curve(self, row: FeatureRecord) -> None:
+        """A row has no spectrum."""
+
+    def fingerprint(self, row: FeatureRecord, scatters: Mapping[str, float]) -> Fingerprint:
         values = _pick(row, self.frequency_names + self.other_names)
         modes = len(self.frequency_names)
         names = [*map(mode_feature, range(modes)), *self.other_names]
@@ -116,7 +120,16 @@ class RowExtractor(Stored):
         return Fingerprint.of(values, float(np.prod(chances[np.isfinite(values)])))
 
 
-def _usable(row: FeatureRow) -> dict[str, float]:
+class PointExtractor(RowExtractor):
+    """For the rows that tracked points are arranged into."""
+
+    kind = "points"
+
+
+ROW_EXTRACTORS = {extractor.kind: extractor for extractor in (RowExtractor, PointExtractor)}
+
+
+def _usable(row: FeatureRecord) -> dict[str, float]:
     """Without NaN, values whose squares would overflow, or frequencies with no logarithm."""
     return {
         name: value
@@ -125,7 +138,7 @@ def _usable(row: FeatureRow) -> dict[str, float]:
     }
 
 
-def _pick(row: FeatureRow, names: Sequence[str]) -> Floats:
+def _pick(row: FeatureRecord, names: Sequence[str]) -> Floats:
     usable = _usable(row)
     return np.array([usable.get(name, np.nan) for name in names], np.float64)
 

@@ -1,22 +1,19 @@
 """Time records as spectral lines, once they are known to be comparable with the baseline's."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from boltwatch.models.errors import InvalidMeasurementError, SensorFaultError
-from boltwatch.models.measurements import FrequencyResponse, Measurement, Signals
 from boltwatch.models.modal.lines import Lines
 from boltwatch.models.signal.checks import check_signals
 from boltwatch.models.signal.hum import remove_hum
-from boltwatch.models.signal.spectra import (
-    SpectralSettings,
-    burstiness,
-    estimate_response,
-    low_lines,
-)
+from boltwatch.models.signal.spectra import SpectralSettings, estimate_response, low_lines
 from boltwatch.models.state import State
+from boltwatch.records.inference import burstiness
+from boltwatch.records.record import FrequencyRecord, Kind, TimeRecord
 
 SHORTEST_SHARE = 0.4
 STEADY_BURSTINESS = 0.35
@@ -28,6 +25,7 @@ USABLE_SHARE_OF_RATE = 0.48
 class SignalSource:
     """The layout of the baseline's time records."""
 
+    kind: ClassVar[Kind] = "time"
     has_reference: bool
     responses: int
     duration_s: float
@@ -35,7 +33,7 @@ class SignalSource:
     spectra: SpectralSettings
 
     @classmethod
-    def like(cls, signals: Signals) -> Self:
+    def like(cls, signals: TimeRecord) -> Self:
         channels, length = signals.samples.shape
         return cls(
             signals.has_reference,
@@ -54,9 +52,8 @@ class SignalSource:
         highest_hz = min(highest_hz, USABLE_SHARE_OF_RATE * self.sample_rate_hz)
         return replace(self, spectra=replace(self.spectra, highest_hz=highest_hz))
 
-    def lines(self, signals: Measurement) -> Lines:
+    def lines(self, signals: TimeRecord) -> Lines:
         """Raises `InvalidMeasurementError` for a faulty record, or one laid out otherwise."""
-        assert isinstance(signals, Signals)
         check_signals(signals)
         channels, length = signals.samples.shape
         if (signals.has_reference, channels) != (
@@ -75,7 +72,7 @@ class SignalSource:
             )
         if not self.is_steady and burstiness(signals.samples[0]) < STEADY_BURSTINESS:
             raise SensorFaultError(
-                f"channel '{signals.channel_names[0]}' shows no impact, unlike the baseline's"
+                f"channel '{signals.channels[0].name}' shows no impact, unlike the baseline's"
             )
         highest_hz = min(
             self.spectra.highest_hz or np.inf, USABLE_SHARE_OF_RATE * signals.sample_rate_hz
@@ -92,14 +89,15 @@ class SignalSource:
             return Lines(frequencies_hz, spectra[1:, 1:], spectra[0, 1:], self.is_steady, hum_hz)
         return Lines(frequencies_hz, np.abs(spectra[:, 1:]), None, self.is_steady, hum_hz)
 
-    def level_rms(self, signals: Measurement) -> float | None:
-        assert isinstance(signals, Signals)
+    def level_rms(self, signals: TimeRecord) -> float | None:
         return float(signals.samples[0].std()) if self.has_reference else None
 
-    def curve(self, signals: Measurement) -> FrequencyResponse:
-        assert isinstance(signals, Signals)
+    def curve(self, signals: TimeRecord) -> FrequencyRecord:
         check_signals(signals)
         return estimate_response(signals, self.spectra)
+
+    def measured(self, signals: TimeRecord) -> NDArray[np.float32]:
+        return signals.samples
 
     def to_state(self) -> State:
         return asdict(self)

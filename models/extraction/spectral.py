@@ -1,7 +1,8 @@
 """Features from time records and frequency responses: the modes, and how far to trust them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,12 +18,14 @@ from boltwatch.models.extraction.responses import ResponseSource
 from boltwatch.models.extraction.signals import SignalSource
 from boltwatch.models.extraction.spectrum_shape import SpectrumShape
 from boltwatch.models.features import Features
-from boltwatch.models.measurements import Conditions, FrequencyResponse, Measurement
 from boltwatch.models.modal.lines import Lines
 from boltwatch.models.modal.tracking import USUAL_SHIFT, KnownModes, TrackedModes, track_modes
+from boltwatch.models.repeats import Fingerprint
 from boltwatch.models.state import State
+from boltwatch.records.record import FrequencyRecord, Kind
 
 Source = SignalSource | ResponseSource
+SOURCES: dict[Kind, type[Source]] = {"time": SignalSource, "frequency": ResponseSource}
 
 COARSEST_GRID_RATIO = 2.5
 """Of the lines' spacing to that in training: the inverse of the shortest share of a record."""
@@ -44,15 +47,23 @@ class SpectralExtractor:
     """Kept only where the modes leave most of the spectrum's peaks unwatched."""
 
     @property
+    def kind(self) -> Kind:
+        return self.source.kind
+
+    @property
+    def segment_s(self) -> float | None:
+        return self.source.duration_s
+
+    @property
     def watches_more_than_modes(self) -> bool:
         return self.shape is not None
 
-    def extract(self, measurement: Measurement, conditions: Conditions) -> Features:
-        """Raises `InvalidMeasurementError`."""
-        lines = scaled(self.source.lines(measurement), self.scales)
+    def extract(self, record: Any, believed: frozenset[str], with_curve: bool) -> Features:
+        lines = scaled(self.source.lines(record), self.scales)
         self._check_coverage(lines)
         tracked = track_modes(lines, self.modes)
-        shape_score = self.shape.score(self.curve(measurement)) if self.shape else None
+        curve = self.curve(record) if with_curve or self.shape else None
+        shape_score = self.shape.score(curve) if self.shape and curve else None
         if shape_score is not None and shape_score <= 1:
             tracked = self._without_leaps(tracked)
         poles_hz = np.where(tracked.found, tracked.fits.poles_hz, np.nan)
@@ -67,22 +78,22 @@ class SpectralExtractor:
             frequencies_hz=np.abs(poles_hz),
             damping_ratios=np.abs(poles_hz.imag) / np.abs(poles_hz),
             uncertainties_hz=uncertainties_hz,
-            conditions=conditions,
-            level_rms=self.source.level_rms(measurement),
+            conditions=record.conditions,
+            level_rms=self.source.level_rms(record),
             vanished=tuple((np.flatnonzero(tracked.vanished) + 1).tolist()),
             gain_ratio=float(np.sort(tracked.gains)[len(tracked.gains) // 2]) if has_gain else None,
             shape_score=shape_score,
             doubt=self._describe_blur(blurred) if is_blind else None,
-            estimate_curve=lambda: self.curve(measurement),
+            curve=curve if with_curve else None,
+            kind=self.kind,
         )
         if not tracked.found.all() or features.is_gain_odd or not lines.has_phase:
             check_outline(outline_of(lines, self.grid_hz[-1]), self.outline)
             check_some_response(lines, tracked, self.modes)
         return replace(features, notes=self._notes(features, tracked, blurred))
 
-    def curve(self, measurement: Measurement) -> FrequencyResponse:
-        """The averaged response, on the baseline's grid."""
-        curve = self.source.curve(measurement)
+    def curve(self, record: Any) -> FrequencyRecord:
+        curve = self.source.curve(record)
         own_hz = curve.frequencies_hz
         if np.array_equal(own_hz, self.grid_hz):
             return curve
@@ -91,7 +102,11 @@ class SpectralExtractor:
             return np.array([np.interp(self.grid_hz, own_hz, row) for row in rows])
 
         coherence = None if curve.coherence is None else regrid(curve.coherence)
-        return FrequencyResponse(self.grid_hz, regrid(curve.values), coherence)
+        values = regrid(curve.values)
+        return replace(curve, frequencies_hz=self.grid_hz, values=values, coherence=coherence)
+
+    def fingerprint(self, record: Any, scatters: Mapping[str, float]) -> Fingerprint:
+        return Fingerprint.of(self.source.measured(record))
 
     def _check_coverage(self, lines: Lines) -> None:
         poles_hz = self.modes.poles_hz
@@ -143,10 +158,9 @@ class SpectralExtractor:
         }
 
     @classmethod
-    def from_state(cls, state: State) -> Self:
-        kind = SignalSource if "spectra" in state["source"] else ResponseSource
+    def from_state(cls, state: State, kind: Kind) -> Self:
         parts: State = {
-            "source": kind.from_state(state["source"]),
+            "source": SOURCES[kind].from_state(state["source"]),
             "modes": KnownModes(**state["modes"]),
             "shape": state["shape"] and SpectrumShape(**state["shape"]),
         }

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from boltwatch.models.arrays import Floats
-from boltwatch.models.measurements import FrequencyResponse
 from boltwatch.models.modal.lines import TINY
+from boltwatch.records.record import FrequencyRecord
 
 TREND_DEGREE = 3
 NOISE_FLOORS = np.append(0, np.geomspace(1e-2, 1e4, 13))
@@ -29,7 +29,7 @@ class SpectrumShape:
     limit: float = 1.0
 
     @classmethod
-    def learn(cls, curves: Sequence[FrequencyResponse], thermal_shift: float) -> "SpectrumShape":
+    def learn(cls, curves: Sequence[FrequencyRecord], thermal_shift: float) -> "SpectrumShape":
         logs = np.array([_log_powers(curve) for curve in curves])
         logs -= logs.mean(axis=2, keepdims=True)
         thermal_hz = thermal_shift * curves[0].frequencies_hz
@@ -49,7 +49,7 @@ class SpectrumShape:
         median, decile = np.quantile(np.square(left_out), [0.5, 0.9])
         return fit(logs, float(max(LIMIT_OVER_MEDIAN * median, LIMIT_OVER_DECILE * decile, 1)))
 
-    def score(self, curve: FrequencyResponse) -> float:
+    def score(self, curve: FrequencyRecord) -> float:
         """The misfit, where 1 is the threshold. A few lines, such as those of hum, add little."""
         floors = NOISE_FLOORS[:, None, None] * np.exp(np.median(self.log_powers, axis=1))[:, None]
         misfits = _log_powers(curve) - np.log(np.exp(self.log_powers) + floors)
@@ -59,5 +59,5 @@ class SpectrumShape:
         return float(np.sqrt(squares.mean(axis=2).min(axis=0).mean() / self.limit))
 
 
-def _log_powers(curve: FrequencyResponse) -> Floats:
+def _log_powers(curve: FrequencyRecord) -> Floats:
     return np.asarray(2 * np.log(np.abs(curve.values) + TINY))

@@ -6,17 +6,17 @@ from typing import Self
 
 import numpy as np
 
+from boltwatch.models.detectors.interface import Detector
 from boltwatch.models.errors import TrainingRefusedError
-from boltwatch.models.features import Features
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.frac.index import FracIndex
 from boltwatch.models.learners.validation import FOLDS, held_out_folds
-from boltwatch.models.measurements import Labels
 from boltwatch.models.state import State
 
 _ONE_PERCENT_DEVIATIONS = 2.576  # For two bands together.
 
 
-class FracDetector:
+class FracDetector(Detector):
     """The damage index is 1 - FRAC, and the worse band counts.
 
     Each band's limit is the 1 % point of a log-normal fit to held-out healthy records.

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from boltwatch.models.arrays import Floats
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
-from boltwatch.models.features import Features
-from boltwatch.models.measurements import FrequencyResponse, Labels
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.state import Stored
 from boltwatch.models.statistics import column_medians
+from boltwatch.records.record import FrequencyRecord
 
 _HALF_WIDTH = 0.1
 """Of a band, over its mode's frequency: as far as a mode is tracked."""
@@ -63,7 +63,7 @@ class FracIndex(Stored):
         return np.array([self.of(one) for one in features])
 
 
-def _mean_response(curves: Sequence[FrequencyResponse], lines: NDArray[np.int_]) -> NDArray[Any]:
+def _mean_response(curves: Sequence[FrequencyRecord], lines: NDArray[np.int_]) -> NDArray[Any]:
     bands = [curve.values[:, lines] for curve in curves]
     has_phase = all(np.iscomplexobj(band) for band in bands)
     mean: NDArray[Any] = np.mean(bands if has_phase else np.abs(bands), axis=0)

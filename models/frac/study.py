@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from boltwatch.models.arrays import Floats
 from boltwatch.models.errors import TrainingRefusedError
-from boltwatch.models.features import Features
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.frac.index import FracIndex
 from boltwatch.models.learners.classifiers import CLASSIFIERS
 from boltwatch.models.learners.validation import Confusion, cross_validate
-from boltwatch.models.measurements import Labels
 
 MAX_STATES = 10
 

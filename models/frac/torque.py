@@ -8,11 +8,10 @@ import numpy as np
 from boltwatch.models.arrays import Floats
 from boltwatch.models.assessment import Torque
 from boltwatch.models.errors import TrainingRefusedError
-from boltwatch.models.features import Features
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.frac.index import FracIndex
 from boltwatch.models.learners.kernels import SupportVectors
 from boltwatch.models.learners.validation import held_out_folds, number_classes
-from boltwatch.models.measurements import Labels
 from boltwatch.models.state import State
 
 _TOLERANCE = 0.02
@@ -22,6 +21,8 @@ _FEWEST_RECORDS = 6
 
 class FracTorque:
     """Regresses log torque, so that it stays positive. Held-out errors give the interval."""
+
+    uses_curve = True
 
     def fit(self, features: Sequence[Features], labels: Sequence[Labels]) -> Self:
         self.index_ = FracIndex.fit(features, labels)

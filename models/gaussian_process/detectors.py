@@ -13,11 +13,11 @@ from boltwatch.models.bands.selection import (
     healthy_frequencies_hz,
     healthy_mask,
 )
+from boltwatch.models.detectors.interface import Detector
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
-from boltwatch.models.features import Features
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.gaussian_process.fitting import fit_grid_gp
 from boltwatch.models.gaussian_process.grid import GridGp
-from boltwatch.models.measurements import Labels
 from boltwatch.models.state import State
 
 MAX_LINES = 1000
@@ -28,7 +28,7 @@ _SHORTEST_LEVEL_SCALE_OF_MEAN = 0.1
 _SILENCE = 1e-30
 
 
-class GpCurveDetector:
+class GpCurveDetector(Detector):
     """Scores a curve's Mahalanobis distance from the GP's prediction, in the modes' bands.
 
     Parameters

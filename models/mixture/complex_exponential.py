@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from boltwatch.models.arrays import Floats
 from boltwatch.models.bands.mode_bands import lines_within
-from boltwatch.models.measurements import FrequencyResponse
+from boltwatch.records.record import FrequencyRecord
 
 _MOST_POLES = 4
 """Fitted to one mode. The spare ones take up noise and the neighbours' tails."""
@@ -15,7 +15,7 @@ _FITTED_SHARE = 0.25
 """Of the impulse response. The rest is mostly noise, and bent by the estimate's window."""
 
 
-def identify_frequency_hz(curve: FrequencyResponse, band_hz: Floats) -> float:
+def identify_frequency_hz(curve: FrequencyRecord, band_hz: Floats) -> float:
     """The undamped frequency of the strongest mode in a band, or NaN if it has too few lines."""
     lines = lines_within(curve, band_hz)
     measured_hz, values = curve.frequencies_hz[lines], curve.values[:, lines]

@@ -16,9 +16,9 @@ from boltwatch.models.bands.selection import (
     healthy_frequencies_hz,
     healthy_mask,
 )
+from boltwatch.models.detectors.interface import Detector
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
-from boltwatch.models.features import Features
-from boltwatch.models.measurements import Labels
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.mixture.complex_exponential import identify_frequency_hz
 from boltwatch.models.mixture.fitting import Mixture, fit_mixture
 from boltwatch.models.state import State
@@ -26,7 +26,7 @@ from boltwatch.models.state import State
 _BAND_WIDTH_RATIO = 0.2
 
 
-class GmmDetector:
+class GmmDetector(Detector):
     """Scores the distance to the nearest healthy cluster against a chi-square limit.
 
     Parameters

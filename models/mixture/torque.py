@@ -7,10 +7,9 @@ import numpy as np
 
 from boltwatch.models.assessment import Torque
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
-from boltwatch.models.features import Features
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.gaussian_process.fitting import fit_grid_gp
 from boltwatch.models.gaussian_process.grid import GridGp
-from boltwatch.models.measurements import Labels
 from boltwatch.models.mixture.detector import GmmDetector
 from boltwatch.models.state import State
 from boltwatch.models.statistics import NORMAL_95
@@ -26,6 +25,8 @@ class IndexTorque:
     modes
         As for `GmmDetector`.
     """
+
+    uses_curve = True
 
     detector_: GmmDetector
     gp_: GridGp

@@ -8,13 +8,12 @@ import numpy as np
 from boltwatch.models.arrays import Floats
 from boltwatch.models.assessment import Pattern
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
-from boltwatch.models.extraction.points import AFFINE, VERTEX, feature_family, is_dic
-from boltwatch.models.features import Features
+from boltwatch.models.extraction.points import AFFINE, VERTEX, feature_family
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.frac.index import FracIndex
 from boltwatch.models.learners.classifiers import CLASSIFIERS, fit_classifier
 from boltwatch.models.learners.interface import Learner
 from boltwatch.models.learners.validation import cross_validate
-from boltwatch.models.measurements import Labels
 from boltwatch.models.patterns.ensembles import Ensemble
 from boltwatch.models.patterns.recogniser import Classes, Recogniser
 from boltwatch.models.settings import PatternMethod
@@ -28,6 +27,7 @@ class PatternDiagnosis:
 
     def __init__(self, method: PatternMethod = "auto") -> None:
         self.method = method
+        self.uses_curve = method.startswith("frac")
 
     def fit(self, features: Sequence[Features], labels: Sequence[Labels]) -> Self:
         classes = Classes.of(features, labels)
@@ -80,7 +80,7 @@ class PatternDiagnosis:
     def _inputs(self, features: Features) -> Floats:
         if self.index_:
             return self.index_.of(features)
-        if is_dic(features):
+        if features.kind == "points":
             inputs = feature_family(features, AFFINE if self.has_affine_ else VERTEX)
             if not inputs.size:
                 raise InvalidMeasurementError("points 1 to 3 lie on a line")

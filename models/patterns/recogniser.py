@@ -9,10 +9,8 @@ from numpy.typing import NDArray
 
 from boltwatch.models.arrays import Floats
 from boltwatch.models.errors import TrainingRefusedError
-from boltwatch.models.extraction.points import is_dic
-from boltwatch.models.features import Features
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.learners.validation import number_classes
-from boltwatch.models.measurements import Labels
 from boltwatch.models.patterns.discriminant import Discriminant, Match
 from boltwatch.models.patterns.references import TightReferences
 from boltwatch.models.patterns.signatures import ModalSignature, ShapeSignature, Signature
@@ -40,7 +38,7 @@ class Classes:
             (one, label)
             for one, label in zip(features, labels, strict=True)
             if (label.healthy or label.pattern)
-            and (is_dic(one) or np.isfinite(one.frequencies_hz).any())
+            and (one.kind == "points" or np.isfinite(one.frequencies_hz).any())
         ]
         tight = dict.fromkeys(label.pattern for _, label in records if label.healthy)
         loose = {label.pattern for _, label in records if not label.healthy}
@@ -74,7 +72,7 @@ class Recogniser:
 
     @classmethod
     def fit(cls, classes: Classes) -> Self:
-        if not is_dic(classes.features[0]):
+        if classes.features[0].kind != "points":
             return cls._fit(classes, ModalSignature.fit(classes.features, classes.numbers))
         signature = ShapeSignature.fit(classes.features)
         by_shape = cls._fit(classes, signature)

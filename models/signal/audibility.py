@@ -4,22 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from boltwatch.models.measurements import Measurement, Signals
-from boltwatch.models.signal.spectra import estimate_response
+from boltwatch.models.signal.spectra import SpectralSettings, estimate_response
+from boltwatch.records.record import Channel, Record, TimeRecord
 
 NOISE_COHERENCE = 0.3
 """Below this, a line is taken to hold only noise."""
 MOST_UNHEARD_SHARE = 0.25
 
 
-def describe_masked_band(healthy: Measurement, highest_mode_hz: float) -> str | None:
+def describe_masked_band(healthy: Record, highest_mode_hz: float) -> str | None:
     """Modes that are lost in noise are not found, and a joint often moves only the high ones."""
-    if not (isinstance(healthy, Signals) and healthy.has_reference):
+    if not (isinstance(healthy, TimeRecord) and healthy.has_reference):
         return None
-    response = estimate_response(healthy)
+    settings = SpectralSettings.suited_to(healthy)
+    response = estimate_response(healthy, settings)
     if response.coherence is None:
         return None
-    excitation = np.abs(estimate_response(replace(healthy, has_reference=False)).values[0]) ** 2
+    alone = replace(healthy, channels=(Channel("reference"),), samples=healthy.samples[:1])
+    excitation = np.abs(estimate_response(alone, settings).values[0]) ** 2
     is_noise = response.coherence.max(axis=0) < NOISE_COHERENCE
     is_unheard = is_noise & (response.frequencies_hz > highest_mode_hz)
     share = excitation[is_unheard].sum() / excitation.sum()

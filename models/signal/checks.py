@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boltwatch.models.errors import InvalidMeasurementError, SensorFaultError
-from boltwatch.models.measurements import Signals
+from boltwatch.records.record import TimeRecord
 
 MIN_SAMPLES = 128
 LARGEST_VALUE = 1e12
@@ -14,18 +14,18 @@ MIN_CLIPPED_SAMPLES = 8
 MIN_DROPOUT_SAMPLES = 8
 
 
-def check_signals(signals: Signals) -> None:
+def check_signals(signals: TimeRecord) -> None:
     """Raise `InvalidMeasurementError`, naming the channel, if a sensor is plainly at fault."""
     channels, length = signals.samples.shape
     if length < MIN_SAMPLES:
         raise InvalidMeasurementError(f"the record has {length} samples; {MIN_SAMPLES} are needed")
     if channels <= signals.has_reference:
         raise InvalidMeasurementError("the record has no response channel")
-    for row, (name, samples) in enumerate(zip(signals.channel_names, signals.samples, strict=True)):
-        if fault := _find_fault(samples, signals.full_scales[row]):
-            raise SensorFaultError(f"channel '{name}' {fault}")
+    for row, (channel, samples) in enumerate(zip(signals.channels, signals.samples, strict=True)):
+        if fault := _find_fault(samples, channel.full_scale):
+            raise SensorFaultError(f"channel '{channel.name}' {fault}")
         if signals.has_reference and row and np.array_equal(samples, signals.samples[0]):
-            raise SensorFaultError(f"channel '{name}' is a copy of the reference")
+            raise SensorFaultError(f"channel '{channel.name}' is a copy of the reference")
 
 
 def _find_fault(samples: NDArray[np.float32], full_scale: float | None) -> str | None:

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from boltwatch.models.errors import InvalidMeasurementError
-from boltwatch.models.measurements import FrequencyResponse, Signals
+from boltwatch.records.inference import infer_excitation
+from boltwatch.records.record import Channel, FrequencyRecord, TimeRecord
+from boltwatch.records.units import ratio_unit
 
 MIN_AVERAGES = 4
 BLOCKS_PER_RECORD = 7
-IMPACT_BURSTINESS = 0.7
-RING_DOWN_RATIO = 3.0
-"""Of the variance in a record's first third to that in the rest."""
 HANN_MEAN_SQUARE = 0.375
 INTERLEAVED = 4
 LONGEST_CACHED_SAMPLES = 2**18
@@ -37,11 +36,9 @@ class SpectralSettings:
     highest_hz: float | None = None
 
     @classmethod
-    def suited_to(cls, signals: Signals, highest_hz: float | None = None) -> Self:
+    def suited_to(cls, signals: TimeRecord, highest_hz: float | None = None) -> Self:
         length = signals.samples.shape[1]
-        first = signals.samples[0]
-        rings_down = first[: length // 3].var() > RING_DOWN_RATIO * first[length // 3 :].var()
-        if rings_down or burstiness(first) > IMPACT_BURSTINESS:
+        if infer_excitation(signals) == "impact":
             return cls(length / signals.sample_rate_hz, "none", 0.0, highest_hz)
         block = 2 ** int(np.log2(max(length / BLOCKS_PER_RECORD, 8)))
         return cls(block / signals.sample_rate_hz, highest_hz=highest_hz)
@@ -64,13 +61,6 @@ def rfft(samples: NDArray[np.float32], length: int | None = None) -> NDArray[np.
     lines: Any = np.fft.rfft(samples, length, norm="forward")
     lines *= length
     return np.asarray(lines)
-
-
-def burstiness(samples: NDArray[np.float32]) -> float:
-    """The share of the energy in the liveliest quarter of the record: 1/4 if it is steady."""
-    parts = samples[: samples.size // 16 * 16].reshape(16, -1)
-    energies = np.sort(parts.var(axis=1, dtype=np.float64))
-    return float(energies[-4:].sum() / (energies.sum() + TINY))
 
 
 def low_lines(samples: NDArray[np.float32], count: int) -> NDArray[np.complex64]:
@@ -100,12 +90,12 @@ def _delays(length: int, count: int) -> NDArray[np.complex64]:
 
 
 def estimate_response(
-    signals: Signals, settings: SpectralSettings | None = None
-) -> FrequencyResponse:
+    signals: TimeRecord, settings: SpectralSettings | None = None
+) -> FrequencyRecord:
     """H1 and coherence of each response; with no reference, the root of its spectral density.
 
-    Raises `InvalidMeasurementError` if the record is too short to average, since the coherence
-    of a single block is 1 whatever it holds.
+    The record must be arranged, as by `models.channels.arrange`. Raises `InvalidMeasurementError`
+    if it is too short to average, since the coherence of a single block is 1 whatever it holds.
     """
     settings = settings or SpectralSettings.suited_to(signals)
     block = round(settings.block_s * signals.sample_rate_hz)
@@ -119,13 +109,24 @@ def estimate_response(
     if not signals.has_reference:
         window_energy = block * (1.0 if settings.window == "none" else HANN_MEAN_SQUARE)
         scale = 2 / (signals.sample_rate_hz * window_energy * spectra.shape[1])
-        return FrequencyResponse(frequencies_hz, np.sqrt(scale * powers))
+        return _response(signals, frequencies_hz, np.sqrt(scale * powers))
     cross = (spectra[1:] * spectra[0].conj()).sum(axis=1).astype(np.complex128)
     values = cross / (powers[0] + TINY)
     if settings.window == "none":
-        return FrequencyResponse(frequencies_hz, values)
+        return _response(signals, frequencies_hz, values)
     coherence = np.minimum((values * cross.conj()).real / (powers[1:] + TINY), 1.0)
-    return FrequencyResponse(frequencies_hz, values, coherence)
+    return _response(signals, frequencies_hz, values, coherence)
+
+
+def _response(source: TimeRecord, *arrays: NDArray[Any]) -> FrequencyRecord:
+    below = source.channels[0].unit if source.has_reference else "sqrt(Hz)"
+    channels = tuple(
+        Channel(each.name, each.unit and below and ratio_unit(each.unit, below), role="response")
+        for each in source.channels[source.has_reference :]
+    )
+    return FrequencyRecord(
+        channels, *arrays, excitation=source.excitation, conditions=source.conditions
+    )
 
 
 def _block_spectra(

@@ -37,8 +37,8 @@ def command(
     A score above 1 is a change. A file that cannot be read gives one invalid result, and exit
     status 2 once the rest are scored.
     """
-    from boltwatch.models.measurements import Conditions
     from boltwatch.records.errors import BadInputError
+    from boltwatch.records.record import Conditions
     from boltwatch.service.study.batch import Batch
     from boltwatch.service.study.model_file import load_model
     from boltwatch.service.study.wording import describe_result

@@ -44,7 +44,7 @@ def command(
     'f1_hz', 'f2_hz' and so on, and optionally 'state', 'torque [Nm]', 'assembly',
     'temperature [degC]' and 'pattern'.
     """
-    from boltwatch.service.scoring import train_on_records
+    from boltwatch.models.training import train_baseline
     from boltwatch.service.study.model_file import save_model
     from boltwatch.service.study.wording import describe_baseline
 
@@ -53,7 +53,7 @@ def command(
         reading_data_set(manifest, out, options, segment_s) as data_set,
         progress_bar("Training") as progress,
     ):
-        baseline = train_on_records(data_set.records, settings, reference, progress)
+        baseline = train_baseline(data_set.records, settings, reference, progress)
     for left_out in baseline.summary.left_out:
         say(f"Left out {data_set.records[left_out.index].origin}: {left_out.reason}", err=True)
     save_model(baseline, out)

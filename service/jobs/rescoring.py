@@ -1,13 +1,13 @@
 """Scores a rig's history with another baseline, through a connection of its own."""
 
 from contextlib import closing
+from dataclasses import replace
 
 from sqlalchemy import delete, insert, select
 
-from boltwatch.models.measurements import Conditions
 from boltwatch.records.format import decode_record
+from boltwatch.records.record import Conditions
 from boltwatch.service.jobs.process import Fetch
-from boltwatch.service.scoring import assess_record
 from boltwatch.service.store.baselines import load_baseline
 from boltwatch.service.store.database import Database
 from boltwatch.service.store.jobs import Rescoring
@@ -37,7 +37,7 @@ def _rescore(database: Database, rig_id: int, rescoring: Rescoring, fetch: Fetch
             conditions = Conditions(result.assembly, result.temperature_c)
             if recording_id := recording_ids.get((result.stream, result.sequence)):
                 record = decode_record(fetch(recording_id))
-                assessment = assess_record(baseline, record, conditions)
+                assessment = baseline.assess(replace(record, conditions=conditions))
             else:
                 assessment = baseline.reassess(result, conditions)
             rescored = Result(**dict(result) | dict(assessment) | {"baseline": version})

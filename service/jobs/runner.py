@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from boltwatch.models.baseline import Baseline
-from boltwatch.models.measurements import Conditions
+from boltwatch.records.record import Conditions
 from boltwatch.service.jobs.process import Fetch, Outcome, Work, attempt_apart
 from boltwatch.service.jobs.rescoring import rescore
 from boltwatch.service.jobs.training import train

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from functools import partial
 
-from boltwatch.models.measurements import Conditions, Labels
+from boltwatch.models.features import Labels
 from boltwatch.models.settings import TrainingSettings
+from boltwatch.models.training import LabelledRecord, train_baseline
 from boltwatch.records.format import decode_record
-from boltwatch.records.record import Record
+from boltwatch.records.record import Conditions, Record
 from boltwatch.service.jobs.process import Fetch
-from boltwatch.service.scoring import LabelledRecord, train_on_records
 
 
 def train(
@@ -23,4 +23,4 @@ def train(
         return decode_record(fetch(recording_id))
 
     records = [LabelledRecord(partial(load, one), *truth) for one, truth in recordings.items()]
-    return train_on_records(records, settings, reference).to_bytes()
+    return train_baseline(records, settings, reference).to_bytes()

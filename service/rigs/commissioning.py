@@ -2,7 +2,7 @@
 
 from boltwatch.models.baseline import Baseline
 from boltwatch.models.evidence import FarOff
-from boltwatch.models.measurements import Labels
+from boltwatch.models.features import Labels
 from boltwatch.models.settings import TrainingSettings
 from boltwatch.records.record import Segment
 from boltwatch.service.errors import ConflictError

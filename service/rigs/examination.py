@@ -1,21 +1,19 @@
 """The numerical part of a segment's way, done before any lock is taken."""
 
 import logging
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from boltwatch.models.assessment import Assessment
-from boltwatch.models.baseline import Baseline
+from boltwatch.models.channels import arrange
 from boltwatch.models.errors import InvalidMeasurementError, UnreadableBaselineError
-from boltwatch.models.measurements import Conditions, FrequencyResponse, Signals
 from boltwatch.models.repeats import Fingerprint
 from boltwatch.models.signal.checks import check_signals
 from boltwatch.models.signal.spectra import estimate_response
 from boltwatch.records.errors import BadInputError
-from boltwatch.records.record import FrequencyRecord, Segment, TimeRecord
-from boltwatch.service.channel_choice import ChannelChoice
+from boltwatch.records.record import Conditions, FrequencyRecord, Record, Segment, TimeRecord
 from boltwatch.service.rigs.rig import Rig
-from boltwatch.service.scoring import arrange, assess_record, channel_choice, to_measurement
 from boltwatch.service.store.database import StoreUnavailableError
 from boltwatch.service.store.rig_state import RigState
 from boltwatch.service.store.spectra import Spectrum
@@ -49,36 +47,36 @@ def examine(rig: Rig, state: RigState, segment: Segment) -> Examination:
 
 
 def _examine(rig: Rig, state: RigState, segment: Segment) -> Examination:
-    baseline = baseline_fault = assessment = None
+    is_spectrum_due = _is_spectrum_due(rig, state)
+    baseline_fault = assessment = None
     if state.baseline is not None:
         try:
             baseline = rig.baseline(state.baseline)
-            believed = state.far_off.believed | state.suspects
-            conditions = Conditions(state.assembly, segment.temperature_c, believed)
-            assessment = assess_record(baseline, segment.record, conditions)
         except UnreadableBaselineError as error:
             baseline_fault = str(error)
             assessment = Assessment.invalid(baseline_fault)
+        else:
+            conditions = Conditions(state.assembly, segment.temperature_c)
+            examined = baseline.examine(
+                replace(segment.record, conditions=conditions),
+                believed=state.far_off.believed | state.suspects,
+                with_curve=is_spectrum_due,
+            )
+            assessment = examined.assessment
+            if assessment.verdict != "invalid":
+                spectrum = Spectrum.of(segment.time, examined.curve) if examined.curve else None
+                return Examination(assessment, True, None, spectrum, examined.fingerprint)
 
     # What the baseline refuses may still suit a take: new sensors call for commissioning again.
-    is_judged = assessment is not None and assessment.verdict != "invalid"
-    if not is_judged and (signal_fault := _signal_fault(rig, segment)):
-        return Examination(assessment or Assessment.invalid(signal_fault), False, baseline_fault)
-    judge = baseline if is_judged else None
-    spectrum = _spectrum(rig, judge, segment) if _is_spectrum_due(rig, state) else None
-    fingerprint = judge.fingerprint(to_measurement(segment.record, judge)) if judge else None
-    return Examination(assessment, True, baseline_fault, spectrum, fingerprint)
-
-
-def _signal_fault(rig: Rig, segment: Segment) -> str | None:
     try:
-        choice = ChannelChoice.of(segment.record, rig.settings.reference)
-        measurement = arrange(segment.record, choice)
-        if isinstance(measurement, Signals):
-            check_signals(measurement)
+        record = arrange(segment.record, rig.settings.reference)
+        if isinstance(record, TimeRecord):
+            check_signals(record)
     except (InvalidMeasurementError, BadInputError) as error:
-        return str(error)
-    return None
+        return Examination(assessment or Assessment.invalid(str(error)), False, baseline_fault)
+    curve = _own_curve(record) if is_spectrum_due else None
+    spectrum = Spectrum.of(segment.time, curve) if curve else None
+    return Examination(assessment, True, baseline_fault, spectrum)
 
 
 def _is_spectrum_due(rig: Rig, state: RigState) -> bool:
@@ -91,20 +89,8 @@ def _is_spectrum_due(rig: Rig, state: RigState) -> bool:
     return not state.spectrum_at or abs(now - state.spectrum_at) >= interval
 
 
-def _spectrum(rig: Rig, baseline: Baseline | None, segment: Segment) -> Spectrum | None:
-    record = segment.record
-    if not isinstance(record, TimeRecord | FrequencyRecord):
-        return None
-    reference = rig.settings.reference
-    choice = channel_choice(baseline) if baseline else ChannelChoice.of(record, reference)
-    measurement = arrange(record, choice)
-    try:
-        response = baseline.response(measurement) if baseline else None
-        if isinstance(measurement, Signals):
-            names = list(measurement.channel_names[measurement.has_reference :])
-            return Spectrum.of(segment.time, names, response or estimate_response(measurement))
-    except InvalidMeasurementError:  # Too short to average.
-        return None
-    assert isinstance(measurement, FrequencyResponse)
-    names = [channel.name for channel in record.channels]
-    return Spectrum.of(segment.time, choice.names or names, response or measurement)
+def _own_curve(record: Record) -> FrequencyRecord | None:
+    if isinstance(record, TimeRecord):
+        with suppress(InvalidMeasurementError):  # Too short to average.
+            return estimate_response(record)
+    return record if isinstance(record, FrequencyRecord) else None

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from boltwatch.models.measurements import FrequencyResponse
+from boltwatch.records.record import FrequencyRecord
 from boltwatch.service.store.tables import spectra
 
 _MAX_LINES = 2048
@@ -23,7 +23,7 @@ class Spectrum:
     """Rows: frequency in Hz, each channel's magnitude, then each one's coherence if known."""
 
     @classmethod
-    def of(cls, time: datetime, channels: list[str], response: FrequencyResponse) -> Self:
+    def of(cls, time: datetime, response: FrequencyRecord) -> Self:
         magnitudes = np.abs(response.values)
         coherences = [] if response.coherence is None else list(response.coherence)
         curves = np.vstack([response.frequencies_hz, magnitudes, *coherences])
@@ -31,6 +31,7 @@ class Spectrum:
             # Keep the strongest line of each run, so that no peak is thinned away.
             runs = magnitudes.max(axis=0)[: curves.shape[1] // step * step].reshape(-1, step)
             curves = curves[:, runs.argmax(axis=1) + step * np.arange(len(runs))]
+        channels = [channel.name for channel in response.channels]
         return cls(time, channels, np.nan_to_num(curves.clip(0, 1e38)).astype("<f4"))
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, insert, select, update
 
-from boltwatch.models.measurements import Labels
+from boltwatch.models.features import Labels
 from boltwatch.service.errors import NotFoundError
 from boltwatch.service.store.paging import Stored
 from boltwatch.service.store.tables import takes

@@ -6,16 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from boltwatch.acquisition.files.dispatch import Contents, open_file
-from boltwatch.acquisition.files.headings import fold
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.recognition import recordings_in
 from boltwatch.models.assessment import Assessment
 from boltwatch.models.baseline import Baseline
 from boltwatch.models.evidence import FarOff
-from boltwatch.models.measurements import Conditions
 from boltwatch.records.errors import BadInputError, naming
-from boltwatch.records.record import FeatureRecord, Record
-from boltwatch.service.scoring import assess_record, channel_choice
+from boltwatch.records.names import fold
+from boltwatch.records.record import Conditions, FeatureRecord, Record
 from boltwatch.service.study.segmenting import cut
 
 if TYPE_CHECKING:
@@ -47,7 +45,7 @@ class Batch:
     ) -> None:
         """`conditions` hold wherever a manifest does not say otherwise."""
         self._baseline = baseline
-        self._choice = channel_choice(baseline)
+        self._choice = baseline.channels
         self._options = options
         self._assemblies = {fold(name): name for name in baseline.summary.assemblies}
         self._conditions = replace(conditions, assembly=self._as_trained(conditions.assembly))
@@ -109,8 +107,7 @@ class Batch:
                 yield FileResult(self._assess(piece.load(), conditions), name, piece.start_s)
 
     def _assess(self, record: Record, conditions: Conditions) -> Assessment:
-        conditions = replace(conditions, believed=self._far_off.believed)
-        assessment = assess_record(self._baseline, record, conditions)
+        assessment = self._baseline.assess(record, conditions, believed=self._far_off.believed)
         self._far_off = self._far_off.after(assessment)
         return assessment
 

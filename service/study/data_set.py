@@ -14,10 +14,10 @@ from boltwatch.acquisition.files.signals.time_history import TimeHistory
 from boltwatch.acquisition.files.signals.traces import BLOCK_SAMPLES, Trace
 from boltwatch.acquisition.files.tables.manifest import Manifest
 from boltwatch.acquisition.files.tables.table import Row
-from boltwatch.models.measurements import Conditions, Labels
+from boltwatch.models.features import Labels
+from boltwatch.models.training import LabelledRecord
 from boltwatch.records.errors import BadInputError, naming
-from boltwatch.records.record import FeatureRecord, PointRecord
-from boltwatch.service.scoring import LabelledRecord
+from boltwatch.records.record import Conditions, FeatureRecord, PointRecord
 from boltwatch.service.study.segmenting import choose_pictures, choose_segment_s, cut
 
 Progress = Callable[[int, int], None]
@@ -108,7 +108,14 @@ def _set_aside(recording: TimeHistory, scratch: Scratch) -> TimeHistory:
     for start in range(0, recording.length, step):
         rows.append(recording.read(start, min(start + step, recording.length)).samples.T)
     traces = [
-        Trace(channel.name, channel.unit, rows.count, read, full_scale=channel.full_scale)
+        Trace(
+            channel.name,
+            channel.unit,
+            rows.count,
+            read,
+            full_scale=channel.full_scale,
+            role=channel.role,
+        )
         for channel, read in zip(recording.channels, rows.columns(), strict=True)
     ]
     return replace(recording, traces=traces)

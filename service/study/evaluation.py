@@ -8,9 +8,9 @@ from sklearn.metrics import roc_auc_score
 
 from boltwatch.models.assessment import Assessment
 from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.features import Labels
 from boltwatch.models.frac.study import StateStudy, study_states
 from boltwatch.models.learners.validation import Confusion
-from boltwatch.models.measurements import Labels
 from boltwatch.models.settings import TrainingSettings
 from boltwatch.service.errors import RefusalError
 from boltwatch.service.study.data_set import DataSet, Progress, StudyRecord

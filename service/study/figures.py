@@ -11,8 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from sklearn.metrics import roc_curve
 
-from boltwatch.models.features import Features
-from boltwatch.models.measurements import Labels
+from boltwatch.models.features import Features, Labels
 from boltwatch.service.study.drawing import DAMAGED, HEALTHY, METHOD_COLOURS, MUTED, literal
 from boltwatch.service.study.evaluation import Evaluation, outcomes
 

@@ -1,14 +1,13 @@
 """Cuts measurements into the pieces that each get one result, in training as in scoring."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from statistics import median_low
 
-import numpy as np
-
 from boltwatch.acquisition.files.dispatch import FileMeasurement
 from boltwatch.acquisition.files.signals.time_history import TimeHistory, spans
+from boltwatch.records.inference import infer_excitation
 from boltwatch.records.record import PointRecord, Record
 
 ENOUGH_RECORDS = 30
@@ -16,7 +15,6 @@ SHORTEST_SEGMENT_S = 2.5
 SPECIMEN_PICTURES = 20
 _LONGEST_WHOLE_SAMPLES = 2**20
 _USUAL_SAMPLES = 2**16
-_TRANSIENT_ENERGY_RATIO = 30
 
 
 def choose_segment_s(healthy: Sequence[TimeHistory]) -> float:
@@ -44,12 +42,7 @@ def choose_pictures(healthy_lengths: Sequence[int]) -> int:
 
 
 def _is_transient(recording: TimeHistory) -> bool:
-    pieces = min(16, recording.length)
-    size = recording.length // pieces
-    starts = range(0, pieces * size, size)
-    with np.errstate(all="ignore"):
-        energies = np.array([recording.read(at, at + size).samples.var(axis=1) for at in starts])
-        return bool((energies.max(axis=0) > _TRANSIENT_ENERGY_RATIO * energies[-1]).any())
+    return infer_excitation(recording.read(0, recording.length)) in ("impact", "bursts")
 
 
 @dataclass(frozen=True)
@@ -67,6 +60,8 @@ def cut(
             yield Piece(partial(measurement.read, start, stop), start / measurement.sample_rate_hz)
     elif isinstance(measurement, PointRecord):
         for start, stop in spans(len(measurement.positions_m), pictures):
-            yield Piece(partial(PointRecord, measurement.positions_m[start:stop]))
+            yield Piece(
+                partial(replace, measurement, positions_m=measurement.positions_m[start:stop])
+            )
     else:
         yield Piece(lambda: measurement)

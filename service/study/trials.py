@@ -1,20 +1,17 @@
 """Trains every method that applies on each fold, and collects its answers on the held-out part."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Literal, get_args
 
 from boltwatch.models import registry
 from boltwatch.models.assessment import Assessment
 from boltwatch.models.baseline import Baseline
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
-from boltwatch.models.extraction.spectral import SpectralExtractor
-from boltwatch.models.features import Features
-from boltwatch.models.measurements import FrequencyResponse, Labels
-from boltwatch.models.settings import DetectorName, PatternMethod, TorqueMethod, TrainingSettings
-from boltwatch.service.scoring import to_measurement, train_on_records
+from boltwatch.models.features import Features, Labels
+from boltwatch.models.settings import PatternMethod, TorqueMethod, TrainingSettings
+from boltwatch.models.training import train_baseline
 from boltwatch.service.study.data_set import Progress, StudyRecord
 from boltwatch.service.study.splits import Fold
 
@@ -82,10 +79,10 @@ def _train_any(
 ) -> Baseline:
     """With the first detector that takes these records. If none does, the default says why."""
     refusals = []
-    for name in get_args(DetectorName):
+    for name in registry.detector_names():
         try:
             chosen = settings.model_copy(update={"detector": name})
-            return train_on_records(records, chosen, reference)
+            return train_baseline(records, chosen, reference)
         except TrainingRefusedError as error:
             refusals.append(error)
     raise refusals[0]
@@ -93,7 +90,7 @@ def _train_any(
 
 def _methods(labels: Sequence[Labels]) -> Iterator[Method]:
     diagnoses = registry.new_diagnoses(TrainingSettings(), labels)
-    yield from (("detector", name) for name in get_args(DetectorName))
+    yield from (("detector", name) for name in registry.detector_names())
     if "torque" in diagnoses:
         yield from (("torque", name) for name in get_args(TorqueMethod))
     if "pattern" in diagnoses:
@@ -113,7 +110,8 @@ def _variant(
         crack = {kind: each for kind, each in baseline.diagnoses.items() if kind == "crack"}
         if name == baseline.summary.detector:
             return replace(baseline, diagnoses=crack)
-        detector = registry.new_detector(settings.model_copy(update={task: name}), features[0])
+        chosen = settings.model_copy(update={task: name})
+        detector = registry.new_detector(chosen, baseline.extractor.kind)
         summary = baseline.summary.model_copy(update={task: name})
         return replace(
             baseline, detector=detector.fit(features, labels), diagnoses=crack, summary=summary
@@ -133,21 +131,7 @@ def _extract(
     features, invalid = {}, {}
     for index, record in enumerate(records):
         try:
-            found = baseline.extract(to_measurement(record.load(), baseline), record.conditions)
+            features[index] = baseline.extract(record.load(), record.conditions, with_curve=True)
         except InvalidMeasurementError as error:
             invalid[index] = Assessment.invalid(str(error))
-            continue
-        features[index] = replace(found, estimate_curve=_curve_loader(baseline, record))
     return features, invalid
-
-
-def _curve_loader(
-    baseline: Baseline, record: StudyRecord
-) -> Callable[[], FrequencyResponse] | None:
-    """The features' own loader would keep the raw record in memory."""
-
-    def load(extractor: SpectralExtractor) -> FrequencyResponse:
-        return extractor.curve(to_measurement(record.load(), baseline))
-
-    extractor = baseline.extractor
-    return partial(load, extractor) if isinstance(extractor, SpectralExtractor) else None

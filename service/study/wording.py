@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from boltwatch.models.assessment import Assessment
 from boltwatch.models.baseline import Baseline
-from boltwatch.service.scoring import channel_choice
 from boltwatch.service.study.batch import FileResult
 
 
@@ -57,7 +56,7 @@ def describe_result(result: FileResult) -> str:
 
 def describe_channel_roles(baseline: Baseline) -> str:
     """Empty unless the baseline is of time records."""
-    choice = channel_choice(baseline)
+    choice = baseline.channels
     if not choice.is_time:
         return ""
     names = choice.names

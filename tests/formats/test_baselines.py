@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from boltwatch.models.baseline import Baseline
-from boltwatch.models.measurements import Conditions
+from boltwatch.records.record import Conditions
 from tests.formats.frozen import VERSION_1, assert_kept, boltwatch, read_json
 from tests.models.structures import as_signals
 
@@ -42,4 +42,4 @@ def test_a_baseline_with_every_diagnosis_gives_its_old_assessment():
     )
     assert (found.pattern.label, found.pattern.probability) == ("bolt 1", approx(0.9837, 1e-3))
     assert (found.crack.position_mm, found.crack.weak_clamp) == (approx(97.39, 1e-3), True)
-    assert (baseline.segment_s, baseline.source) == (4.0, {"made": "simulated"})
+    assert baseline.segment_s == 4.0

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.fft import irfft, rfft, rfftfreq
 
-from boltwatch.models.measurements import Example, FeatureRow, FrequencyResponse, Signals
 from boltwatch.models.settings import TrainingSettings
-from boltwatch.models.training import train_baseline
+from boltwatch.models.training import LabelledRecord, train_baseline
+from boltwatch.records.record import Channel, FeatureRecord, FrequencyRecord, TimeRecord
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,11 +84,11 @@ class Structure:
         values = self.transfer(frequencies_hz)
         scale = 10 ** (-self.noise_db / 20) * np.abs(values).std(axis=1, keepdims=True)
         values += scale * (rng.normal(size=values.shape) + 1j * rng.normal(size=values.shape))
-        return FrequencyResponse(frequencies_hz, values if phase else np.abs(values))
+        return as_response(frequencies_hz, values if phase else np.abs(values))
 
     def row(self, rng, scatter=5e-4):
         values = self.frequencies_hz * rng.normal(1, scatter, len(self.frequencies_hz))
-        return FeatureRow({f"f{number}_hz": value for number, value in enumerate(values, 1)})
+        return FeatureRecord({f"f{number}_hz": value for number, value in enumerate(values, 1)})
 
     @property
     def _padded(self):
@@ -117,11 +117,19 @@ KINDS = {
 
 def trained(structure, kind="noise", records=20, seed=0, **settings):
     rng = np.random.default_rng(seed)
-    examples = [Example(KINDS[kind](structure, rng)) for _ in range(records)]
+    examples = [LabelledRecord.of(KINDS[kind](structure, rng)) for _ in range(records)]
     return train_baseline(examples, TrainingSettings(**settings))
 
 
 def as_signals(samples, sample_rate_hz=1024.0, reference=True, full_scale=None):
-    names = tuple(f"channel {row}" for row in range(len(samples)))
-    samples = np.array(samples, np.float32)
-    return Signals(samples, sample_rate_hz, reference, names, (full_scale,) * len(names))
+    roles = ["reference"] * reference + ["response"] * (len(samples) - reference)
+    channels = tuple(
+        Channel(f"channel {row}", full_scale=full_scale, role=role)
+        for row, role in enumerate(roles)
+    )
+    return TimeRecord(channels, np.array(samples, np.float32), sample_rate_hz)
+
+
+def as_response(frequencies_hz, values):
+    channels = tuple(Channel(f"channel {row}") for row in range(len(values)))
+    return FrequencyRecord(channels, frequencies_hz, values)

@@ -35,7 +35,7 @@ def test_damage_to_any_byte_is_refused_or_changes_nothing():
 
 def test_a_newer_format_is_refused():
     with pytest.raises(BadInputError, match="upgrade Boltwatch"):
-        decode_record(repacked(header=np.bytes_(b'{"boltwatch_record": 2}')))
+        decode_record(repacked(header=np.bytes_(b'{"boltwatch_record": 3}')))
 
 
 def declared(kind, **arrays):

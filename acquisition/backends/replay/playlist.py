@@ -5,11 +5,11 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 
 from boltwatch.acquisition.files.dispatch import open_file
-from boltwatch.acquisition.files.headings import name_key
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.recognition import recordings_in
 from boltwatch.acquisition.files.signals.time_history import TimeHistory
 from boltwatch.records.errors import BadInputError, naming
+from boltwatch.records.names import name_key
 from boltwatch.records.record import TimeRecord
 
 logger = logging.getLogger(__name__)

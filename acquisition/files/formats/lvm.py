@@ -13,7 +13,6 @@ from pathlib import Path
 
 import numpy as np
 
-from boltwatch.acquisition.files.headings import Heading, parse_heading
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.signals.axes import RATE_PRECISION, frequency_axis, time_axis
 from boltwatch.acquisition.files.signals.scratch import Scratch
@@ -24,6 +23,7 @@ from boltwatch.acquisition.files.tables.numbers import NumberStyle, clock_second
 from boltwatch.acquisition.files.tables.numeric_rows import NumericRows
 from boltwatch.acquisition.files.tables.text import open_lines
 from boltwatch.records.errors import BadInputError
+from boltwatch.records.names import Heading, parse_heading
 
 _HEADER_LINE = re.compile(r"(?!NaN|Inf)[A-Za-z*]")
 _HEADER_NUMBER = re.compile(r"[-+]?[0-9]{1,20}(?:[.,][0-9]{0,30})?(?:[Ee][-+]?0?[0-9]{1,2})?")

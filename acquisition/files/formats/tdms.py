@@ -14,13 +14,13 @@ from nptdms.log import log_manager
 from numpy.typing import NDArray
 
 from boltwatch.acquisition.files.formats.tdms_chunks import channel_reader
-from boltwatch.acquisition.files.headings import parse_heading
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.recognition import parsing
 from boltwatch.acquisition.files.signals.axes import frequency_axis, on_axis
 from boltwatch.acquisition.files.signals.steps import roundest_rate
 from boltwatch.acquisition.files.signals.traces import Axis, Trace
 from boltwatch.records.errors import BadInputError
+from boltwatch.records.names import parse_heading
 from boltwatch.records.units import to_si
 
 _LEAD_IN_BYTES = 28

@@ -9,19 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boltwatch.acquisition.files.headings import (
-    FREQUENCY_NAMES,
-    TIME_NAMES,
-    Heading,
-    match_heading,
-    name_key,
-    parse_heading,
-)
+from boltwatch.acquisition.files.headings import FREQUENCY_NAMES, TIME_NAMES, match_heading
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.signals.axes import on_axis
 from boltwatch.acquisition.files.signals.traces import Trace
 from boltwatch.acquisition.files.tables.layout import MAX_COLUMNS
 from boltwatch.records.errors import BadInputError
+from boltwatch.records.names import Heading, name_key, parse_heading
 from boltwatch.records.units import to_si
 
 _RATE_NAMES = frozenset(

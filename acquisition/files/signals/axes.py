@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from boltwatch.acquisition.files.headings import FREQUENCY_NAMES, TIME_NAMES, Heading, match_heading
+from boltwatch.acquisition.files.headings import FREQUENCY_NAMES, TIME_NAMES, match_heading
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.signals.steps import fit_steps, roundest_rate
 from boltwatch.acquisition.files.signals.traces import Axis, Trace
 from boltwatch.records.errors import BadInputError
+from boltwatch.records.names import Heading
 from boltwatch.records.units import to_si
 
 MAX_FREQUENCY_LINES = 2**22

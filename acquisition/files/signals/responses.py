@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boltwatch.acquisition.files.headings import name_key
 from boltwatch.acquisition.files.signals.traces import Trace
 from boltwatch.records.errors import BadInputError
+from boltwatch.records.names import name_key
 from boltwatch.records.record import Channel, FrequencyRecord
 from boltwatch.records.units import to_si
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from boltwatch.acquisition.files.headings import name_key
 from boltwatch.acquisition.files.options import ReadOptions
-from boltwatch.acquisition.files.signals.channel_names import describe_channels, find_channel
 from boltwatch.acquisition.files.signals.responses import frequency_record
 from boltwatch.acquisition.files.signals.traces import Trace
 from boltwatch.records.errors import BadInputError
-from boltwatch.records.record import Channel, FrequencyRecord, TimeRecord
+from boltwatch.records.names import describe_channels, find_channel, name_key
+from boltwatch.records.record import Channel, Conditions, Excitation, FrequencyRecord, TimeRecord
 from boltwatch.records.units import Conversion, to_si
 
 MAX_SEGMENT_VALUES = 2**25
@@ -25,6 +24,8 @@ class TimeHistory:
 
     traces: Sequence[Trace]
     sample_rate_hz: float
+    excitation: Excitation | None = None
+    conditions: Conditions = Conditions()
 
     @property
     def length(self) -> int:
@@ -53,7 +54,13 @@ class TimeHistory:
                 if (conversion.factor, conversion.offset) != (1, 0):
                     values = values.astype(np.float64) * conversion.factor + conversion.offset
                 row[:] = values
-        return TimeRecord(self.channels, samples, self.sample_rate_hz)
+        return TimeRecord(
+            self.channels,
+            samples,
+            self.sample_rate_hz,
+            excitation=self.excitation,
+            conditions=self.conditions,
+        )
 
 
 def spans(length: int, segment_length: int | None) -> Iterator[tuple[int, int]]:
@@ -179,6 +186,5 @@ def _conversion(trace: Trace) -> Conversion:
 def _channel(trace: Trace) -> Channel:
     conversion = _conversion(trace)
     full_scale = trace.full_scale and trace.full_scale * conversion.factor
-    return Channel(
-        trace.name, None if conversion.si_unit == "1" else conversion.si_unit, full_scale
-    )
+    unit = None if conversion.si_unit == "1" else conversion.si_unit
+    return Channel(trace.name, unit, full_scale, role=trace.role)

@@ -7,8 +7,9 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from boltwatch.acquisition.files.headings import name_key
 from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.records.names import name_key
+from boltwatch.records.record import Role
 
 Read = Callable[[int, int], NDArray[Any]]
 """Returns the values, or the rows, from a start index up to a stop index."""
@@ -34,6 +35,7 @@ class Trace:
     axis: Axis = field(default_factory=Axis)
     group: str | None = None
     full_scale: float | None = None
+    role: Role | None = None
     is_signal: bool = True
     """False for a counter, a coherence and the like, which are used only if asked for."""
     is_power: bool = False

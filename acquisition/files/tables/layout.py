@@ -10,10 +10,7 @@ from boltwatch.acquisition.files.headings import (
     FILE_NAMES,
     FREQUENCY_NAMES,
     TIME_NAMES,
-    Heading,
     match_heading,
-    name_key,
-    parse_heading,
 )
 from boltwatch.acquisition.files.tables.numbers import (
     NumberStyle,
@@ -22,6 +19,7 @@ from boltwatch.acquisition.files.tables.numbers import (
     is_number,
 )
 from boltwatch.records.errors import BadInputError
+from boltwatch.records.names import Heading, name_key, parse_heading
 from boltwatch.records.units import look_up_unit
 
 MAX_COLUMNS = 1024

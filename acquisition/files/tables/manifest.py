@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from boltwatch.acquisition.files.headings import FILE_NAMES, fold, name_key
+from boltwatch.acquisition.files.headings import FILE_NAMES
 from boltwatch.acquisition.files.tables.layout import Layout
 from boltwatch.acquisition.files.tables.table import (
     Column,
@@ -15,6 +15,7 @@ from boltwatch.acquisition.files.tables.table import (
     numbered_columns,
 )
 from boltwatch.records.errors import BadInputError, naming
+from boltwatch.records.names import fold, name_key
 from boltwatch.records.record import FeatureRecord
 
 _STATES = {

@@ -4,10 +4,11 @@ import re
 
 import numpy as np
 
-from boltwatch.acquisition.files.headings import Heading, match_heading, name_key
+from boltwatch.acquisition.files.headings import match_heading
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.signals.traces import Trace
 from boltwatch.records.errors import BadInputError
+from boltwatch.records.names import Heading, name_key
 from boltwatch.records.record import PointRecord
 from boltwatch.records.units import convert
 

@@ -5,7 +5,6 @@ from collections import Counter
 from dataclasses import replace
 from itertools import chain, islice, pairwise
 
-from boltwatch.acquisition.files.headings import Heading
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.signals.axes import on_axis
 from boltwatch.acquisition.files.signals.scratch import Scratch
@@ -15,6 +14,7 @@ from boltwatch.acquisition.files.tables.numbers import is_blank, is_clock_time, 
 from boltwatch.acquisition.files.tables.numeric_rows import NumericRows
 from boltwatch.acquisition.files.tables.table import OpenTable, split_rows
 from boltwatch.records.errors import BadInputError
+from boltwatch.records.names import Heading
 
 _ROWS_SAMPLED = 40
 _STATED_RATE = re.compile(

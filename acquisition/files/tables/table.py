@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from boltwatch.acquisition.files.headings import Heading, match_heading, name_key, parse_heading
+from boltwatch.acquisition.files.headings import match_heading
 from boltwatch.acquisition.files.recognition import TABLE_FORMATS, recognise
 from boltwatch.acquisition.files.tables.layout import (
     LINES_SAMPLED,
@@ -19,6 +19,7 @@ from boltwatch.acquisition.files.tables.layout import (
 from boltwatch.acquisition.files.tables.text import open_lines
 from boltwatch.acquisition.files.tables.workbook import workbook_lines
 from boltwatch.records.errors import BadInputError, naming
+from boltwatch.records.names import Heading, name_key, parse_heading
 from boltwatch.records.units import convert, to_si
 
 MAX_ROWS = 1_000_000

@@ -61,6 +61,7 @@ def _columns(record: Record) -> list[tuple[str, NDArray[Any]]]:
             ]
         case FeatureRecord(named):
             return [(name, np.array([value])) for name, value in named.items()]
+    raise TypeError(f"a {type(record).__name__} has no columns")
 
 
 def _heading(channel: Channel, part: str = "") -> str:

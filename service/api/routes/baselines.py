@@ -22,7 +22,6 @@ from boltwatch.service.api.plot_values import PlotValues, plot_values
 from boltwatch.service.config.schema import MAX_TAKE_SEGMENTS, MIN_COMMISSIONING_SEGMENTS
 from boltwatch.service.rigs import commissioning
 from boltwatch.service.rigs.rig import Rig
-from boltwatch.service.scoring import channel_choice
 from boltwatch.service.store.baselines import (
     BaselineVersion,
     baseline_versions,
@@ -133,7 +132,6 @@ async def import_baseline(
 
     def store() -> BaselineVersion:
         baseline = Baseline.from_bytes(packed)
-        channel_choice(baseline)
         with rig.edit() as edit:
             version = commissioning.add_version(
                 edit, baseline, caller.name, note=note, assembly=assembly, takes=[]

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.format import MAX_VALUES, MEDIA_TYPE, TooManyValuesError, decode_upload
-from boltwatch.records.record import FeatureRecord, Gap, Record, Segment, TimeRecord
+from boltwatch.records.record import Conditions, FeatureRecord, Gap, Record, Segment, TimeRecord
 from boltwatch.service.api.bodies import read_whole
 from boltwatch.service.api.file_reader import FileReader
 from boltwatch.service.api.parameters import Body, Label, Note, ThePlant, TheRig, Uploader
@@ -93,7 +93,10 @@ async def submit_segment(
 
     def submit(max_values: int) -> Receipt:
         record = _read_body(body, media_type, upload, state.file_reader, max_values)
-        segment = Segment(*upload.identity(body), upload.time or now, record, upload.temperature_c)
+        conditions = record.under(Conditions(temperature_c=upload.temperature_c)).conditions
+        segment = Segment(
+            *upload.identity(body), upload.time or now, record, conditions.temperature_c
+        )
         # Of the samples alone: a worker's spool may word the same header differently.
         content = record.samples.ravel().data if isinstance(record, TimeRecord) else body
         return plant.pipelines[rig.name].submit(segment, zlib.crc32(content))

@@ -5,7 +5,7 @@ from typing import Self
 from fastapi import APIRouter
 from pydantic import Field, model_validator
 
-from boltwatch.models.measurements import Labels
+from boltwatch.models.features import Labels
 from boltwatch.service.api.parameters import Body, Id, Label, Operator, TheRig, TorqueNm, Viewer
 from boltwatch.service.config.schema import MAX_TAKE_SEGMENTS
 from boltwatch.service.rigs.commissioning import discard_take, open_take

@@ -9,9 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from boltwatch.models.measurements import Example, FrequencyResponse
-from boltwatch.models.training import train_baseline
-from tests.models.structures import KINDS, Structure, as_signals, trained
+from boltwatch.models.training import LabelledRecord, train_baseline
+from tests.models.structures import KINDS, Structure, as_response, as_signals, trained
 
 STRUCTURE = Structure.plain((43, 117, 230, 390), samples=8192)
 LOOSE = STRUCTURE.shifted([-0.005, -0.01, -0.02, -0.03])
@@ -63,7 +62,9 @@ def test_a_fault_is_not_loosening_and_does_not_make_loosening_healthy(kind, faul
 @pytest.mark.parametrize("kind", TIME_KINDS)
 def test_hum_during_training_is_not_learned_as_a_mode(kind, rng):
     records = [KINDS[kind](STRUCTURE, rng) for _ in range(20)]
-    baseline = train_baseline([Example(replace(r, samples=hum(r.samples, rng))) for r in records])
+    baseline = train_baseline(
+        [LabelledRecord.of(replace(r, samples=hum(r.samples, rng))) for r in records]
+    )
     assert len(baseline.summary.modes) == 4
     assert baseline.assess(KINDS[kind](STRUCTURE, rng)).verdict == "healthy"
 
@@ -91,7 +92,7 @@ def test_another_rate_or_length_is_scored_correctly(kind, rate_hz, samples, rng)
 def test_another_grid_is_scored_correctly(kind):
     grid_hz = np.geomspace(5, 450, 3000)
     for structure, verdict in ((STRUCTURE, "healthy"), (LOOSE, "changed")):
-        response = FrequencyResponse(grid_hz, structure.transfer(grid_hz))
+        response = as_response(grid_hz, structure.transfer(grid_hz))
         assert baseline_of(kind).assess(response).verdict == verdict
 
 
@@ -100,8 +101,7 @@ def test_another_grid_is_scored_correctly(kind):
     [
         ("noise", replace(STRUCTURE, sample_rate_hz=512.0).shaken, "leaves out the mode at 390"),
         ("noise", replace(STRUCTURE, samples=1024).shaken, "too short"),
-        ("noise", replace(STRUCTURE, shapes=np.ones((2, 4))).shaken, "2 response channel"),
-        ("ambient", STRUCTURE.shaken, "has no reference"),
+        ("noise", lambda rng: STRUCTURE.shaken(rng, reference=False), "needs the channels"),
         ("impact", STRUCTURE.shaken, "no impact"),
         ("noise", STRUCTURE.response, "needs a time record"),
         ("response", STRUCTURE.row, "needs a frequency response"),
@@ -124,7 +124,7 @@ def test_nonsense_is_never_healthy_and_always_makes_json(kind, pattern):
         nonsense = as_signals(channels, reference=has_reference)
     else:
         values = np.resize(pattern, (1, 3200)).astype(np.complex128)
-        nonsense = FrequencyResponse(np.linspace(0, 450, 3200), values)
+        nonsense = as_response(np.linspace(0, 450, 3200), values)
     assessment = baseline_of(kind).assess(nonsense)
     assert assessment.verdict != "healthy"
     assert "NaN" not in assessment.model_dump_json()

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from boltwatch.models.measurements import Example, FeatureRow
-from boltwatch.models.training import train_baseline
+from boltwatch.models.training import LabelledRecord, train_baseline
+from boltwatch.records.record import FeatureRecord
 from tests.models.structures import Structure, trained
 
 STRUCTURE = Structure.plain()
@@ -14,7 +14,7 @@ def rng():
 
 
 def changed(row, **values):
-    return FeatureRow({**row.values, **values})
+    return FeatureRecord({**row.values, **values})
 
 
 @pytest.mark.parametrize("value", [230.0, 71.0, np.nan, np.inf, 0.0, -110.0])
@@ -38,20 +38,20 @@ def test_misidentified_values_in_training_cost_no_sensitivity(rng):
         wild = rng.choice([0, -0.06, 0.2, np.nan], 4, p=[0.94, 0.02, 0.02, 0.02])
         return structure.shifted(wild).row(rng)
 
-    baseline = train_baseline([Example(row(STRUCTURE)) for _ in range(80)])
+    baseline = train_baseline([LabelledRecord.of(row(STRUCTURE)) for _ in range(80)])
     assert sum(baseline.assess(row(STRUCTURE)).verdict != "healthy" for _ in range(100)) <= 2
     loose = STRUCTURE.shifted([0, -0.002, -0.005, -0.008])
     assert sum(baseline.assess(row(loose)).verdict != "changed" for _ in range(100)) <= 5
 
 
 def test_a_row_that_is_mostly_empty_is_invalid():
-    assessment = trained(STRUCTURE, "row").assess(FeatureRow({"f1_hz": 40.0}))
+    assessment = trained(STRUCTURE, "row").assess(FeatureRecord({"f1_hz": 40.0}))
     assert assessment.reason == "the row has no usable value for f2_hz, f3_hz, f4_hz"
 
 
 def test_rounded_values_that_never_varied_may_move_by_their_last_digit():
-    row = FeatureRow({"f1_hz": 4.2, "f2_hz": 12.7, "f3_hz": 31.4})
-    baseline = train_baseline([Example(row)] * 20)
+    row = FeatureRecord({"f1_hz": 4.2, "f2_hz": 12.7, "f3_hz": 31.4})
+    baseline = train_baseline([LabelledRecord.of(row)] * 20)
     assert baseline.assess(changed(row, f2_hz=12.6)).verdict == "healthy"
     assert baseline.assess(changed(row, f2_hz=12.3)).verdict == "changed"
 
@@ -59,8 +59,8 @@ def test_rounded_values_that_never_varied_may_move_by_their_last_digit():
 def test_other_named_features_are_judged_in_their_own_units(rng):
     def row(strain=0.0):
         values = {"strain": rng.normal(strain, 1e-7), "gap": rng.normal(-5e3, 10), "bolts": 8}
-        return FeatureRow(values)
+        return FeatureRecord(values)
 
-    baseline = train_baseline([Example(row()) for _ in range(30)])
+    baseline = train_baseline([LabelledRecord.of(row()) for _ in range(30)])
     assert baseline.assess(row()).verdict == "healthy"
     assert baseline.assess(row(strain=2e-6)).reason.startswith("strain rose")

@@ -2,16 +2,17 @@ import gc
 import subprocess
 import sys
 import weakref
-from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pytest
 
 from boltwatch.models.baseline import FORMAT_VERSION, Baseline
 from boltwatch.models.errors import TrainingRefusedError, UnreadableBaselineError
-from boltwatch.models.measurements import Conditions, Example, FeatureRow, Labels
+from boltwatch.models.features import Labels
 from boltwatch.models.state import pack_state, unpack_state
-from boltwatch.models.training import train_baseline
+from boltwatch.models.training import LabelledRecord, train_baseline
+from boltwatch.records.record import Conditions, FeatureRecord
 from tests.models.structures import KINDS, Structure, as_signals, trained
 
 STRUCTURE = Structure.plain()
@@ -31,9 +32,11 @@ def rng():
 def calibrated():
     rng, here = np.random.default_rng(0), Conditions("first", 21.0)
     torques_nm = [0.8] * 30 + [0.4, 0.2] * 6
-    examples = [Example(at_torque(t).shaken(rng), here, Labels(t == 0.8, t)) for t in torques_nm]
-    examples[3] = Example(as_signals(np.zeros((2, 4096))))
-    return train_baseline(examples, source={"reference": "base"})
+    examples = [
+        LabelledRecord.of(at_torque(t).shaken(rng), here, Labels(t == 0.8, t)) for t in torques_nm
+    ]
+    examples[3] = LabelledRecord.of(as_signals(np.zeros((2, 4096))))
+    return train_baseline(examples)
 
 
 def test_the_summary_says_what_was_learned_and_what_was_left_out(calibrated):
@@ -43,7 +46,7 @@ def test_the_summary_says_what_was_learned_and_what_was_left_out(calibrated):
     assert (summary.held_back.records, summary.held_back.flagged) == (5, 0)
     assert (summary.assemblies, summary.temperatures_c) == (("first",), (21, 21))
     assert (summary.diagnoses, summary.torque_range_nm) == (("torque",), (0.2, 0.8))
-    assert (calibrated.segment_s, calibrated.source) == (4.0, {"reference": "base"})
+    assert (calibrated.segment_s, calibrated.channels.reference) == (4.0, 0)
     band = calibrated.healthy_band
     assert ((band.low <= band.median) & (band.median <= band.high)).all()
 
@@ -68,9 +71,11 @@ def test_a_stored_result_is_judged_again_alike(calibrated, rng):
 
 
 def test_a_change_outside_the_modes_is_not_judged_again_as_healthy(rng):
-    rows = [FeatureRow({"f1_hz": hz, "strain": e}) for hz, e in rng.normal([100, 5], 0.02, (30, 2))]
-    baseline = train_baseline([Example(row) for row in rows])
-    strained = baseline.assess(FeatureRow({"f1_hz": 100, "strain": 9}))
+    rows = [
+        FeatureRecord({"f1_hz": hz, "strain": e}) for hz, e in rng.normal([100, 5], 0.02, (30, 2))
+    ]
+    baseline = train_baseline([LabelledRecord.of(row) for row in rows])
+    strained = baseline.assess(FeatureRecord({"f1_hz": 100, "strain": 9}))
     assert (strained.verdict, baseline.reassess(strained).verdict) == ("changed", "invalid")
 
 
@@ -105,7 +110,7 @@ def test_newer_or_damaged_bytes_are_refused(calibrated):
 def test_scoring_imports_nothing_heavy(calibrated, tmp_path):
     (tmp_path / "model").write_bytes(calibrated.to_bytes())
     script = (
-        "import sys; from models.baseline import Baseline;"
+        "import sys; from boltwatch.models.baseline import Baseline;"
         "Baseline.from_bytes(open('model', 'rb').read());"
         "print(*{'sklearn', 'scipy.signal', 'scipy.stats', 'scipy.optimize'} & set(sys.modules))"
     )
@@ -113,19 +118,16 @@ def test_scoring_imports_nothing_heavy(calibrated, tmp_path):
 
 
 def test_lazy_examples_are_not_all_held_at_once():
-    alive, counts, progress = weakref.WeakSet(), [], []
+    alive, counts, progress = weakref.WeakValueDictionary(), [], []
 
-    class Lazy(Sequence):
-        def __len__(self):
-            return 80
+    def load(index):
+        record = STRUCTURE.shaken(np.random.default_rng(index))
+        alive[id(record.samples)] = record.samples
+        counts.append(len(alive))
+        return record
 
-        def __getitem__(self, index):
-            record = STRUCTURE.shaken(np.random.default_rng(index))
-            alive.add(record)
-            counts.append(len(alive))
-            return Example(record)
-
-    baseline = train_baseline(Lazy(), progress=lambda *done: progress.append(done))
+    records = [LabelledRecord(partial(load, index)) for index in range(80)]
+    baseline = train_baseline(records, progress=lambda *done: progress.append(done))
     gc.collect()
     assert (max(counts) <= 25, len(alive), baseline.summary.records_used) == (True, 0, 80)
     assert progress[-1] == (80, 80)
@@ -137,7 +139,7 @@ SINE = np.sin(2 * np.pi * 106.1 * np.arange(4096) / 1024)
 @pytest.mark.parametrize(
     ("make", "count", "reason"),
     [
-        (STRUCTURE.shaken, 0, "too few"),
+        (STRUCTURE.shaken, 0, "no healthy record"),
         (STRUCTURE.shaken, 1, "too few"),
         (STRUCTURE.shaken, 6, "too few"),
         (STRUCTURE.row, 4, "too few"),
@@ -146,16 +148,18 @@ SINE = np.sin(2 * np.pi * 106.1 * np.arange(4096) / 1024)
         (lambda rng: as_signals(rng.normal([SINE, 2 * SINE], 0.01)), 20, "a sine of 106"),
         (lambda rng: as_signals(np.zeros((2, 4096))), 20, "is dead"),
         (lambda rng: as_signals(rng.normal(size=(2, 20))), 20, "20 samples"),
-        (lambda rng: FeatureRow({}), 20, "0 features"),
+        (lambda rng: FeatureRecord({}), 20, "0 features"),
     ],
 )
 def test_useless_training_data_is_refused_with_the_reason(make, count, reason, rng):
     with pytest.raises(TrainingRefusedError, match=reason):
-        train_baseline([Example(make(rng)) for _ in range(count)])
+        train_baseline([LabelledRecord.of(make(rng)) for _ in range(count)])
 
 
 def test_a_diagnosis_that_cannot_be_trained_costs_only_a_note(rng):
-    examples = [Example(STRUCTURE.row(rng), labels=Labels(True, nm)) for nm in [0.8, 0.7] * 15]
+    examples = [
+        LabelledRecord.of(STRUCTURE.row(rng), labels=Labels(True, nm)) for nm in [0.8, 0.7] * 15
+    ]
     summary = train_baseline(examples).summary
     assert summary.diagnoses == ()
     assert summary.notes[0].startswith("no torque diagnosis")

@@ -5,10 +5,10 @@ from boltwatch.acquisition.backends.simulator.modes import solve_modes
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from boltwatch.models.cracks.diagnosis import CrackDiagnosis
 from boltwatch.models.errors import TrainingRefusedError
-from boltwatch.models.features import Features
-from boltwatch.models.measurements import Conditions, Labels
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.settings import Cantilever
 from boltwatch.models.state import pack_state, unpack_state
+from boltwatch.records.record import Conditions
 
 DESIGN = RigDesign(structure="cantilever", length_mm=800, thickness_mm=6)
 BEAM = Cantilever(length_mm=800, thickness_mm=6)

@@ -5,9 +5,9 @@ import pytest
 
 from boltwatch.models.detectors.auto import AutoDetector
 from boltwatch.models.errors import TrainingRefusedError
-from boltwatch.models.features import Features
-from boltwatch.models.measurements import Conditions, Labels
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.settings import Tolerances
+from boltwatch.records.record import Conditions
 
 HEALTHY_HZ = np.array([20.0, 130, 360, 760, 1460, 1750])
 JOINT = np.array([0.01, 0.08, 0.05, 0.16, 0.34, 1])

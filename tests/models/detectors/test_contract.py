@@ -9,8 +9,7 @@ import pytest
 from boltwatch.models import registry
 from boltwatch.models.baseline import Baseline
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
-from boltwatch.models.features import Features
-from boltwatch.models.measurements import Labels
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.settings import DetectorName, TrainingSettings
 from boltwatch.models.state import pack_state, unpack_state
 from tests.models.structures import Structure, as_signals, trained

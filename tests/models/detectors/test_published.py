@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
-from boltwatch.models.features import Features
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.gaussian_process.detectors import GpCurveDetector, GpSurfaceDetector
-from boltwatch.models.measurements import FrequencyResponse, Labels
 from boltwatch.models.mixture.complex_exponential import identify_frequency_hz
 from boltwatch.models.mixture.detector import GmmDetector
 from boltwatch.models.mixture.fitting import fit_mixture
 from boltwatch.models.mixture.torque import IndexTorque
 from boltwatch.models.state import pack_state, unpack_state
+from tests.models.structures import as_response
 
 MODES_HZ = np.array([300, 600, 900.0])
 LINES_HZ = np.arange(100, 1100, 1.0)
@@ -33,18 +33,18 @@ def records(count, first_shift=0.0, level_rms=4.0, seed=0):
         softening = 1 - 0.001 * level_rms + rng.normal(0, 5e-5, 3)
         frequencies_hz = MODES_HZ * softening * [1 + first_shift, 1, 1]
         values = response(frequencies_hz) * (1 + rng.normal(0, 0.02, len(LINES_HZ)))
-        curve = FrequencyResponse(LINES_HZ, values)
+        curve = as_response(LINES_HZ, values)
         yield Features(
             frequencies_hz,
             np.full(3, 0.004),
             np.full(3, 0.01),
             level_rms=level_rms * rng.normal(1, 0.005),
-            estimate_curve=lambda curve=curve: curve,
+            curve=curve,
         )
 
 
 def table(features):
-    return [replace(record, estimate_curve=None, level_rms=None) for record in features]
+    return [replace(record, curve=None, level_rms=None) for record in features]
 
 
 def fit(method, healthy, damaged=()):
@@ -62,14 +62,14 @@ def flagged(detector, features):
     ("view", "tolerance"), [(np.asarray, 2e-4), (np.conj, 2e-4), (np.abs, 3e-3)]
 )
 def test_complex_exponentials_find_the_undamped_frequency(view, tolerance, damping_ratio):
-    curve = FrequencyResponse(LINES_HZ, view(response(MODES_HZ + 0.37, damping_ratio)))
+    curve = as_response(LINES_HZ, view(response(MODES_HZ + 0.37, damping_ratio)))
     found_hz = identify_frequency_hz(curve, np.array([520, 660]))
     assert found_hz == pytest.approx(600.37, rel=tolerance)
 
 
 def test_a_band_that_is_empty_or_silent_has_no_frequency():
-    assert np.isnan(identify_frequency_hz(FrequencyResponse(LINES_HZ, response(MODES_HZ)), [0, 50]))
-    silent = FrequencyResponse(LINES_HZ, 0 * response(MODES_HZ))
+    assert np.isnan(identify_frequency_hz(as_response(LINES_HZ, response(MODES_HZ)), [0, 50]))
+    silent = as_response(LINES_HZ, 0 * response(MODES_HZ))
     assert np.isnan(identify_frequency_hz(silent, [500, 700]))
 
 
@@ -168,17 +168,22 @@ def test_a_joint_looser_than_any_in_training_still_reads_loose(index_torque):
 def test_scoring_a_stored_model_loads_neither_scikit_learn_nor_scipy():
     record = next(records(1))
     detectors = [fit(cls(), records(20)) for cls in DETECTORS]
-    stored = {"states": [each.to_state() for each in detectors], **vars(record.curve)}
+    stored = {
+        "states": [each.to_state() for each in detectors],
+        "frequencies_hz": record.curve.frequencies_hz,
+        "values": record.curve.values,
+    }
     script = f"""
 import sys
 from boltwatch.models.features import Features
-from boltwatch.models.measurements import FrequencyResponse
+from boltwatch.records.record import FrequencyRecord
 from boltwatch.models.state import unpack_state
-from boltwatch.models.thesis import gmm, gp_curve, gp_surface, index_torque
+from boltwatch.models.gaussian_process import detectors as gp
+from boltwatch.models.mixture import detector as gmm, torque
 stored = unpack_state(sys.stdin.buffer.read())
-curve = FrequencyResponse(stored["frequencies_hz"], stored["values"])
-features = Features(None, None, None, level_rms={record.level_rms}, estimate_curve=lambda: curve)
-classes = gmm.GmmDetector, gp_curve.GpCurveDetector, gp_surface.GpSurfaceDetector
+curve = FrequencyRecord((), stored["frequencies_hz"], stored["values"])
+features = Features(None, None, None, level_rms={record.level_rms}, curve=curve)
+classes = gmm.GmmDetector, gp.GpCurveDetector, gp.GpSurfaceDetector
 print(*(cls.from_state(state).score(features) for cls, state in zip(classes, stored["states"])))
 assert not {{"sklearn", "scipy"}} & set(sys.modules)
 """

@@ -3,9 +3,9 @@ import pytest
 
 from boltwatch.models.diagnoses.torque import ShiftTorque
 from boltwatch.models.errors import TrainingRefusedError
-from boltwatch.models.features import Features
-from boltwatch.models.measurements import Conditions, Labels
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.state import pack_state, unpack_state
+from boltwatch.records.record import Conditions
 
 SHARES = np.array([0.05, 0.2, 0.4, 1])
 CURVES = {

@@ -3,16 +3,16 @@ import pytest
 
 from benchmarks.frac import read_sheet
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
-from boltwatch.models.features import Features
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.frac.detector import FracDetector
 from boltwatch.models.frac.index import FracIndex, frac
 from boltwatch.models.frac.study import find_states, study_states
 from boltwatch.models.frac.torque import FracTorque
 from boltwatch.models.learners.classifiers import CLASSIFIERS
 from boltwatch.models.learners.validation import cross_validate
-from boltwatch.models.measurements import FrequencyResponse, Labels
 from boltwatch.models.patterns.diagnosis import PatternDiagnosis
 from boltwatch.models.state import pack_state, unpack_state
+from tests.models.structures import as_response
 
 GRID_HZ = np.arange(10.0, 1000.0)
 TORQUES_NM = [0.8] * 20 + [0.6, 0.45, 0.3, 0.2] * 8
@@ -25,8 +25,8 @@ def observe(torque_nm, random, magnitude_only=False):
     modes_hz = random.normal(modes_hz, 1e-4 * modes_hz)
     ratios = GRID_HZ[:, np.newaxis] / modes_hz
     values = np.sum(1 / (1 - ratios**2 + 0.02j * ratios), axis=1) + random.normal(0, 0.1, 990)
-    curve = FrequencyResponse(GRID_HZ, np.array([np.abs(values) if magnitude_only else values]))
-    return Features(modes_hz, np.full(3, 0.01), np.zeros(3), estimate_curve=lambda: curve)
+    curve = as_response(GRID_HZ, np.array([np.abs(values) if magnitude_only else values]))
+    return Features(modes_hz, np.full(3, 0.01), np.zeros(3), curve=curve)
 
 
 def records(seed, **options):

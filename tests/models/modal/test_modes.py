@@ -5,10 +5,10 @@ import pytest
 
 from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
-from boltwatch.models.measurements import Conditions, Example, FrequencyResponse
-from boltwatch.models.training import train_baseline
-from boltwatch.service.scoring import to_measurement
-from tests.models.structures import KINDS, Structure, trained
+from boltwatch.models.channels import arrange
+from boltwatch.models.training import LabelledRecord, train_baseline
+from boltwatch.records.record import Conditions
+from tests.models.structures import KINDS, Structure, as_response, trained
 
 SPECTRAL_KINDS = [kind for kind in KINDS if kind != "row"]
 
@@ -62,7 +62,7 @@ def test_random_structures_need_no_tuning(seed):
 def test_one_noise_free_mode_gives_one_mode_and_no_spurious_pole(convention):
     grid_hz = np.arange(0, 400.5, 0.5)
     values = Structure.plain([200], 0.01, derivative=0).transfer(grid_hz)
-    baseline = train_baseline([Example(FrequencyResponse(grid_hz, convention(values)))] * 10)
+    baseline = train_baseline([LabelledRecord.of(as_response(grid_hz, convention(values)))] * 10)
     (mode,) = baseline.summary.modes
     assert (mode.frequency_hz, mode.damping_ratio) == pytest.approx((200, 0.01), 0.005)
     assert mode.frequency_hz == pytest.approx(200, abs=0.02)
@@ -85,10 +85,10 @@ def test_the_stated_uncertainty_is_the_true_scatter():
 
 def test_the_simulators_frequencies_are_identified_within_five_in_ten_thousand():
     rig = SimulatedRig(RigDesign(seed=1))
-    baseline = train_baseline([Example(to_measurement(rig.record())) for _ in range(10)])
+    baseline = train_baseline([LabelledRecord.of(arrange(rig.record())) for _ in range(10)])
     for torque_nm in (0.8, 0.3, 0.1):
         rig.adjust(SimulatorState(torque_nm=torque_nm))
-        found_hz = frequencies_hz(baseline.assess(to_measurement(rig.record())))
+        found_hz = frequencies_hz(baseline.assess(arrange(rig.record())))
         assert found_hz == pytest.approx(rig.true_modes().frequencies_hz, 5e-4)
 
 
@@ -104,7 +104,7 @@ def test_a_sharp_mode_that_differs_between_assemblies_is_still_one_mode(kind, co
     sharp = Structure.plain(damping_ratio=0.001, samples=8192)
     assemblies = [sharp.shifted(-0.02 * number * joint) for number in range(len(counts))]
     examples = [
-        Example(KINDS[kind](assemblies[number], rng), Conditions(str(number)))
+        LabelledRecord.of(KINDS[kind](assemblies[number], rng), Conditions(str(number)))
         for number, count in enumerate(counts)
         for _ in range(count)
     ]

@@ -4,10 +4,10 @@ import pytest
 from benchmarks.loose_rows import loosened
 from boltwatch.acquisition.backends.simulator.modes import solve_modes
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
-from boltwatch.models.features import Features
-from boltwatch.models.measurements import Conditions, Labels
+from boltwatch.models.features import Features, Labels
 from boltwatch.models.patterns.diagnosis import PatternDiagnosis
 from boltwatch.models.state import pack_state, unpack_state
+from boltwatch.records.record import Conditions
 
 NAMES = ["tight", "bolt 1", "bolt 2", "bolt 3"]
 

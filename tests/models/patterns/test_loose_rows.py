@@ -7,7 +7,7 @@ from benchmarks.loose_rows import film, name_all
 from boltwatch.acquisition.backends.simulator.eight_bolts import SCENARIOS, film_connection
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
 from boltwatch.models.extraction.points import dic_features
-from boltwatch.models.measurements import Labels
+from boltwatch.models.features import Labels
 from boltwatch.models.patterns import ensembles
 from boltwatch.models.patterns.diagnosis import PatternDiagnosis
 from boltwatch.models.patterns.shape_detector import DicDetector

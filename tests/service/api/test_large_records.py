@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from boltwatch.models.channels import arrange
 from boltwatch.records.format import MEDIA_TYPE, encode_record
 from boltwatch.records.record import Channel, FrequencyRecord, PointRecord, TimeRecord
 from boltwatch.service.api import file_reader
-from boltwatch.service.scoring import to_measurement
 from tests.service.bench import RIG
 
 CHANNELS = (Channel("base"), Channel("tip"))
@@ -57,4 +57,4 @@ def test_a_file_is_counted_as_a_record_is(record, tmp_path, monkeypatch):
 
 def test_only_a_long_record_is_cut_to_a_length_that_is_cheap_to_transform():
     primes = (2**20 - 3, 2**20 + 7)
-    assert [to_measurement(noise(n)).samples.shape[1] for n in primes] == [2**20 - 3, 2**20]
+    assert [arrange(noise(n)).samples.shape[1] for n in primes] == [2**20 - 3, 2**20]

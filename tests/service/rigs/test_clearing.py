@@ -9,8 +9,8 @@ import pytest
 from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from boltwatch.models.settings import TrainingSettings
+from boltwatch.models.training import LabelledRecord, train_baseline
 from boltwatch.records.format import MEDIA_TYPE, decode_record, encode_record
-from boltwatch.service.scoring import LabelledRecord, train_on_records
 from tests.service.bench import RIG
 
 RAISED = [("alarm.raised", "joint")]
@@ -107,7 +107,7 @@ def beam():
     """A model, with tight and loose time records that it has not seen."""
     rig = SimulatedRig(RigDesign(), 5120)
     training = [LabelledRecord(cache(rig.record)) for _ in range(20)]
-    model = train_on_records(training, TrainingSettings()).to_bytes()
+    model = train_baseline(training, TrainingSettings()).to_bytes()
     tight = [encode_record(rig.record()) for _ in range(10)]
     rig.adjust(SimulatorState(torque_nm=0.2))
     return model, tight, [encode_record(rig.record()) for _ in range(4)]

@@ -3,7 +3,8 @@ import pytest
 
 from boltwatch.models.detectors.auto import AutoDetector
 from boltwatch.models.errors import TrainingRefusedError
-from boltwatch.models.measurements import Conditions, Labels
+from boltwatch.models.features import Labels
+from boltwatch.records.record import Conditions
 from boltwatch.service.errors import RefusalError
 from boltwatch.service.study.data_set import StudyRecord
 from boltwatch.service.study.estimates import f1_score, rms_error, share_of

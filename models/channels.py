@@ -1,0 +1,127 @@
+"""Which channels a baseline was trained on, and how to find them again in another record."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from boltwatch.models.errors import InvalidMeasurementError
+from boltwatch.models.extraction.points import dic_features
+from boltwatch.models.signal.spectra import affordable_length
+from boltwatch.records.inference import VIBRATION, infer_roles
+from boltwatch.records.names import describe_channels, name_key
+from boltwatch.records.record import Channel, FrequencyRecord, PointRecord, Record, Role, TimeRecord
+
+
+class KnownChannel(BaseModel, frozen=True):
+    name: str
+    unit: str | None
+
+
+class ChannelChoice(BaseModel, frozen=True, use_attribute_docstrings=True):
+    """The reference and the responses. Temperatures and speeds are not among them."""
+
+    channels: tuple[KnownChannel, ...] = ()
+    """In the order of the training record."""
+    reference: int | None = None
+    is_time: bool = False
+    pictures: int | None = None
+    """How many pictures made one measurement of tracked points."""
+
+    @classmethod
+    def of(cls, record: Record, reference: str | None = None) -> Self:
+        """`reference` is a channel's name or number, ``none``, or None to infer it."""
+        if isinstance(record, PointRecord):
+            return cls(pictures=len(record.positions_m))
+        if not isinstance(record, TimeRecord | FrequencyRecord):
+            return cls()
+        roles = _vibrating(record, reference)
+        if not roles:
+            raise InvalidMeasurementError("the record has no response channel")
+        chosen = [record.channels[row] for row in roles]
+        return cls(
+            channels=tuple(KnownChannel(name=each.name, unit=each.unit) for each in chosen),
+            reference=next(
+                (i for i, role in enumerate(roles.values()) if role == "reference"), None
+            ),
+            is_time=isinstance(record, TimeRecord),
+        )
+
+    @property
+    def names(self) -> list[str]:
+        return [channel.name for channel in self.channels]
+
+    def arrange(self, record: Record) -> Record:
+        """The record as analysis expects it: our channels, the reference first, all roles stated.
+
+        Tracked points become their row of features. Raises `InvalidMeasurementError`.
+        """
+        if isinstance(record, PointRecord):
+            return replace(dic_features(record.positions_m), conditions=record.conditions)
+        if not isinstance(record, TimeRecord | FrequencyRecord):
+            return record
+        if not self.channels:
+            return arrange(record)
+        rows = self._rows(record)
+        reference_row = None if self.reference is None else rows[0]
+        channels = tuple(
+            replace(record.channels[row], role="reference" if row == reference_row else "response")
+            for row in rows
+        )
+        picked = slice(None) if rows == list(range(len(record.channels))) else rows
+        if isinstance(record, TimeRecord):
+            samples = record.samples[picked, : affordable_length(record.samples.shape[1])]
+            return replace(record, channels=channels, samples=np.ascontiguousarray(samples))
+        coherence = None if record.coherence is None else record.coherence[picked]
+        return replace(record, channels=channels, values=record.values[picked], coherence=coherence)
+
+    def _rows(self, record: TimeRecord | FrequencyRecord) -> list[int]:
+        """Where our channels are in `record`: by name, and failing that by unit and position."""
+        named = {row: c for row, c in enumerate(record.channels) if c.role in (None, *VIBRATION)}
+        found = self._match({}, named, by_name=True)
+        # With channels added or missing, a position means nothing.
+        if len(found) < len(self.channels) == len(vibrating := _vibrating(record)):
+            found = self._match(found, {row: named[row] for row in vibrating}, by_name=False)
+        if len(found) < len(self.channels):
+            ours = [Channel(known.name, known.unit) for known in self.channels]
+            raise InvalidMeasurementError(
+                f"the baseline needs the channels {_listed(ours)}, "
+                f"and this record has {_listed(record.channels)}"
+            )
+        return [found[index] for index in sorted(found, key=lambda i: (i != self.reference, i))]
+
+    def _match(
+        self, found: dict[int, int], offered: Mapping[int, Channel], by_name: bool
+    ) -> dict[int, int]:
+        """Give each of our channels that has no row yet the first free one that fits."""
+        for index, known in enumerate(self.channels):
+            for row, channel in offered.items():
+                is_free = index not in found and row not in found.values()
+                units_agree = known.unit is None or channel.unit in (None, known.unit)
+                names_agree = not by_name or name_key(channel.name) == name_key(known.name)
+                if is_free and units_agree and names_agree:
+                    found[index] = row
+        return found
+
+
+def arrange(record: Record, reference: str | None = None) -> Record:
+    """As `ChannelChoice.arrange`, for a record that no baseline has chosen channels for."""
+    return ChannelChoice.of(record, reference).arrange(record)
+
+
+def _vibrating(
+    record: TimeRecord | FrequencyRecord, reference: str | None = None
+) -> dict[int, Role]:
+    """The roles of the reference and the responses, by row."""
+    if isinstance(record, TimeRecord):
+        roles = enumerate(infer_roles(record, reference))
+        return {row: role for row, role in roles if role in VIBRATION}
+    return {
+        row: "response" for row, c in enumerate(record.channels) if c.role in (None, *VIBRATION)
+    }
+
+
+def _listed(channels: Sequence[Channel]) -> str:
+    return describe_channels([str(channel) for channel in channels])

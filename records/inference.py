@@ -1,0 +1,101 @@
+"""What a time record does not say about itself is inferred here, and nowhere else."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boltwatch.records.errors import BadInputError
+from boltwatch.records.names import find_channel, name_key
+from boltwatch.records.record import Channel, Excitation, Role, TimeRecord
+
+VIBRATION: tuple[Role, ...] = ("reference", "response")
+
+_PIECES = 16
+_IMPACT_BURSTINESS = 0.7
+_RING_DOWN_RATIO = 3.0
+"""Of the variance in a record's first third to that in the rest."""
+_QUIET_END_RATIO = 30.0
+"""Of the variance in a record's liveliest piece to that in its last."""
+_SINE_SHARE = 0.95
+"""Of the reference's power, within `_SINE_LINES` of its peak."""
+_SINE_LINES = 12
+_ROLES_BY_NAME: dict[str, Role] = {
+    **dict.fromkeys(("temperature", "temperature_c", "temp"), "temperature"),
+    **dict.fromkeys(("speed_rpm", "rpm"), "speed"),
+}
+
+
+def infer_roles(record: TimeRecord, reference: str | None = None) -> list[Role]:
+    """Each channel's role. At most one is the reference.
+
+    `reference` is a channel's name or number, or ``none``, and wins over what the record states.
+    Where neither says, it is the first of two or more channels that measure vibration.
+    """
+    channels = record.channels
+    roles = [_own_role(*each) for each in zip(channels, record.samples, strict=True)]
+    vibrating = [row for row, role in enumerate(roles) if role in VIBRATION]
+    if reference is None:
+        stated = [row for row in vibrating if channels[row].role == "reference"]
+        unstated = [row for row in vibrating if channels[row].role is None]
+        chosen = (stated or unstated)[:1] if len(vibrating) > 1 else []
+    elif reference.casefold() == "none":
+        chosen = []
+    else:
+        chosen = [row := find_channel(reference, [channel.name for channel in channels])]
+        if row not in vibrating:
+            raise BadInputError(f"{channels[row]} is a {roles[row]}, and cannot be the reference")
+        if len(vibrating) == 1:
+            raise BadInputError("the only channel cannot be the reference: choose none")
+    for row in vibrating:
+        roles[row] = "reference" if row in chosen else "response"
+    return roles
+
+
+def _own_role(channel: Channel, samples: NDArray[np.float32]) -> Role:
+    if channel.role:
+        return channel.role
+    if channel.unit is None:
+        return _ROLES_BY_NAME.get(name_key(channel.name), "response")
+    if channel.unit == "degC":
+        return "temperature"
+    # A gyroscope has the same unit as a shaft's speed, but swings about zero.
+    return "speed" if channel.unit == "Hz" and samples.min() >= 0 else "response"
+
+
+def infer_excitation(record: TimeRecord) -> Excitation:
+    """What the record states, or else what its first channel of vibration looks like."""
+    if record.excitation:
+        return record.excitation
+    rows = [row for row, role in enumerate(infer_roles(record)) if role in VIBRATION]
+    if not rows or record.samples.shape[1] < _PIECES:
+        return "noise"
+    first = record.samples[rows[0]]
+    third = len(first) // 3
+    with np.errstate(all="ignore"):  # The signal checks name values that are not numbers.
+        if record.has_reference and tone_hz(record):
+            return "sine"
+        rings_down = first[:third].var() > _RING_DOWN_RATIO * first[third:].var()
+        if rings_down or burstiness(first) > _IMPACT_BURSTINESS:
+            return "impact"
+        energies = (_energies(record.samples[row]) for row in rows)
+        falls_quiet = any(each.max() > _QUIET_END_RATIO * each[-1] for each in energies)
+    return "bursts" if falls_quiet else "noise"
+
+
+def tone_hz(record: TimeRecord) -> float | None:
+    """The frequency that holds nearly all of the first channel's power, if there is one."""
+    powers = np.abs(np.fft.rfft(record.samples[0], norm="forward")[1:], dtype=np.float64) ** 2
+    top = int(powers.argmax())
+    peak = powers[max(top - _SINE_LINES, 0) : top + _SINE_LINES + 1]
+    is_tone = peak.sum() > _SINE_SHARE * powers.sum() and top > _SINE_LINES
+    return (top + 1) / record.duration_s if is_tone else None
+
+
+def burstiness(samples: NDArray[np.float32]) -> float:
+    """The share of the energy in the liveliest quarter of a channel: 1/4 if it is steady."""
+    energies = np.sort(_energies(samples))
+    return float(energies[-_PIECES // 4 :].sum() / (energies.sum() or 1))
+
+
+def _energies(samples: NDArray[np.float32]) -> NDArray[np.float64]:
+    pieces = samples[: samples.size // _PIECES * _PIECES].reshape(_PIECES, -1)
+    return np.asarray(pieces.var(axis=1, dtype=np.float64))
