@@ -1,9 +1,9 @@
 import pytest
 
-from boltwatch.acquisition.backends.emulator.control import EmulatorControl
+from tests.acquisition.backends.emulator.faulty import FaultControl
 
 
 @pytest.fixture
 def control(emulator):
     """Of the `emulator` that each folder's tests set up for themselves."""
-    return EmulatorControl(emulator.address)
+    return FaultControl(emulator.address)

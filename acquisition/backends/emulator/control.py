@@ -1,7 +1,7 @@
-"""Look inside an emulator and upset it, from any process. No real cDAQ has these calls."""
+"""Look inside an emulator and adjust it, from any process. No real cDAQ has these calls."""
 
 import json
-from typing import Any, Literal
+from typing import Any
 
 import grpc
 from pydantic import BaseModel
@@ -12,9 +12,6 @@ from boltwatch.records.errors import BadInputError
 
 CONTROL_SERVICE = "boltwatch.Emulator"
 _TIMEOUT_S = 10.0
-
-Call = Literal["create", "start", "read", "write", "zero", "clear"]
-LinkState = Literal["up", "down", "silent"]
 
 
 class Counters(BaseModel, use_attribute_docstrings=True):
@@ -29,7 +26,6 @@ class Counters(BaseModel, use_attribute_docstrings=True):
     underflows: int = 0
     overflows: int = 0
     resets: int = 0
-    injected_errors: int = 0
     peak_v: float = 0.0
     tasks: list[str] = []
     """The tasks on the server now."""
@@ -42,7 +38,7 @@ class Counters(BaseModel, use_attribute_docstrings=True):
 
 
 class EmulatorControl:
-    """Each call raises `DeviceError` if no emulator answers. `set_link` never cuts these calls."""
+    """Each call raises `DeviceError` if no emulator answers."""
 
     def __init__(self, address: str) -> None:
         self._address = address
@@ -60,21 +56,6 @@ class EmulatorControl:
 
     def counters(self) -> Counters:
         return Counters.model_validate(self._call("counters"))
-
-    def inject(self, code: int, call: Call = "read", *, times: int = 1, after: int = 0) -> None:
-        """Let `after` calls of that kind pass, then answer `times` of them with a driver status.
-
-        An error halts the task that was read or written. A positive code is a warning on a read.
-        """
-        self._call("inject", code=code, call=call, times=times, after=after)
-
-    def set_link(self, link: LinkState) -> None:
-        """Refuse the driver's calls ("down") or leave them hanging ("silent"). Tasks run on."""
-        self._call("set_link", link=link)
-
-    def restart_server(self) -> None:
-        """Forget every task, leaving the output at its last value."""
-        self._call("restart_server")
 
     def _call(self, method: str, **arguments: Any) -> Any:
         options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]

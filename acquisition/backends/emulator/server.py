@@ -10,11 +10,14 @@ from functools import partial
 from typing import Any, Self
 
 import grpc
+from nidaqmx import GRPC_SERVICE_INTERFACE_NAME
 
 from boltwatch.acquisition.backends.emulator.bench import Bench
+from boltwatch.acquisition.backends.emulator.calls import DriverCalls, Reply, SessionError
 from boltwatch.acquisition.backends.emulator.chassis import Chassis
-from boltwatch.acquisition.backends.emulator.control import CONTROL_SERVICE, Counters, LinkState
-from boltwatch.acquisition.backends.emulator.service import DriverService
+from boltwatch.acquisition.backends.emulator.control import CONTROL_SERVICE, Counters
+from boltwatch.acquisition.backends.emulator.messages import MESSAGES
+from boltwatch.acquisition.backends.emulator.tasks import DriverError
 from boltwatch.acquisition.backends.emulator.wiring import Bus
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from boltwatch.records.errors import BadInputError
@@ -25,10 +28,14 @@ _LONGEST_TICK_S = 0.05
 _CATCH_UP_RATIO = 1.25
 """It then gains gently on real time, as a client takes a clock that stays behind for a backlog."""
 _MOST_OWED_S = 1.0
+_COUNT_TRAILERS = {
+    "ReadAnalogF64": "ni-samps-per-chan-read",
+    "WriteAnalogF64": "ni-samps-per-chan-written",
+}
 
 
 class Emulator:
-    """Serves from `start` to `stop`. `EmulatorControl(emulator.address)` adjusts and upsets it.
+    """Serves from `start` to `stop`. `EmulatorControl(emulator.address)` adjusts it.
 
     `speed` is seconds of signal per second; at 0, time passes only in `advance`.
     `clock_drift_ppm` is how much faster the output's clock runs than the input's.
@@ -48,28 +55,22 @@ class Emulator:
         self._chassis = Chassis(bench, clock_drift_ppm, bus)
         self._speed = speed
         self._clock = threading.Condition()
-        self._service = DriverService(self._chassis, self._clock)
+        self._calls = DriverCalls(self._chassis, self._clock)
         self._stopping = threading.Event()
         self._pacer = threading.Thread(target=self._keep_time, name="emulator-clock", daemon=True)
         self._threads = ThreadPoolExecutor(16, "emulator")
-        handlers = [self._service.handler(), self._control_handler()]
+        handlers = [self._driver_handler(), self._control_handler()]
         # Without this option two emulators could share a port, and each get some of the calls.
         self._server = grpc.server(self._threads, handlers, options=[("grpc.so_reuseport", 0)])
-        self.address = self.listen(port)
+        try:
+            self.address = f"127.0.0.1:{self._server.add_insecure_port(f'127.0.0.1:{port}')}"
+        except RuntimeError as error:
+            raise BadInputError(f"Port {port} is in use or not allowed. Choose another.") from error
 
     @property
     def output_v(self) -> float:
         """The voltage on the amplifier now."""
         return self._chassis.output_v
-
-    def listen(self, port: int = 0, credentials: grpc.ServerCredentials | None = None) -> str:
-        """Add a port, before `start`, and return its address. 0 picks a free one."""
-        try:
-            if credentials is None:
-                return f"127.0.0.1:{self._server.add_insecure_port(f'127.0.0.1:{port}')}"
-            return f"127.0.0.1:{self._server.add_secure_port(f'127.0.0.1:{port}', credentials)}"
-        except RuntimeError as error:
-            raise BadInputError(f"Port {port} is in use or not allowed. Choose another.") from error
 
     def start(self) -> None:
         self._server.start()
@@ -80,7 +81,7 @@ class Emulator:
         self._pacer.join()
         self._server.stop(None).wait()
         with self._clock:
-            self._restart_server()
+            self._clear_tasks()
             self._clock.notify_all()
         self._threads.shutdown()
 
@@ -135,19 +136,50 @@ class Emulator:
             self._chassis.counters.clock_slip_s += max(elapsed_s - passed_s, 0)
             self.advance(passed_s * self._speed)
 
-    def _control_handler(self) -> grpc.GenericRpcHandler:
-        actions: dict[str, Callable[..., Any]] = {
+    def _driver_handler(self) -> grpc.GenericRpcHandler:
+        """Any call that `DriverCalls` lacks is answered UNIMPLEMENTED."""
+        methods = {
+            name: grpc.unary_unary_rpc_method_handler(
+                partial(self._answer, name),
+                MESSAGES[f"{name}Request"].FromString,
+                MESSAGES[f"{name}Response"].SerializeToString,
+            )
+            for name in vars(DriverCalls)
+            if name[0].isupper()
+        }
+        return grpc.method_handlers_generic_handler(GRPC_SERVICE_INTERFACE_NAME, methods)
+
+    def _answer(self, name: str, request: Any, context: grpc.ServicerContext) -> Any:
+        try:
+            with self._clock:
+                reply = self._call(name, request, context)
+        except SessionError as error:
+            context.abort(error.status, str(error))
+        except DriverError as error:
+            trailers = [("ni-error", str(error.code))]
+            if name in _COUNT_TRAILERS:
+                trailers.append((_COUNT_TRAILERS[name], str(error.samples_moved)))
+            context.set_trailing_metadata(trailers)
+            context.abort(grpc.StatusCode.UNKNOWN, str(error))
+        return MESSAGES[f"{name}Response"](**reply)
+
+    def _call(self, name: str, request: Any, context: grpc.ServicerContext) -> Reply:
+        if not context.is_active():
+            context.abort(grpc.StatusCode.UNAVAILABLE, "The client has stopped waiting.")
+        return getattr(self._calls, name)(request) or {}
+
+    def _controls(self) -> dict[str, Callable[..., Any]]:
+        return {
             "state": lambda: self._chassis.bench.state.model_dump(mode="json"),
             "adjust": lambda state: self.adjust(SimulatorState.model_validate(state)),
             "output_v": lambda: self.output_v,
             "counters": lambda: self.counters().model_dump(),
-            "inject": self._service.inject,
-            "set_link": self._set_link,
-            "restart_server": self._restart_server,
         }
+
+    def _control_handler(self) -> grpc.GenericRpcHandler:
         methods = {
             name: grpc.unary_unary_rpc_method_handler(partial(self._control, action))
-            for name, action in actions.items()
+            for name, action in self._controls().items()
         }
         return grpc.method_handlers_generic_handler(CONTROL_SERVICE, methods)
 
@@ -161,9 +193,6 @@ class Emulator:
             except ValueError as error:
                 context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
 
-    def _set_link(self, link: LinkState) -> None:
-        self._service.link = link
-
-    def _restart_server(self) -> None:
+    def _clear_tasks(self) -> None:
         for name in list(self._chassis.tasks):
             self._chassis.clear(name)

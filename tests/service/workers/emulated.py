@@ -3,11 +3,11 @@
 from contextlib import contextmanager
 from types import SimpleNamespace
 
-from boltwatch.acquisition.backends.emulator.control import EmulatorControl
 from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
 from boltwatch.acquisition.backends.simulator.state import RigDesign
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.service.workers.supervisor import Supervisor
+from tests.acquisition.backends.emulator.faulty import FaultControl
 from tests.acquisition.backends.emulator.paced import paced_emulator
 from tests.acquisition.worker.scripted import ScriptedService
 from tests.waiting import wait_for
@@ -40,7 +40,7 @@ def supervised(emulator, folder):
     supervisor.start()
     try:
         yield SimpleNamespace(
-            service=service, control=EmulatorControl(emulator.address), supervisor=supervisor
+            service=service, control=FaultControl(emulator.address), supervisor=supervisor
         )
     finally:
         supervisor.stop()

@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from boltwatch.acquisition.backends.emulator.control import EmulatorControl
 from boltwatch.acquisition.backends.simulator.state import SimulatorState
 from boltwatch.acquisition.worker.station import build_station
 from boltwatch.acquisition.worker.worker import Worker
+from tests.acquisition.backends.emulator.faulty import FaultControl
 from tests.acquisition.worker.scripted import ScriptedService, poll_quickly, running
 from tests.service.workers.emulated import (
     as_if_real,
@@ -29,7 +29,7 @@ def shared_rig(tmp_path_factory):
         settings = as_if_real(cdaq.address)
         worker = Worker(settings, build_station(settings), tmp_path_factory.mktemp("rig"), service)
         with running(worker):
-            control = EmulatorControl(cdaq.address)
+            control = FaultControl(cdaq.address)
             yield SimpleNamespace(service=service, control=control, let_pass=cdaq.advance)
 
 

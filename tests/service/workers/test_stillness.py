@@ -2,11 +2,11 @@
 
 import json
 
-from boltwatch.acquisition.backends.emulator.control import EmulatorControl
 from boltwatch.acquisition.worker.permission import Permission
 from boltwatch.acquisition.worker.station import build_station
 from boltwatch.acquisition.worker.worker import Worker
 from boltwatch.service.workers.supervisor import worker_folder
+from tests.acquisition.backends.emulator.faulty import FaultControl
 from tests.acquisition.worker.scripted import ScriptedService, poll_quickly, running
 from tests.service.processes import Command, free_port
 from tests.service.workers.emulated import as_if_real, emulated_cdaq, is_at_rest, wait_until_shaking
@@ -18,7 +18,7 @@ def test_a_device_that_comes_back_after_long_waits_for_a_start(tmp_path, monkeyp
     clock, service = [0], ScriptedService()
     monkeypatch.setitem(Permission.__init__.__kwdefaults__, "clock", lambda: clock[0])
     with emulated_cdaq() as cdaq:
-        control = EmulatorControl(cdaq.address)
+        control = FaultControl(cdaq.address)
         settings = as_if_real(cdaq.address).model_copy(update={"resume_after_restart": False})
         with running(Worker(settings, build_station(settings), tmp_path, service)):
             service.wait_for_segments()
@@ -44,7 +44,7 @@ def inline_toml(value):
 
 def test_a_service_that_cannot_open_its_store_writes_0_v_before_it_gives_up(tmp_path):
     with emulated_cdaq() as cdaq:
-        control, settings = EmulatorControl(cdaq.address), as_if_real(cdaq.address)
+        control, settings = FaultControl(cdaq.address), as_if_real(cdaq.address)
         cdaq._chassis.output_v = 0.28
         assert control.output_v() == 0.28
         worker_folder(tmp_path, "rig").mkdir(parents=True)

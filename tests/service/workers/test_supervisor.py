@@ -12,10 +12,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from boltwatch.acquisition.backends.emulator.control import EmulatorControl
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.service.workers import worker_process
 from boltwatch.service.workers.supervisor import Supervisor
+from tests.acquisition.backends.emulator.faulty import FaultControl
 from tests.acquisition.worker.scripted import ScriptedService
 from tests.service.workers.emulated import (
     as_if_real,
@@ -139,7 +139,7 @@ def press_ctrl_c(service):
 )
 def test_the_end_of_the_service_leaves_0_v_and_no_process(tmp_path, end):
     with emulated_cdaq() as cdaq:
-        control = EmulatorControl(cdaq.address)
+        control = FaultControl(cdaq.address)
         with service_process(as_if_real(cdaq.address), tmp_path) as service:
             wait_until_shaking(control)
             end(service)

@@ -1,7 +1,7 @@
 import threading
 from contextlib import contextmanager
 
-from boltwatch.acquisition.backends.emulator.server import Emulator
+from tests.acquisition.backends.emulator.faulty import FaultyEmulator
 
 OUTPUT_RATE_HZ = 25600
 
@@ -18,7 +18,7 @@ def paced_emulator(input_rate_hz):
             if now.tasks and is_fed and now.samples_unread < input_rate_hz / 4:
                 emulator.advance(0.1)
 
-    with Emulator(speed=0, clock_drift_ppm=100) as emulator:
+    with FaultyEmulator(speed=0, clock_drift_ppm=100) as emulator:
         clock = threading.Thread(target=keep_time)
         clock.start()
         try:

@@ -3,17 +3,17 @@ from contextlib import ExitStack, closing
 import numpy as np
 import pytest
 
-from boltwatch.acquisition.backends.emulator.server import Emulator
 from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
 from boltwatch.acquisition.backends.ni.device import NiDevice
 from boltwatch.acquisition.backends.ni.settings import NiSettings
 from boltwatch.acquisition.backends.simulator.state import RigDesign
+from tests.acquisition.backends.emulator.faulty import FaultyEmulator
 
 
 @pytest.fixture
 def emulator():
     """Its clock stands still, so that no test depends on the machine's speed."""
-    with Emulator(speed=0) as emulator:
+    with FaultyEmulator(speed=0) as emulator:
         yield emulator
 
 

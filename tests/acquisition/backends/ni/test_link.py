@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 import trustme
 
-from boltwatch.acquisition.backends.emulator.server import Emulator
 from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
 from boltwatch.acquisition.backends.ni import driver, link
 from boltwatch.acquisition.backends.ni.device import NiDevice
 from boltwatch.acquisition.backends.ni.settings import TlsSettings
 from boltwatch.acquisition.backends.simulator.state import RigDesign
 from boltwatch.acquisition.device import DeviceError, Recovery
+from tests.acquisition.backends.emulator.faulty import FaultyEmulator
 
 
 def failure_of(action, *arguments):
@@ -25,7 +25,7 @@ def failure_of(action, *arguments):
 
 
 def test_a_server_that_is_down_is_waited_for(new_device):
-    with Emulator(speed=0) as stopped:
+    with FaultyEmulator(speed=0) as stopped:
         pass
     error = failure_of(new_device(address=stopped.address).connect)
     assert error.recovery is Recovery.RECONNECT
@@ -158,8 +158,8 @@ def certificates(tmp_path_factory):
 def zero_over_tls(folder, files, *, is_mutual):
     pair = [(folder / name).read_bytes() for name in ("server-key", "server")]
     credentials = grpc.ssl_server_credentials([pair], (folder / "ca").read_bytes(), is_mutual)
-    emulator = Emulator(speed=0)
-    settings = emulated_ni_settings(emulator.listen(credentials=credentials), RigDesign())
+    emulator = FaultyEmulator(speed=0)
+    settings = emulated_ni_settings(emulator.listen_securely(credentials), RigDesign())
     paths = dict(zip(TlsSettings.model_fields, (folder / name for name in files), strict=False))
     changes = {"tls": TlsSettings(**paths) if files else None, "link_timeout_s": 20}
     with emulator, closing(NiDevice(settings.model_copy(update=changes))) as device:
