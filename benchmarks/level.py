@@ -6,7 +6,6 @@ import numpy as np
 
 from boltwatch.acquisition.worker.session import open_session
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
-from boltwatch.acquisition.worker.simulation import with_rig_band
 from boltwatch.acquisition.worker.station import build_station
 
 SEGMENTS = 300
@@ -29,7 +28,7 @@ CASES = {
 def level_errors(table: dict) -> np.ndarray:
     """Each segment's RMS at the reference over its target, less one."""
     table = table | {"device": table.get("device", {}) | {"speed": 10_000}}
-    settings = with_rig_band(AcquisitionSettings.model_validate(table))
+    settings = AcquisitionSettings.model_validate(table).with_rig_band()
     with build_station(settings).connected() as device, open_session(device, settings) as session:
         records = islice(filter(None, iter(session.advance, 0)), SEGMENTS)
         measured = np.array([record.samples[0].std() for record in records])

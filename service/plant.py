@@ -7,13 +7,14 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from sqlalchemy import Connection
 
+from boltwatch.acquisition.backends.settings import Simulation
 from boltwatch.service.alarms.outbox import Outbox
 from boltwatch.service.alarms.panel import AlarmPanel
 from boltwatch.service.backup.restoring import tell_of_restore
 from boltwatch.service.clock import Clock, utc_now
 from boltwatch.service.config.schema import Config, RigSettings
 from boltwatch.service.delivery.dispatcher import Dispatcher
-from boltwatch.service.errors import NotFoundError
+from boltwatch.service.errors import ConflictError, NotFoundError
 from boltwatch.service.housekeeping.housekeeper import Housekeeper
 from boltwatch.service.jobs.runner import JobRunner
 from boltwatch.service.operation.journal import Journal
@@ -23,6 +24,7 @@ from boltwatch.service.rigs.pipeline import Pipeline
 from boltwatch.service.rigs.recorder import Lookback
 from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.rigs.shaker import ShakerControl, forget_shaker
+from boltwatch.service.rigs.simulator import SimulatorControl, set_up_simulator
 from boltwatch.service.rigs.switchboard import Switchboard
 from boltwatch.service.rigs.watch import Watch
 from boltwatch.service.store.alarms import Alarm, all_open_alarms, open_alarms, shelved_alarms
@@ -72,6 +74,12 @@ class Plant:
             for rig in rigs
             if rig.settings.acquisition
         }
+        self.simulators = {
+            rig.name: SimulatorControl(rig, device, self._controls[rig.name])
+            for rig in rigs
+            if rig.settings.acquisition
+            and isinstance(device := rig.settings.acquisition.device, Simulation)
+        }
         self.watch = Watch(rigs, self._controls)
         self.jobs = JobRunner(rigs)
         self.stopping = threading.Event()
@@ -110,6 +118,12 @@ class Plant:
         self.switchboard.line(rig.name)
         return self._controls[rig.name]
 
+    def simulator(self, rig: Rig) -> SimulatorControl:
+        self.switchboard.line(rig.name)
+        if rig.name not in self.simulators:
+            raise ConflictError(f"{rig.name} is not a simulated rig")
+        return self.simulators[rig.name]
+
     @contextmanager
     def alarms(self, rig_name: str | None) -> Iterator[AlarmPanel]:
         """Change a rig's alarms or, for None, those of the whole service."""
@@ -131,6 +145,7 @@ class Plant:
         self._tell_of_restore()
         self._record_stops()
         for rig in self.rigs.values():
+            set_up_simulator(rig, self.simulators.get(rig.name))
             if control := self._controls.get(rig.name):
                 control.on_service_start()
             else:
@@ -238,7 +253,8 @@ class Plant:
             if self.stopping.is_set():
                 return
             if rig.settings.acquisition and rig.settings.worker == "local":
-                link = LocalLink(self.pipelines[name], self.switchboard.line(name))
+                line = self.switchboard.line(name)
+                link = LocalLink(self.pipelines[name], line, self.simulators.get(name))
                 folder = worker_folder(self.config.data_dir, name)
                 self._supervisors[name] = Supervisor(name, rig.settings.acquisition, folder, link)
                 self._supervisors[name].start()

@@ -19,7 +19,6 @@ from boltwatch.acquisition.drive.regulator import Regulator
 from boltwatch.acquisition.drive.settings import FULL_SCALE_V, Excitation
 from boltwatch.acquisition.worker.session import open_session
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
-from boltwatch.acquisition.worker.simulation import with_rig_band
 from boltwatch.acquisition.worker.station import build_station
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.record import TimeRecord
@@ -54,7 +53,7 @@ def check_rig(
             device = stack.enter_context(build_station(settings, address).connected())
             yield from _check_set_up(device, settings)
             if settings.is_hardware or settings.is_simulated:
-                yield from _check_signals(device, with_rig_band(settings), may_shake, is_cancelled)
+                yield from _check_signals(device, settings.with_rig_band(), may_shake, is_cancelled)
     except (BadInputError, DeviceError) as error:
         yield Finding("device", str(error), "problem")
 

@@ -1,6 +1,6 @@
 """What a worker and its service say to each other, over a pipe or over REST."""
 
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol
 
 from pydantic import BaseModel, Field
 
@@ -46,8 +46,6 @@ class Orders(BaseModel, frozen=True, use_attribute_docstrings=True):
     run: bool
     reset_abort_id: str | None = None
     """The abort that an operator has reset."""
-    simulator: dict[str, Any] | None = None
-    """The whole `SimulatorState` of a simulated rig."""
 
 
 class LinkError(Exception):

@@ -8,9 +8,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from boltwatch.acquisition.backends.settings import Simulation
+from boltwatch.acquisition.backends.simulator.state import SimulatorState
 from boltwatch.acquisition.children import Pipe, when_closed
-from boltwatch.acquisition.worker.messages import LinkError, Orders, WorkerReport
+from boltwatch.acquisition.worker.messages import LinkError, Orders, ServiceLink, WorkerReport
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.acquisition.worker.simulation import SimulatorFollower
 from boltwatch.acquisition.worker.station import build_station
 from boltwatch.acquisition.worker.terminal import outlasting_console
 from boltwatch.acquisition.worker.worker import Worker
@@ -28,6 +31,7 @@ def work(
     state_dir: Path,
     control: Pipe,
     data: Pipe,
+    simulator: Pipe,
     lifeline: Pipe,
 ) -> None:
     """Run one worker until `lifeline` closes, as it does if the parent dies, or until SIGTERM."""
@@ -38,7 +42,11 @@ def work(
     except Timeout:
         sys.exit(f"another worker is using {state_dir}")
     with held:
-        worker = Worker(settings, station, state_dir, PipeLink(control, data))
+        pipes = PipeLink(control, data, simulator)
+        link: ServiceLink = pipes
+        if isinstance(settings.device, Simulation):
+            link = SimulatorFollower(pipes, station, settings.device)
+        worker = Worker(settings, station, state_dir, link)
 
         def shut_down_after_crash(crash: threading.ExceptHookArgs) -> None:
             report_crash(crash)
@@ -53,11 +61,12 @@ def work(
 
 
 class PipeLink:
-    """A `ServiceLink` across two pipes, so that a check-in never waits behind a segment."""
+    """A `SimulatorLink` across three pipes, so that a check-in never waits behind another call."""
 
-    def __init__(self, control: Pipe, data: Pipe) -> None:
+    def __init__(self, control: Pipe, data: Pipe, simulator: Pipe) -> None:
         self._control = _Line(control)
         self._data = _Line(data)
+        self._simulator = _Line(simulator)
 
     def check_in(self, report: WorkerReport) -> Orders:
         orders: Orders = self._control.ask("check_in", report)
@@ -68,6 +77,10 @@ class PipeLink:
 
     def record_gap(self, gap: Gap) -> None:
         self._data.ask("record_gap", gap)
+
+    def simulator_state(self) -> SimulatorState | None:
+        state: SimulatorState | None = self._simulator.ask("simulator_state")
+        return state
 
 
 class _Line:

@@ -106,6 +106,16 @@ class AcquisitionSettings(Settings):
         excitation = self.excitation
         return self.queue_s + excitation.ramp_s + excitation.averaging_s if self.shakes else 0
 
+    def with_rig_band(self) -> Self:
+        """Fill in the band of a simulated structure's modes, where the settings name none."""
+        if not (isinstance(self.device, Simulation) and self.band_is_the_rigs):
+            return self
+        from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+
+        band_hz = SimulatedRig(self.device.design, self.sample_rate_hz).band_hz
+        excitation = self.excitation.model_copy(update={"band_hz": band_hz})
+        return self.model_copy(update={"excitation": excitation})
+
     @field_validator("device")
     @classmethod
     def _give_a_listener_something_to_hear(

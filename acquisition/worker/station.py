@@ -18,7 +18,7 @@ from boltwatch.acquisition.device import Device, DeviceError, Recovery
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 
 
-@dataclass(frozen=True)
+@dataclass
 class Station:
     """A device, with what the `Device` interface leaves out."""
 
@@ -27,6 +27,8 @@ class Station:
     """Names hardware that only one process may use."""
     adjust: Callable[[SimulatorState], None] | None = None
     """Changes a simulated rig."""
+    temperature_c: float | None = None
+    """The structure's, where there is a thermometer."""
 
     @contextmanager
     def connected(self) -> Iterator[Device]:

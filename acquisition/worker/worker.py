@@ -18,7 +18,6 @@ from boltwatch.acquisition.worker.messages import Orders, Phase, ServiceLink, Wo
 from boltwatch.acquisition.worker.permission import Permission
 from boltwatch.acquisition.worker.session import Session, open_session
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
-from boltwatch.acquisition.worker.simulation import SimulatorFollower, with_rig_band
 from boltwatch.acquisition.worker.spool import Spool
 from boltwatch.acquisition.worker.spool_sender import SpoolSender
 from boltwatch.acquisition.worker.station import Station
@@ -49,7 +48,6 @@ class Worker:
         self._gaps = GapTracker(state_dir, self._spool.put_gap)
         self._spool_sender = SpoolSender(self._spool, link)
         self._heartbeat = Heartbeat(link, lambda: self._report)
-        self._simulator = SimulatorFollower(settings, station)
         self._backoff = Backoff(first_s=0.25, longest_s=10.0)
         self._shakes_hardware = settings.is_hardware and settings.shakes
         self._permission = Permission(
@@ -136,7 +134,6 @@ class Worker:
     def _should_run(self) -> bool:
         self._orders = orders = self._heartbeat.orders() or self._orders
         self._permission.follow(orders)
-        self._simulator.follow(orders.simulator)
         self._latch.reset(orders.reset_abort_id)
         if not orders.run:
             self._ending = None
@@ -152,7 +149,7 @@ class Worker:
         self._show("recovering" if self._trouble else "starting", self._trouble)
         try:
             self._is_zeroed = False
-            with open_session(device, with_rig_band(self._settings), self._gains.gain) as session:
+            with open_session(device, self._settings.with_rig_band(), self._gains.gain) as session:
                 self._collect(session)
                 self._show("stopping", None, session)
                 session.ramp_down()
@@ -184,7 +181,7 @@ class Worker:
         end = datetime.now(UTC)
         start = end - timedelta(seconds=record.duration_s / self._settings.speed)
         self._gaps.cover(start, end)
-        segment = Segment(stream, sequence, end, record, self._simulator.temperature_c)
+        segment = Segment(stream, sequence, end, record, self._station.temperature_c)
         self._spool.put(segment, start)
         self._trouble = None
         self._backoff.reset()

@@ -25,7 +25,7 @@ class Story:
 
     def __init__(self, plant: Plant, is_steady: bool, say: Callable[[str], None]) -> None:
         self._rig = plant.rig(RIG)
-        self._control = plant.control(self._rig)
+        self._simulator = plant.simulator(self._rig)
         self._is_steady = is_steady
         self._say = say
         self._told: tuple[HealthState, set[Kind]] | None = None
@@ -57,15 +57,16 @@ class Story:
             self._loosen(now)
 
     def _loosen(self, now: datetime) -> None:
-        torque_nm = self._control.simulator_state().torque_nm
-        if torque_nm <= _LOOSEST_NM:
+        simulator = self._simulator.read()
+        torque_nm = simulator.state.torque_nm
+        if torque_nm <= _LOOSEST_NM or simulator.adjusted_by_hand:
             return
         if self._loosened_at:
-            if torque_nm == TIGHT_NM and not self._control.read().adjusted_by_hand:
+            if torque_nm == TIGHT_NM:
                 self._say(f"{now:%H:%M:%S} UTC  The simulated bolts begin to work loose.")
             torque_nm -= _LOOSENING_NM_PER_S * abs(now - self._loosened_at).total_seconds()
             changes = {"torque_nm": max(round(torque_nm, 4), _LOOSEST_NM)}
-            self._control.adjust_simulator(changes, actor=None)
+            self._simulator.adjust(changes, actor=None)
         self._loosened_at = now
 
 

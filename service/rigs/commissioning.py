@@ -135,7 +135,7 @@ def collect(edit: RigEdit, segment: Segment, is_late: bool) -> bool:
 def _is_described_by(edit: RigEdit, take: Take) -> bool:
     """Whether the live segment now arriving began after the operator gave their word.
 
-    It began no earlier than the one before it ended. A simulated rig must have been adjusted, too.
+    It began no earlier than the one before it ended. The worker must have its orders, too.
     """
     previous, shaker = edit.state.position, edit.state.shaker
     if previous is None or not shaker.is_heard_by(shaker.report):

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from boltwatch.acquisition.backends.simulator.state import SimulatorState
 from boltwatch.acquisition.worker.messages import LinkError, Orders, WorkerReport
 from boltwatch.records.record import Gap, Segment
 from boltwatch.service.rigs.pipeline import Pipeline
+from boltwatch.service.rigs.simulator import SimulatorControl
 from boltwatch.service.rigs.worker_line import ANSWER_DEADLINE_S, WorkerLine
 from boltwatch.service.store.database import StoreUnavailableError
 
@@ -15,6 +17,7 @@ from boltwatch.service.store.database import StoreUnavailableError
 class LocalLink:
     pipeline: Pipeline
     line: WorkerLine
+    simulator: SimulatorControl | None
 
     def check_in(self, report: WorkerReport) -> Orders:
         with _worth_repeating():
@@ -27,6 +30,10 @@ class LocalLink:
     def record_gap(self, gap: Gap) -> None:
         with _worth_repeating():
             self.pipeline.record_gap(gap)
+
+    def simulator_state(self) -> SimulatorState | None:
+        with _worth_repeating():
+            return self.simulator.read().state if self.simulator else None
 
 
 @contextmanager

@@ -4,19 +4,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from typing import Any
-
-from pydantic import ValidationError
 
 from boltwatch.acquisition.backends.ni.settings import NiSettings
-from boltwatch.acquisition.backends.settings import Simulation
-from boltwatch.acquisition.backends.simulator.state import SimulatorState
 from boltwatch.acquisition.worker.messages import Orders, WorkerReport
 from boltwatch.acquisition.worker.permission import LONGEST_STILLNESS_S
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
-from boltwatch.records.errors import BadInputError
 from boltwatch.service.alarms.wording import sentence
-from boltwatch.service.errors import ConflictError, describe_invalid
+from boltwatch.service.errors import ConflictError
 from boltwatch.service.rigs.rig import Rig, RigEdit
 from boltwatch.service.rigs.silence import describe_silence, is_worker_silent
 from boltwatch.service.store.rig_state import Abort, ShakerState
@@ -50,10 +44,6 @@ class ShakerControl:
             shaker = edit.state.shaker
             if is_local:
                 shaker.report, shaker.changed_at = None, edit.now
-            if not isinstance(acquisition.device, Simulation):
-                shaker.simulator = None
-            elif shaker.simulator is None:
-                shaker.simulator = acquisition.device.state.model_dump(mode="json")
             hardware = _hardware_of(acquisition)
             if shaker.run and hardware not in (None, shaker.hardware):
                 _stand_down(edit, "the rig's device has changed, so it waits to be started")
@@ -107,30 +97,12 @@ class ShakerControl:
                 _order(edit, run=False)
                 edit.alarms.clear("shaker")
 
-    def simulator_state(self) -> SimulatorState:
-        self._simulation()
-        return SimulatorState.model_validate(self.read().simulator)
-
-    def adjust_simulator(self, changes: dict[str, Any], actor: str | None) -> SimulatorState:
-        """Change a simulated rig. What the demo does by itself has no actor, and is not logged."""
-        design = self._simulation().design
+    @contextmanager
+    def reissuing_orders(self) -> Iterator[RigEdit]:
+        """For a change that the worker must have heard of before a take keeps its signal."""
         with self._edit() as edit:
-            shaker = edit.state.shaker
-            if actor is None and shaker.adjusted_by_hand:
-                return SimulatorState.model_validate(shaker.simulator)
-            if unknown := sorted(changes.keys() - SimulatorState.model_fields.keys()):
-                raise BadInputError(f"{unknown[0]}: unknown key")
-            try:
-                state = SimulatorState.model_validate(shaker.simulator).changed(**changes)
-            except ValidationError as error:
-                raise BadInputError(describe_invalid(error.errors())) from error
-            design.check(state)
-            shaker.simulator = state.model_dump(mode="json")
-            shaker.revision += 1
-            if actor:
-                shaker.adjusted_by_hand |= bool(changes.keys() & {"torque_nm", "bolt_torques_nm"})
-                edit.log("simulator.adjusted", actor, **state.model_dump(include=set(changes)))
-        return state
+            edit.state.shaker.revision += 1
+            yield edit
 
     def check_in(self, report: WorkerReport) -> Orders:
         """Take a worker's report and answer with its orders.
@@ -205,11 +177,6 @@ class ShakerControl:
         if is_heard and report.phase == "unsupervised":
             return "the worker lost touch with the service, so the shaker stays stopped"
         return _STILL_TOO_LONG if _is_long_ago(shaker.failing_since, now) else None
-
-    def _simulation(self) -> Simulation:
-        if not isinstance(self._acquisition.device, Simulation):
-            raise ConflictError(f"{self._rig.name} is not a simulated rig")
-        return self._acquisition.device
 
 
 def forget_shaker(rig: Rig) -> None:

@@ -1,7 +1,7 @@
 """What is remembered about a rig. It lives in the store, so any replica can carry on."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel
 from sqlalchemy import Connection, bindparam, insert, select, update
@@ -55,9 +55,6 @@ class ShakerState(BaseModel):
     stop_reason: str | None = None
     abort: Abort | None = None
     reset_abort_id: str | None = None
-    simulator: dict[str, Any] | None = None
-    adjusted_by_hand: bool = False
-    """Someone has set a simulated bolt's torque, so the demo leaves it alone."""
     report: WorkerReport | None = None
     reported_at: datetime | None = None
     confirmed_at: datetime | None = None
@@ -70,12 +67,7 @@ class ShakerState(BaseModel):
         return report is not None and report.revision >= self.revision
 
     def orders(self) -> Orders:
-        return Orders(
-            revision=self.revision,
-            run=self.run,
-            reset_abort_id=self.reset_abort_id,
-            simulator=self.simulator,
-        )
+        return Orders(revision=self.revision, run=self.run, reset_abort_id=self.reset_abort_id)
 
 
 class RigState(BaseModel):

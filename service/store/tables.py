@@ -74,6 +74,7 @@ rigs = Table(
     _id(),
     Column("name", Text, nullable=False, unique=True),
     Column("state", Text, nullable=False),
+    Column("simulator", Text),
 )
 
 baselines = Table(

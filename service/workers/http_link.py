@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from boltwatch.acquisition.backends.simulator.state import SimulatorState
 from boltwatch.acquisition.worker.messages import LinkError, Orders, WorkerReport
 from boltwatch.records.record import Gap, Segment
 from boltwatch.rest.client import Client
@@ -66,3 +67,8 @@ class HttpLink:
     def record_gap(self, gap: Gap) -> None:
         body = _GAP.dump_python(gap, mode="json")
         self._client.call("POST", "rigs", self._rig, "gaps", json=body)
+
+    @_worth_repeating()
+    def simulator_state(self) -> SimulatorState | None:
+        state = self._client.call("GET", "rigs", self._rig, "worker", "simulator")
+        return None if state is None else SimulatorState.model_validate(state)

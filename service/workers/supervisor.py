@@ -12,8 +12,8 @@ from boltwatch.acquisition.backends.settings import EmulatorSettings
 from boltwatch.acquisition.device import DeviceError
 from boltwatch.acquisition.worker.backoff import Backoff
 from boltwatch.acquisition.worker.gaps import leave_gap_open, new_gap
-from boltwatch.acquisition.worker.messages import ServiceLink
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.acquisition.worker.simulation import SimulatorLink
 from boltwatch.service.workers.worker_process import WorkerProcess
 
 _POLL_S = 0.25
@@ -35,7 +35,7 @@ class Supervisor:
     """Replaces a worker that dies or hangs. Whether the new one shakes is up to its orders."""
 
     def __init__(
-        self, rig: str, settings: AcquisitionSettings, state_dir: Path, link: ServiceLink
+        self, rig: str, settings: AcquisitionSettings, state_dir: Path, link: SimulatorLink
     ) -> None:
         self._rig = rig
         self._settings = settings

@@ -9,9 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from boltwatch.acquisition.children import Child, Pipe
-from boltwatch.acquisition.worker.messages import LinkError, ServiceLink, WorkerReport
+from boltwatch.acquisition.worker.messages import LinkError, WorkerReport
 from boltwatch.acquisition.worker.process import work
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.acquisition.worker.simulation import SimulatorLink
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.record import Segment
 from boltwatch.service.operation.logs import run_logged
@@ -33,7 +34,7 @@ class WorkerProcess:
         settings: AcquisitionSettings,
         emulator_address: str | None,
         state_dir: Path,
-        link: ServiceLink,
+        link: SimulatorLink,
     ) -> None:
         self.last_report: WorkerReport | None = None
         self.covered_until = datetime.now(UTC)
@@ -44,7 +45,7 @@ class WorkerProcess:
 
         target = partial(work, settings.model_dump_json(), emulator_address, state_dir)
         logged = partial(run_logged, {"rig": rig}, target)
-        self._child = Child(f"worker of {rig}", logged, pipe_count=2, winds_down=True)
+        self._child = Child(f"worker of {rig}", logged, pipe_count=3, winds_down=True)
         self._relays = [
             threading.Thread(target=self._relay, args=(pipe,), name=f"{rig} relay", daemon=True)
             for pipe in self._child.pipes

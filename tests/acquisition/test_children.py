@@ -81,7 +81,7 @@ def test_a_worker_gives_up_on_an_answer_and_never_takes_it_for_the_next(monkeypa
     monkeypatch.setattr("boltwatch.acquisition.worker.process._ANSWER_S", 0)
     near, far = Pipe()
     with near, far:
-        link = PipeLink(near, near)
+        link = PipeLink(near, near, near)
         for _ in range(2):
             with pytest.raises(LinkError, match="has not answered"):
                 link.check_in("first")

@@ -108,6 +108,11 @@ def test_every_value_is_kept(old, origin, tmp_path):
         assert_records_kept(old, stored)
 
 
+def test_a_simulator_stays_as_a_person_left_it(old):
+    simulator = old.plant.simulators["shaker"].read()
+    assert (simulator.state.torque_nm, simulator.adjusted_by_hand) == (0.7, True)
+
+
 def test_the_service_carries_on(old):
     def upload(name, sequence):
         old.clock.advance(2.5)

@@ -9,8 +9,7 @@ from boltwatch.acquisition.backends.ni.settings import NiSettings
 from boltwatch.acquisition.backends.settings import Simulation
 from boltwatch.acquisition.backends.simulator.state import SimulatorState
 from boltwatch.acquisition.drive.settings import Excitation
-from boltwatch.acquisition.worker.simulation import with_rig_band
-from boltwatch.service.api.parameters import Operator, ThePlant, TheRig, Viewer
+from boltwatch.service.api.parameters import Operator, ThePlant, TheRig, Viewer, Worker
 from boltwatch.service.store.paging import Stored
 
 router = APIRouter(prefix="/rigs/{rig}", tags=["acquisition"])
@@ -33,7 +32,7 @@ class Setup(Stored):
 @router.get("/setup")
 def read_setup(_: Viewer, rig: TheRig) -> Setup:
     settings = rig.settings
-    acquisition = with_rig_band(settings.acquisition) if settings.acquisition else None
+    acquisition = settings.acquisition.with_rig_band() if settings.acquisition else None
     setup = Setup(
         excitation=acquisition.excitation if acquisition and acquisition.shakes else None,
         commissioning_segments=settings.commissioning_segments,
@@ -56,7 +55,7 @@ def read_setup(_: Viewer, rig: TheRig) -> Setup:
 
 @router.get("/simulator")
 def read_simulator(_: Viewer, plant: ThePlant, rig: TheRig) -> SimulatorState:
-    return plant.control(rig).simulator_state()
+    return plant.simulator(rig).read().state
 
 
 @router.patch("/simulator")
@@ -67,4 +66,11 @@ def adjust_simulator(
     changes: Annotated[dict[str, Any], JsonBody(examples=[{"torque_nm": 0.3}])],
 ) -> SimulatorState:
     """Change any of the keys that reading gives. The rest stay as they are."""
-    return plant.control(rig).adjust_simulator(changes, caller.name)
+    return plant.simulator(rig).adjust(changes, caller.name)
+
+
+@router.get("/worker/simulator")
+def read_simulator_as_worker(_: Worker, plant: ThePlant, rig: TheRig) -> SimulatorState | None:
+    """What a remote worker with a simulated device follows. Null if the rig is not simulated."""
+    simulator = plant.simulators.get(rig.name)
+    return simulator.read().state if simulator else None

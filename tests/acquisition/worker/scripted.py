@@ -27,6 +27,7 @@ def running(worker):
 class ScriptedService:
     def __init__(self, run=True):
         self.orders = Orders(revision=1, run=run)
+        self.state = None
         self.reports, self.segments, self.gaps = [], [], {}
         self.answers_check_ins = self.takes_data = True
 
@@ -46,13 +47,17 @@ class ScriptedService:
             raise LinkError("down")
         self.gaps[gap.id] = gap
 
+    def simulator_state(self):
+        return self.state
+
     def order(self, **changes):
         self.orders = self.orders.model_copy(
             update={"revision": self.orders.revision + 1} | changes
         )
 
     def simulate(self, **state):
-        self.order(simulator=SimulatorState(**state).model_dump(mode="json"))
+        self.state = SimulatorState(**state)
+        self.order()
 
     def wait_for(self, phase):
         """Return the next report of that phase under the present orders."""

@@ -14,7 +14,6 @@ from boltwatch.acquisition.device import DeviceError
 from boltwatch.acquisition.drive.errors import AbortError, LostFeedbackError
 from boltwatch.acquisition.worker.session import open_session
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
-from boltwatch.acquisition.worker.simulation import with_rig_band
 
 FAST = {"speed": 10_000}
 FALLEN = SimulatorState(fault="fallen_accelerometer")
@@ -35,7 +34,7 @@ def drive_v(monkeypatch):
 
 @contextmanager
 def running(device=None, **table):
-    settings = with_rig_band(AcquisitionSettings(device=FAST | (device or {}), **table))
+    settings = AcquisitionSettings(device=FAST | (device or {}), **table).with_rig_band()
     device = SimulatedDevice(settings.device.design, settings.device.state, settings.speed)
     with open_session(device, settings) as session:
         yield session, device

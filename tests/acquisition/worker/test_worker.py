@@ -9,9 +9,12 @@ import pytest
 from scipy.io import wavfile
 
 from boltwatch.acquisition.backends.simulator.device import SimulatedDevice, SimulatedInput
+from boltwatch.acquisition.backends.simulator.state import SimulatorState
 from boltwatch.acquisition.device import DeviceError, Recovery
+from boltwatch.acquisition.worker.messages import LinkError
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
-from boltwatch.acquisition.worker.station import Station, build_station, hold_device
+from boltwatch.acquisition.worker.simulation import SimulatorFollower
+from boltwatch.acquisition.worker.station import build_station, hold_device
 from boltwatch.acquisition.worker.worker import Worker
 from boltwatch.records.errors import BadInputError
 from tests.acquisition.worker.scripted import ScriptedService, poll_quickly, running
@@ -37,8 +40,10 @@ def working(service, tmp_path):
         settings = AcquisitionSettings(device={"speed": 300} | (device or {}), **table)
         settings = settings.model_copy(update={"max_unsupervised_s": max_unsupervised_s})
         built = build_station(settings)
-        worker = Worker(settings, Station(built.device, identity, built.adjust), tmp_path, service)
-        with running(worker):
+        built.identity, link = identity, service
+        if settings.is_simulated:
+            link = SimulatorFollower(service, built, settings.device)
+        with running(Worker(settings, built, tmp_path, link)):
             yield built.device
 
     return work
@@ -64,6 +69,36 @@ def test_a_thermometer_reads_the_simulated_temperature(service, working):
     service.simulate(temperature_c=31)
     with working({"thermometer": True}):
         assert service.wait_for_segments()[0].temperature_c == 31
+
+
+def test_an_adjustment_holds_up_the_orders_to_run_but_never_a_stop(service, working, monkeypatch):
+    monkeypatch.setattr("boltwatch.acquisition.worker.simulation._PATIENCE_S", 0.01)
+    released = threading.Event()
+    with working() as device:
+        before = service.wait_for("running").revision
+        service.simulator_state = lambda: released.wait(90) and service.state
+        service.simulate(torque_nm=0.3)
+        heard = len(service.reports)
+        wait_for(lambda: len(service.reports) > heard + 5)
+        assert (service.reports[-1].revision, device.state.torque_nm) == (before, 0.8)
+        service.order(run=False)
+        service.wait_for("stopped")
+        released.set()
+        wait_for(lambda: device.state.torque_nm == 0.3)
+
+
+def test_an_adjustment_is_asked_for_until_it_comes_and_an_impossible_one_is_left(service, working):
+    answers = [SimulatorState(fault_channel=9), LinkError("down"), LinkError("down")]
+
+    def simulator_state():
+        if isinstance(answer := answers.pop(), LinkError):
+            raise answer
+        return answer
+
+    service.simulator_state = simulator_state
+    with working() as device:
+        service.wait_for_segments()
+    assert (answers, device.state) == ([], SimulatorState())
 
 
 @pytest.mark.parametrize("fault", ["dead_sensor", "clipped_sensor", "noisy_sensor", "mains_hum"])

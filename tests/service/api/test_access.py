@@ -15,6 +15,7 @@ EXCEPTIONS = {
     "POST /api/v1/rigs/{rig}/segments": {"operator", "worker"},
     "POST /api/v1/rigs/{rig}/gaps": {"operator", "worker"},
     "POST /api/v1/rigs/{rig}/worker": {"worker"},
+    "GET /api/v1/rigs/{rig}/worker/simulator": {"worker"},
 }
 
 

@@ -28,7 +28,7 @@ def test_no_request_meets_a_server_error(make_bench):
         if operation.path.endswith(("/stream", "/readyz")):
             continue
         rig = "far" if operation.path.endswith(ACQUIRING) else "bench"
-        token = worker_token if operation.path.endswith("/worker") else TOKEN
+        token = worker_token if "/worker" in operation.path else TOKEN
         statuses += send_cases(bench.client, operation, rig, token)
 
     assert not [(label, status) for label, status in statuses if status >= 500]

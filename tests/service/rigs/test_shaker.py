@@ -172,6 +172,31 @@ def test_a_bad_simulator_setting_is_named_and_changes_nothing(make_rig, change, 
     assert bench.get(f"{RIG}/simulator") == before
 
 
+def test_a_simulators_state_lasts_for_as_long_as_its_rig_is_simulated(make_rig):
+    def torque_after_a_start_with(torque_nm):
+        bench = make_rig({"device": {"state": {"torque_nm": torque_nm}}})
+        return bench.get(f"{RIG}/simulator")["torque_nm"]
+
+    assert torque_after_a_start_with(0.5) == torque_after_a_start_with(0.6) == 0.5
+    make_rig({}).client.patch(f"{RIG}/simulator", json={"torque_nm": 0.3})
+    assert torque_after_a_start_with(0.6) == 0.3
+    real = make_rig(HARDWARE)
+    assert "not a simulated rig" in real.client.patch(f"{RIG}/simulator", json={}).json()["detail"]
+    assert torque_after_a_start_with(0.6) == 0.6
+
+
+def test_an_adjustment_at_one_replica_reaches_the_worker_of_another(make_bench, postgresql_url):
+    rigs = [{"name": "bench", "acquisition": {}, "worker": "remote"}]
+    one, other = (make_bench(rigs=rigs, database_url=postgresql_url) for _ in range(2))
+    token = one.post("/api/v1/tokens", name="bench", role="worker")["token"]
+    orders = check_in(one, "running", revision=1)
+    other.client.patch(f"{RIG}/simulator", json={"torque_nm": 0.3})
+
+    assert check_in(one, "running", revision=1).revision > orders.revision
+    reply = one.client.get(f"{RIG}/worker/simulator", headers={"Authorization": f"Bearer {token}"})
+    assert reply.json()["torque_nm"] == 0.3
+
+
 def test_a_take_holds_no_signal_from_before_the_rig_was_adjusted(make_rig):
     bench = make_rig({})
     check_in(bench, "running")

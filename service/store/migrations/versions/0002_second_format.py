@@ -1,4 +1,6 @@
-"""The second format. It only adds columns, which are null in the rows of the first."""
+"""The second format. It adds columns, and moves a simulator's state into one of them."""
+
+import json
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +10,7 @@ down_revision = "1"
 
 
 def upgrade() -> None:
+    _set_simulators_apart()
     op.add_column("alarms", sa.Column("shelved_at", sa.BigInteger()))
     op.add_column("tokens", sa.Column("rigs", sa.JSON(none_as_null=True)))
     op.add_column("results", sa.Column("fingerprint", sa.BigInteger()))
@@ -27,3 +30,17 @@ def upgrade() -> None:
         "deliveries",
         ["status", "target", "attempts", "recipient", "rig", "alarm_kind"],
     )
+
+
+def _set_simulators_apart() -> None:
+    op.add_column("rigs", sa.Column("simulator", sa.Text()))
+    connection = op.get_bind()
+    move = sa.text("UPDATE rigs SET state = :state, simulator = :simulator WHERE id = :id")
+    for rig_id, text in connection.execute(sa.text("SELECT id, state FROM rigs")).all():
+        state = json.loads(text)
+        shaker = state.get("shaker", {})
+        if controls := shaker.pop("simulator", None):
+            simulator = {"state": controls, "adjusted_by_hand": shaker.pop("adjusted_by_hand")}
+            connection.execute(
+                move, {"id": rig_id, "state": json.dumps(state), "simulator": json.dumps(simulator)}
+            )

@@ -1,0 +1,66 @@
+"""A simulated rig's controls. Its worker asks for their state whenever its orders change."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from sqlalchemy import Connection, select, update
+
+from boltwatch.acquisition.backends.settings import Simulation
+from boltwatch.acquisition.backends.simulator.state import SimulatorState
+from boltwatch.records.errors import BadInputError
+from boltwatch.service.errors import describe_invalid
+from boltwatch.service.rigs.rig import Rig
+from boltwatch.service.rigs.shaker import ShakerControl
+from boltwatch.service.store.tables import rigs
+
+
+class Simulator(BaseModel):
+    state: SimulatorState
+    adjusted_by_hand: bool = False
+    """Someone has set a bolt's torque, so the demo leaves it alone."""
+
+
+@dataclass(frozen=True)
+class SimulatorControl:
+    rig: Rig
+    simulation: Simulation
+    shaker: ShakerControl
+
+    def read(self) -> Simulator:
+        with self.rig.database.read() as connection:
+            return self._load(connection)
+
+    def adjust(self, changes: dict[str, Any], actor: str | None) -> SimulatorState:
+        """What the demo does by itself has no actor, and is not logged."""
+        if unknown := sorted(changes.keys() - SimulatorState.model_fields.keys()):
+            raise BadInputError(f"{unknown[0]}: unknown key")
+        with self.shaker.reissuing_orders() as edit:
+            stored = self._load(edit.connection)
+            if actor is None and stored.adjusted_by_hand:
+                return stored.state
+            try:
+                stored.state = state = stored.state.changed(**changes)
+            except ValidationError as error:
+                raise BadInputError(describe_invalid(error.errors())) from error
+            self.simulation.design.check(state)
+            if actor:
+                stored.adjusted_by_hand |= bool(changes.keys() & {"torque_nm", "bolt_torques_nm"})
+                edit.log("simulator.adjusted", actor, **state.model_dump(include=set(changes)))
+            own_row = update(rigs).where(rigs.c.id == self.rig.id)
+            edit.connection.execute(own_row.values(simulator=stored.model_dump_json()))
+        return state
+
+    def _load(self, connection: Connection) -> Simulator:
+        stored = connection.scalar(select(rigs.c.simulator).where(rigs.c.id == self.rig.id))
+        if stored is None:
+            return Simulator(state=self.simulation.state)
+        return Simulator.model_validate_json(stored)
+
+
+def set_up_simulator(rig: Rig, control: SimulatorControl | None) -> None:
+    """It begins as configured, and carries on across restarts while its rig stays simulated."""
+    first = control and Simulator(state=control.simulation.state).model_dump_json()
+    is_due = rigs.c.simulator.is_(None) if control else rigs.c.simulator.is_not(None)
+    with rig.database.write() as connection:
+        connection.execute(update(rigs).where(rigs.c.id == rig.id, is_due).values(simulator=first))
