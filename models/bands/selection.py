@@ -1,11 +1,11 @@
-"""Which modes a method watches (thesis, sections 3.1 and 4.3)."""
+"""Which modes a method watches (thesis, sections 3.1, 4.2 and 4.3)."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 
 from boltwatch.models.arrays import Floats
-from boltwatch.models.bands.sobol import sobol_indices
 from boltwatch.models.errors import TrainingRefusedError
 from boltwatch.models.features import Features, Labels
 
@@ -77,4 +77,16 @@ def _relevance(damage_indices: Floats, is_healthy: np.ndarray) -> float:
     states = is_healthy[is_known].astype(float)
     if len(set(states)) < 2:
         return 0.0
-    return float(sobol_indices(damage_indices[is_known, None], states, _DEGREE)[0])
+    return sobol_index(damage_indices[is_known], states, _DEGREE)
+
+
+def sobol_index(inputs: Floats, outputs: Floats, degree: int) -> float:
+    """The share of the outputs' variance that one input explains, by a polynomial chaos expansion.
+
+    Mid-ranks make the input uniform, so Legendre's polynomials suit any distribution.
+    """
+    ordered = np.sort(inputs)
+    below, through = ordered.searchsorted(inputs, "left"), ordered.searchsorted(inputs, "right")
+    terms = legvander((below + through) / len(inputs) - 1, degree)
+    # Variances over the samples, and not squared coefficients, stay right when values are tied.
+    return float((terms @ np.linalg.lstsq(terms, outputs)[0]).var() / outputs.var())

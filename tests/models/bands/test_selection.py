@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from boltwatch.models.bands.mode_bands import mode_bands_hz
-from boltwatch.models.bands.selection import choose_modes
-from boltwatch.models.bands.sobol import sobol_indices
+from boltwatch.models.bands.selection import choose_modes, sobol_index
 from boltwatch.models.errors import TrainingRefusedError
 
 IS_HEALTHY = np.arange(120) < 60
@@ -18,16 +17,12 @@ def ishigami(count):
     return inputs, np.sin(x) + 7 * np.sin(y) ** 2 + 0.1 * z**4 * np.sin(x), exact
 
 
-def test_the_ishigami_function_has_its_known_indices():
-    inputs, outputs, exact = ishigami(10_000)
-    assert exact == pytest.approx([0.3139, 0.4424, 0], abs=1e-4)
-    assert sobol_indices(inputs, outputs, degree=8) == pytest.approx(exact, abs=0.01)
-
-
-def test_one_input_at_a_time_gives_the_same_whatever_its_distribution():
+@pytest.mark.parametrize("distort", [np.positive, np.exp])
+def test_the_ishigami_function_has_its_known_indices_whatever_the_distribution(distort):
     inputs, outputs, exact = ishigami(50_000)
-    alone = [sobol_indices(np.exp(column)[:, None], outputs, degree=8)[0] for column in inputs.T]
-    assert alone == pytest.approx(exact, abs=0.01)
+    found = [sobol_index(distort(column), outputs, degree=8) for column in inputs.T]
+    assert exact == pytest.approx([0.3139, 0.4424, 0], abs=1e-4)
+    assert found == pytest.approx(exact, abs=0.01)
 
 
 def test_modes_that_tell_the_state_are_chosen_even_if_they_tell_the_same():
