@@ -2,7 +2,6 @@
 
 import logging
 import random
-import threading
 from collections import defaultdict
 from datetime import datetime, timedelta
 
@@ -46,10 +45,6 @@ class Sender:
     def reaches(self, recipient: str | None) -> bool:
         """False for one that has been taken out of the target's URL."""
         return recipient in self._turns
-
-    def send_due(self, stopping: threading.Event) -> None:
-        while not stopping.is_set() and self.send_next():
-            pass
 
     def send_next(self) -> bool:
         """Make one attempt, if one is due. Returns whether there may be more to do."""

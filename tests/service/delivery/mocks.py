@@ -131,7 +131,8 @@ class _Smtp(socketserver.StreamRequestHandler):
 def send_due(bench):
     """One round of every sender, then one of the watch."""
     for sender in bench.plant.dispatcher.senders.values():
-        sender.send_due(threading.Event())
+        while sender.send_next():
+            pass
     bench.plant.look_around()
 
 

@@ -6,7 +6,6 @@ BOLTWATCH_TEST_EXPLORE_S=600 explores for that long with a new seed, in place of
 import math
 import os
 import shutil
-import threading
 import time
 from contextlib import ExitStack, closing, suppress
 from datetime import timedelta
@@ -285,7 +284,8 @@ class RigLife(RuleBasedStateMachine):
     @rule()
     def deliver(self):
         for sender in self.bench.plant.dispatcher.senders.values():
-            sender.send_due(threading.Event())
+            while sender.send_next():
+                pass
         self.targets_know_the_truth()
 
     def targets_know_the_truth(self):
