@@ -15,7 +15,7 @@ from itertools import product
 
 import numpy as np
 
-from boltwatch.acquisition.backends.simulator.eight_bolts import SCENARIOS, film_connection
+from benchmarks.eight_bolts import SCENARIOS, film_connection
 from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
 from boltwatch.acquisition.backends.simulator.state import TIGHT_NM, RigDesign, SimulatorState
 from boltwatch.models.extraction.points import AFFINE, dic_features, feature_family

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.eight_bolts import SCENARIOS, film_connection
 from benchmarks.loose_rows import film, name_all
-from boltwatch.acquisition.backends.simulator.eight_bolts import SCENARIOS, film_connection
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
 from boltwatch.models.extraction.points import dic_features
 from boltwatch.models.features import Labels

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from boltwatch.acquisition.backends.simulator.eight_bolts import SCENARIOS, film_connection
+from benchmarks.eight_bolts import SCENARIOS, film_connection
 from boltwatch.acquisition.backends.simulator.modes import solve_modes
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from boltwatch.acquisition.files.writers.records import write_record

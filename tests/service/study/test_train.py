@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from boltwatch.acquisition.backends.simulator.eight_bolts import film_connection
+from benchmarks.eight_bolts import film_connection
 from boltwatch.acquisition.files.dispatch import read_record
 from boltwatch.acquisition.files.signals.time_history import TimeHistory
 from boltwatch.acquisition.files.signals.traces import Trace

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from boltwatch.acquisition.backends.simulator.eight_bolts import ACCURACY_M, film_connection
+from benchmarks.eight_bolts import ACCURACY_M, film_connection
 from boltwatch.records.errors import BadInputError
 
 
