@@ -113,8 +113,12 @@ def open_file(path: Path, options: ReadOptions = _NO_OPTIONS) -> Iterator[Conten
 def _open_table(path: Path, contents: Contents, resources: ExitStack) -> Contents:
     from boltwatch.acquisition.files.signals.scratch import Scratch
     from boltwatch.acquisition.files.tables.manifest import Manifest, is_manifest
-    from boltwatch.acquisition.files.tables.points import holds_points, point_record
-    from boltwatch.acquisition.files.tables.signals import table_columns, table_traces
+    from boltwatch.acquisition.files.tables.signals import (
+        holds_points,
+        point_record,
+        table_columns,
+        table_traces,
+    )
     from boltwatch.acquisition.files.tables.table import open_table
 
     with open_table(path) as table:
@@ -127,7 +131,7 @@ def _open_table(path: Path, contents: Contents, resources: ExitStack) -> Content
 
 
 def _open_arrays(path: Path, contents: Contents) -> Contents:
-    from boltwatch.acquisition.files.formats.npz import read_numpy_file
+    from boltwatch.acquisition.files.formats.variables import read_numpy_file
 
     match stored := read_numpy_file(path, contents.options):
         case TimeRecord(channels, samples, sample_rate_hz):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import takewhile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from numpy.typing import NDArray
 
 from boltwatch.acquisition.files.headings import FREQUENCY_NAMES, TIME_NAMES, match_heading
 from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.recognition import parsing
 from boltwatch.acquisition.files.signals.axes import on_axis
 from boltwatch.acquisition.files.signals.traces import Trace
 from boltwatch.acquisition.files.tables.layout import MAX_COLUMNS
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.names import Heading, name_key, parse_heading
+from boltwatch.records.record import Record
 from boltwatch.records.units import to_si
 
 _RATE_NAMES = frozenset(
@@ -169,3 +172,23 @@ def _is_axis(name: str) -> bool:
 
 def _leaf(path: str) -> str:
     return path.rpartition(".")[2]
+
+
+def read_numpy_file(path: Path, options: ReadOptions) -> Record | list[Trace]:
+    """Plain arrays, or a record in Boltwatch's own format. Nothing is unpickled."""
+    with parsing("NumPy"), path.open("rb") as stream:
+        try:
+            loaded = np.load(stream, allow_pickle=False)
+            arrays = {"data": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+        except ValueError as error:
+            if "pickle" not in str(error):
+                raise
+            raise BadInputError(
+                "it holds pickled Python objects, which are never loaded because they can run "
+                "code: save plain arrays of numbers and strings"
+            ) from error
+    if "header" in arrays and b'"boltwatch_record"' in arrays["header"].tobytes():
+        from boltwatch.records.format import decode_record
+
+        return decode_record(path.read_bytes())
+    return variable_traces(arrays, options)

@@ -1,10 +1,13 @@
-"""Time records and frequency responses saved as a table, with one column per channel."""
+"""Time records, frequency responses and tracked points saved as a table, a column for each."""
 
 import re
 from collections import Counter
 from dataclasses import replace
 from itertools import chain, islice, pairwise
 
+import numpy as np
+
+from boltwatch.acquisition.files.headings import match_heading
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.signals.axes import on_axis
 from boltwatch.acquisition.files.signals.scratch import Scratch
@@ -14,12 +17,15 @@ from boltwatch.acquisition.files.tables.numbers import is_blank, is_clock_time, 
 from boltwatch.acquisition.files.tables.numeric_rows import NumericRows
 from boltwatch.acquisition.files.tables.table import OpenTable, split_rows
 from boltwatch.records.errors import BadInputError
-from boltwatch.records.names import Heading
+from boltwatch.records.names import Heading, name_key
+from boltwatch.records.record import PointRecord
+from boltwatch.records.units import convert
 
 _ROWS_SAMPLED = 40
 _STATED_RATE = re.compile(
     r"\b(?:sampl\w*[ _](?:rate|frequency)|fs)\W+(\d+(?:\.\d+)?)\W*(k?Hz)\W*$", re.IGNORECASE
 )
+_COORDINATE = re.compile(r"([xy])_?(\d+)(?:_[a-z]+)?")
 
 
 def table_columns(table: OpenTable, scratch: Scratch) -> list[Trace]:
@@ -69,3 +75,38 @@ def _numbered_apart(traces: list[Trace]) -> list[Trace]:
         replace(trace, name=f"{trace.name} {number}") if counts[trace.name] > 1 else trace
         for number, trace in enumerate(traces)
     ]
+
+
+def holds_points(columns: list[Trace]) -> bool:
+    """Two accelerometers may be named x0 and y0 too, so the unit must not say otherwise."""
+    coordinates = _coordinates(columns)
+    first = coordinates.get(("x", 0))
+    if first is None or len(coordinates) < 3:
+        return False
+    return first.unit is None or not ("/" in first.unit or first.unit.lower() in ("g", "v"))
+
+
+def point_record(columns: list[Trace], options: ReadOptions) -> PointRecord:
+    """From a row per picture, and the columns ``x0 [mm]``, ``y0 [mm]``, ``x1 [mm]``..."""
+    coordinates = _coordinates(columns)
+    pictures = max(column.length for column in coordinates.values())
+    positions_m = []
+    for point in range(max(point for _, point in coordinates) + 1):
+        for axis in "xy":
+            if (axis, point) not in coordinates:
+                raise BadInputError(f"the column {axis}{point} is missing or empty")
+            column = coordinates[axis, point].with_stated_unit(options)
+            names = (f"{axis}{point}", f"{axis}_{point}")
+            heading = match_heading(Heading(column.name, column.unit), names, "m")
+            if heading is None or heading.unit is None:
+                raise BadInputError(f"{column.name!r} has no unit: write '{axis}{point} [mm]'")
+            positions_m.append(column.read(0, pictures) * convert(1.0, heading.unit, "m"))
+    return PointRecord(np.column_stack(positions_m).reshape(pictures, -1, 2))
+
+
+def _coordinates(columns: list[Trace]) -> dict[tuple[str, int], Trace]:
+    return {
+        (match[1], int(match[2])): column
+        for column in columns
+        if (match := _COORDINATE.fullmatch(name_key(column.name)))
+    }
