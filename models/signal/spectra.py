@@ -36,12 +36,12 @@ class SpectralSettings:
     highest_hz: float | None = None
 
     @classmethod
-    def suited_to(cls, signals: TimeRecord, highest_hz: float | None = None) -> Self:
+    def suited_to(cls, signals: TimeRecord) -> Self:
         length = signals.samples.shape[1]
         if infer_excitation(signals) == "impact":
-            return cls(length / signals.sample_rate_hz, "none", 0.0, highest_hz)
+            return cls(length / signals.sample_rate_hz, "none", 0.0)
         block = 2 ** int(np.log2(max(length / BLOCKS_PER_RECORD, 8)))
-        return cls(block / signals.sample_rate_hz, highest_hz=highest_hz)
+        return cls(block / signals.sample_rate_hz)
 
 
 def affordable_length(length: int) -> int:
