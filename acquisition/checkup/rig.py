@@ -8,15 +8,18 @@ from boltwatch.acquisition.backends.emulator.process import EmulatorProcess
 from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
 from boltwatch.acquisition.backends.ni.settings import NiSettings
 from boltwatch.acquisition.backends.settings import EmulatorSettings, SimulatedSettings
-from boltwatch.acquisition.checkup.at_rest import check_at_rest
-from boltwatch.acquisition.checkup.findings import Finding
-from boltwatch.acquisition.checkup.installation import check_installation
-from boltwatch.acquisition.checkup.shake import GENTLE_SHARE, check_shake, gentle
+from boltwatch.acquisition.checkup.findings import (
+    GENTLE_SHARE,
+    Finding,
+    check_at_rest,
+    check_installation,
+    check_shake,
+    gentle,
+)
 from boltwatch.acquisition.device import Device, DeviceError
-from boltwatch.acquisition.drive.errors import AbortError
-from boltwatch.acquisition.drive.peaks import PeakGuard
+from boltwatch.acquisition.drive.limits import FULL_SCALE_V, AbortError, PeakGuard
 from boltwatch.acquisition.drive.regulator import Regulator
-from boltwatch.acquisition.drive.settings import FULL_SCALE_V, Excitation
+from boltwatch.acquisition.programmes.settings import Excitation
 from boltwatch.acquisition.worker.session import open_session
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.acquisition.worker.station import build_station
@@ -70,7 +73,7 @@ def _check_set_up(device: Device, settings: AcquisitionSettings) -> Iterator[Fin
         yield Finding("input", f"{text}, {advice} to it.", "warning")
     if not settings.shakes:
         return
-    peak_v = settings.limits.drive_peak_v or FULL_SCALE_V
+    peak_v = settings.limits.largest_v
     with closing(device.open_output(asked_hz, settings.queue_s, peak_v)) as output:
         text = f"{output.sample_rate_hz:g} S/s within {peak_v:g} V; 0 V was written"
     yield Finding("output", text)

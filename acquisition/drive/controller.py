@@ -1,15 +1,21 @@
 """Closes the loop: blocks from the sensors in, levels for the player out."""
 
+from typing import Protocol
+
 import numpy as np
 from numpy.typing import NDArray
 
 from boltwatch.acquisition.device import InputStream
-from boltwatch.acquisition.drive.equaliser import Equaliser
-from boltwatch.acquisition.drive.peaks import PeakGuard
+from boltwatch.acquisition.drive.limits import PeakGuard
 from boltwatch.acquisition.drive.player import Player
 from boltwatch.acquisition.drive.regulator import Regulator
 
 _GLANCES_PER_WINDOW = 8
+
+
+class Shaper(Protocol):
+    def adapt(self, reference: NDArray[np.float32], sample_rate_hz: float) -> float | None:
+        """Reshape the signal, and return the factor by which that scales the reference, if any."""
 
 
 class Controller:
@@ -20,7 +26,7 @@ class Controller:
         sensors: InputStream,
         player: Player,
         guard: PeakGuard,
-        equaliser: Equaliser | None,
+        shaper: Shaper | None,
         *,
         largest_rms_v: float,
         window_s: float,
@@ -33,7 +39,7 @@ class Controller:
         self._rate_hz = sensors.sample_rate_hz
         self.player = player
         self._guard = guard
-        self._equaliser = equaliser
+        self._shaper = shaper
         self._largest_rms_v = largest_rms_v
         self._regulator: Regulator | None = None
         self._level: float | None = None
@@ -74,8 +80,8 @@ class Controller:
             self._regulator.trim(measured)
         else:
             reshaped_by = None
-            if self._equaliser is not None and self._regulator.hears_drive(measured):
-                reshaped_by = self._equaliser.adapt(window, self._rate_hz)
+            if self._shaper is not None and self._regulator.hears_drive(measured):
+                reshaped_by = self._shaper.adapt(window, self._rate_hz)
             self.is_holding = self._regulator.approach(measured, reshaped_by)
             self.usual_gain = self._regulator.usual_gain
         self._ramp_to(self._regulator.drive_v)

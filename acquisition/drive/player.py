@@ -1,12 +1,25 @@
-"""The thread that keeps the output's queue full, paced by that queue alone."""
+"""From a signal to the output: blocks that end on 0 V, the limiter, and the thread that writes."""
 
 import math
 import threading
+from typing import Protocol
 
-from boltwatch.acquisition.device import LONGEST_CALL_S, DeviceError, OutputStream, Recovery
-from boltwatch.acquisition.drive.crossings import ZeroEndedBlocks
-from boltwatch.acquisition.drive.limiter import Limiter
-from boltwatch.acquisition.drive.signals import Signal
+import numpy as np
+from numpy.typing import NDArray
+
+from boltwatch.acquisition.device import (
+    LONGEST_CALL_S,
+    LONGEST_WRITE_S,
+    DeviceError,
+    OutputStream,
+    Recovery,
+)
+from boltwatch.acquisition.drive.limits import AbortError
+
+Samples = NDArray[np.float64]
+
+_LEEWAY = 0.1
+"""The share by which a block may be shorter or longer, to end where the signal is nearest to 0."""
 
 _MAX_CLOCK_RATIO = 1.001
 """The output's clock is taken to run at most this much faster than the input's."""
@@ -14,8 +27,98 @@ _TRANSIT_S = 0.1
 """Covers the output's FIFO, the shaker's lag and the input's filter."""
 
 
+class Signal(Protocol):
+    """Endless and of unit RMS, for the limiter to scale."""
+
+    @property
+    def lag_s(self) -> float:
+        """How long a change to the signal takes to show in what `take` returns."""
+
+    def take(self, sample_count: int) -> Samples:
+        """The next samples, which carry on from the last."""
+
+
+class ZeroEndedBlocks:
+    """Divides a signal so that an output that runs dry holds no voltage.
+
+    No sample is added, dropped or moved. The last of each block, beside a crossing, becomes 0.
+
+    Where the crossings are further apart than a block, the block runs on to the next one.
+    """
+
+    def __init__(self, signal: Signal, sample_rate_hz: float, block_samples: int) -> None:
+        self._signal = signal
+        self._rate_hz = sample_rate_hz
+        self._shortest = max(int((1 - _LEEWAY) * block_samples), 1)
+        self._longest = int((1 + _LEEWAY) * block_samples) + 1
+        self._held = np.empty(0)
+
+    @property
+    def lag_s(self) -> float:
+        """How long a change to the signal takes to show in what `take` returns."""
+        return self._signal.lag_s + len(self._held) / self._rate_hz
+
+    def take(self) -> Samples:
+        """The next block. Raises `AbortError` for a signal that stays on one side of 0."""
+        start, stop = self._shortest - 1, self._longest
+        while (last := self._nearest_to_zero(start, stop)) is None:
+            start, stop = stop - 1, stop + self._longest - self._shortest
+            if stop > LONGEST_WRITE_S * self._rate_hz:
+                raise AbortError("the drive signal did not cross 0, which is a fault in Boltwatch")
+        block, self._held = np.split(self._held, [last + 1])
+        block[-1] = 0.0
+        return block
+
+    def _nearest_to_zero(self, start: int, stop: int) -> int | None:
+        """The index of the smallest sample in that stretch, if the signal crosses 0 there."""
+        if (missing := stop - len(self._held)) > 0:
+            self._held = np.concatenate([self._held, self._signal.take(missing)])
+        stretch = self._held[start:stop]
+        if not stretch.min() <= 0 <= stretch.max():
+            return None
+        return start + int(np.abs(stretch).argmin())
+
+
+class Limiter:
+    """The one stage that every drive sample passes.
+
+    It scales a unit signal by a level that starts at zero and never jumps, and clips its peaks.
+    """
+
+    def __init__(self, peak_v: float, ramp_samples: int) -> None:
+        self._peak_v = peak_v
+        self._ramp_samples = ramp_samples
+        self._from_v = self._to_v = self._level_v = 0.0
+        self._elapsed = ramp_samples
+
+    @property
+    def remaining_samples(self) -> int:
+        """Until the present ramp ends."""
+        return self._ramp_samples - self._elapsed
+
+    def ramp_to(self, rms_v: float) -> None:
+        if rms_v != self._to_v:
+            self._from_v, self._to_v, self._elapsed = self._level_v, rms_v, 0
+
+    def apply(self, signal: Samples) -> Samples:
+        """Return the volts to write. Raises `AbortError` rather than pass a non-finite one."""
+        if not (np.isfinite(self._to_v) and np.isfinite(signal).all()):
+            raise AbortError("the drive signal was not finite, which is a fault in Boltwatch")
+        drive_v = signal * self._advance(len(signal))
+        return drive_v.clip(-self._peak_v, self._peak_v, out=drive_v)
+
+    def _advance(self, sample_count: int) -> Samples | float:
+        if not self.remaining_samples:
+            return self._to_v
+        elapsed = np.minimum(self._elapsed + np.arange(1, sample_count + 1), self._ramp_samples)
+        share_left = (1 + np.cos(np.pi * elapsed / self._ramp_samples)) / 2
+        levels_v: Samples = self._to_v + (self._from_v - self._to_v) * share_left
+        self._elapsed, self._level_v = int(elapsed[-1]), float(levels_v[-1])
+        return levels_v
+
+
 class Player:
-    """Plays a signal through the limiter, and closes the output when it ends.
+    """Keeps the output's queue full, paced by that queue alone, and closes it at the end.
 
     Every write ends on 0 V, so the output holds no voltage wherever its queue runs dry.
 

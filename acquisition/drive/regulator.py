@@ -2,7 +2,7 @@
 
 import math
 
-from boltwatch.acquisition.drive.errors import AbortError, GainLostError, LostFeedbackError
+from boltwatch.acquisition.drive.limits import AbortError, GainLostError, LostFeedbackError
 
 _FIRST_PROBE_SHARE, _LAST_PROBE_SHARE = 0.005, 0.25
 """Of the largest drive allowed."""

@@ -5,10 +5,11 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
-from boltwatch.acquisition.worker.state_files import Header, load_header, save
+from boltwatch.acquisition.worker.state_files import Defer, Header, load_header, save
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.record import Gap
 
@@ -46,12 +47,14 @@ def leave_gap_open(state_dir: Path, gap: Gap) -> None:
 class GapTracker:
     """Reports a gap when it opens, and again under the same id each time that it grows."""
 
-    def __init__(self, state_dir: Path, report: Callable[[Gap], None]) -> None:
+    def __init__(self, state_dir: Path, report: Callable[[Gap], None], defer: Defer) -> None:
+        self._defer = defer
         self._state_dir = state_dir
         self._report = report
         self._open: Gap | None = None
         self._covered_until: datetime | None = None
         self._mark = state_dir / _MARK_FILE
+        self._has_mark = self._mark.exists()
         self._marked_at: datetime | None = None
         self._inherit()
 
@@ -61,9 +64,8 @@ class GapTracker:
         self._covered_until = end
         if self._marked_at is None or abs(start - self._marked_at) >= _MARK_INTERVAL:
             self._marked_at = start
-            with suppress(OSError):  # The spool reports a failing disk.
-                self._mark.touch()
-                os.utime(self._mark, (start.timestamp(),) * 2)
+            self._has_mark = True
+            self._defer(partial(self._write_mark, start))
 
     def interrupt(self, cause: str) -> None:
         """Note that signal is being lost. One gap keeps the cause that opened it."""
@@ -76,8 +78,9 @@ class GapTracker:
         """Note that no signal is wanted."""
         self._close(datetime.now(UTC))
         self._covered_until = self._marked_at = None
-        with suppress(OSError):
-            self._mark.unlink()
+        if self._has_mark:
+            self._has_mark = False
+            self._defer(partial(self._write_mark, None))
 
     def hand_over(self) -> None:
         """Leave the time from now on to be accounted for by the next worker."""
@@ -85,6 +88,14 @@ class GapTracker:
             self.interrupt("the worker was shut down")
         if self._open is not None:
             leave_gap_open(self._state_dir, self._open)
+
+    def _write_mark(self, time: datetime | None) -> None:
+        with suppress(OSError):  # The spool reports a failing disk.
+            if time is None:
+                self._mark.unlink()
+            else:
+                self._mark.touch()
+                os.utime(self._mark, (time.timestamp(),) * 2)
 
     def _close(self, end: datetime) -> None:
         if self._open is not None:
@@ -97,7 +108,7 @@ class GapTracker:
             self._open = load_header(path, StoredGap).gap
             path.unlink()
         except FileNotFoundError:
-            if not self._mark.exists():
+            if not self._has_mark:
                 return
             start = datetime.fromtimestamp(self._mark.stat().st_mtime, UTC)
             self._open = new_gap(start, start, "the worker ended unseen, as in a power cut")

@@ -5,21 +5,24 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from itertools import count
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boltwatch.acquisition.device import Device, DeviceError, InputStream
+from boltwatch.acquisition.device import (
+    LONGEST_CALL_S,
+    LONGEST_WRITE_S,
+    Device,
+    DeviceError,
+    InputStream,
+    Recovery,
+)
 from boltwatch.acquisition.drive.controller import Controller
-from boltwatch.acquisition.drive.equaliser import Equaliser
-from boltwatch.acquisition.drive.errors import LostFeedbackError
-from boltwatch.acquisition.drive.feedback import FeedbackAge
-from boltwatch.acquisition.drive.peaks import PeakGuard
+from boltwatch.acquisition.drive.limits import LostFeedbackError, PeakGuard
 from boltwatch.acquisition.drive.player import Player
-from boltwatch.acquisition.drive.settings import FULL_SCALE_V
-from boltwatch.acquisition.drive.signals import Noise, Signal, Sine
-from boltwatch.acquisition.drive.watchdog import Watchdog
+from boltwatch.acquisition.drive.watchdog import FeedbackAge, Watchdog
+from boltwatch.acquisition.programmes.interface import Drive, Programme, Steps
 from boltwatch.acquisition.worker.messages import Phase
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.records.record import TimeRecord
@@ -29,21 +32,21 @@ _INPUT_BUFFER_S = 10.0
 _CATCH_UP_S = 2.0
 """Real time in which the reads must make up a backlog, before the drive may rise."""
 
-_Steps = Iterator[TimeRecord | None]
-
 
 class Session:
-    """Follows the excitation's schedule, a block at a time."""
+    """The `Stage` of a programme, which it runs a block at a time."""
 
     def __init__(
         self,
         settings: AcquisitionSettings,
+        programme: Programme,
         sensors: InputStream,
         controller: Controller | None = None,
         watchdog: Watchdog | None = None,
     ) -> None:
         self.phase: Phase = "starting"
-        self._excitation = settings.excitation
+        self._ramp_down_s = settings.ramp_down_s + LONGEST_WRITE_S / settings.speed
+        self._played = programme.drive.kind if programme.drive else None
         self._sensors = sensors
         self._controller = controller
         self._watchdog = watchdog
@@ -55,7 +58,7 @@ class Session:
                 replace(channel, role=channel.role or ("response" if row else "reference"))
                 for row, channel in enumerate(sensors.channels)
             )
-        self._steps = self._follow_schedule()
+        self._steps = chain(self._discard(sensors.settle_s), programme.run(self))
 
     @property
     def drive_rms_v(self) -> float | None:
@@ -79,59 +82,52 @@ class Session:
             player = self._controller.player
             self._controller.aim(None)
             player.finish()
+            deadline_s = time.monotonic() + self._ramp_down_s + LONGEST_CALL_S
             while player.is_playing:
+                if time.monotonic() > deadline_s:
+                    raise DeviceError("the output did not ramp down in time", Recovery.RECONNECT)
                 self._read(self._block_samples)
             player.check()
 
-    def _follow_schedule(self) -> _Steps:
-        excitation = self._excitation
-        yield from self._discard(self._sensors.settle_s)
-        while True:
-            for level in excitation.levels_rms:
-                yield from self._reach(level)
-                self.phase = "running"
-                for _ in (
-                    count() if excitation.is_continuous else range(excitation.segments_per_level)
-                ):
-                    yield from self._take_segment()
-            if excitation.rest_s:
-                self.phase = "resting"
-                if self._controller:
-                    self._controller.aim(None)
-                yield from self._discard(excitation.rest_s)
-
-    def _discard(self, duration_s: float) -> _Steps:
-        for _ in range(0, round(duration_s * self._sensors.sample_rate_hz), self._block_samples):
-            self._read(self._block_samples)
-            yield None
-
-    def _reach(self, level: float) -> _Steps:
+    def reach(self, level_rms: float) -> Steps:
         if self._controller:
             if self._watchdog and self._controller.player.is_silent:
                 yield from self._catch_up(self._watchdog)
-            self._controller.aim(level)
+            self._controller.aim(level_rms)
             while not self._controller.is_holding:
                 self._read(self._block_samples)
                 yield None
 
-    def _catch_up(self, watchdog: Watchdog) -> _Steps:
+    def take_segment(self) -> Steps:
+        self.phase = "running"
+        sensors, length = self._sensors, self._segment_samples
+        samples = np.empty((len(sensors.channels), length), dtype=np.float32)
+        record = TimeRecord(
+            self._channels, samples, sensors.sample_rate_hz, excitation=self._played
+        )
+        for start in range(0, length, self._block_samples):
+            stop = min(start + self._block_samples, length)
+            samples[:, start:stop] = self._read(stop - start)
+            yield record if stop == length else None
+
+    def rest(self, duration_s: float) -> Steps:
+        self.phase = "resting"
+        if self._controller:
+            self._controller.aim(None)
+        yield from self._discard(duration_s)
+
+    def _discard(self, duration_s: float) -> Steps:
+        for _ in range(0, round(duration_s * self._sensors.sample_rate_hz), self._block_samples):
+            self._read(self._block_samples)
+            yield None
+
+    def _catch_up(self, watchdog: Watchdog) -> Steps:
         deadline_s = time.monotonic() + _CATCH_UP_S
         while not watchdog.has_margin:
             if time.monotonic() > deadline_s:
                 raise watchdog.stale_error()
             self._read(self._block_samples)
             yield None
-
-    def _take_segment(self) -> _Steps:
-        sensors, length = self._sensors, self._segment_samples
-        samples = np.empty((len(sensors.channels), length), dtype=np.float32)
-        kind = self._excitation.kind
-        played = kind if self._controller and kind != "listen" else None
-        record = TimeRecord(self._channels, samples, sensors.sample_rate_hz, excitation=played)
-        for start in range(0, length, self._block_samples):
-            stop = min(start + self._block_samples, length)
-            samples[:, start:stop] = self._read(stop - start)
-            yield record if stop == length else None
 
     def _read(self, sample_count: int) -> NDArray[np.float32]:
         block = self._sensors.read(sample_count)
@@ -147,37 +143,34 @@ def open_session(
     device: Device, settings: AcquisitionSettings, usual_gain: float | None = None
 ) -> Iterator[Session]:
     """Start the streams of a connected device. Leaving cuts a drive that has not ramped down."""
+    programme = settings.programme
     sensors = device.open_input(settings.sample_rate_hz, _INPUT_BUFFER_S * settings.speed)
     with closing(sensors), ExitStack() as stack:
-        if settings.shakes:
-            session = stack.enter_context(_driving(device, sensors, settings, usual_gain))
-        else:
-            session = Session(settings, sensors)
+        controller = watchdog = None
+        if drive := programme.drive:
+            driving = _driving(device, sensors, settings, drive, usual_gain)
+            controller, watchdog = stack.enter_context(driving)
         sensors.start()
-        yield session
+        yield Session(settings, programme, sensors, controller, watchdog)
 
 
 @contextmanager
 def _driving(
-    device: Device, sensors: InputStream, settings: AcquisitionSettings, usual_gain: float | None
-) -> Iterator[Session]:
-    excitation = settings.excitation
+    device: Device,
+    sensors: InputStream,
+    settings: AcquisitionSettings,
+    drive: Drive,
+    usual_gain: float | None,
+) -> Iterator[tuple[Controller, Watchdog]]:
     guard = PeakGuard(settings.limits, sensors.channels, settings.input_gain)
-    peak_v = settings.limits.drive_peak_v or FULL_SCALE_V
+    peak_v = settings.limits.largest_v
     with closing(device.open_output(settings.sample_rate_hz, settings.queue_s, peak_v)) as output:
-        signal: Signal
-        equaliser = None
-        if excitation.frequency_hz is not None:
-            signal = Sine(excitation.frequency_hz, output.sample_rate_hz)
-        else:
-            signal = Noise(excitation.noise_band_hz, output.sample_rate_hz, np.random.default_rng())
-            if excitation.flatten:
-                equaliser = Equaliser(signal, excitation.noise_band_hz, excitation.averaging_s)
+        signal, shaper = drive.begin(output.sample_rate_hz)
         player = Player(
             output,
             signal,
             peak_v=peak_v,
-            ramp_s=excitation.ramp_s,
+            ramp_s=settings.excitation.ramp_s,
             block_s=settings.block_s,
             queue_s=settings.queue_s,
         )
@@ -185,9 +178,9 @@ def _driving(
             sensors,
             player,
             guard,
-            equaliser,
-            largest_rms_v=peak_v / excitation.crest_factor,
-            window_s=excitation.averaging_s,
+            shaper,
+            largest_rms_v=peak_v / drive.crest_factor,
+            window_s=drive.averaging_s,
             usual_gain=usual_gain,
         )
         feedback = FeedbackAge(sensors, speed=settings.speed, keeps_time=settings.is_hardware)
@@ -195,7 +188,7 @@ def _driving(
         watchdog = Watchdog(player, feedback, device.cut_output, limit_s)
         try:
             with _playing(player, watchdog):
-                yield Session(settings, sensors, controller, watchdog)
+                yield controller, watchdog
         except LostFeedbackError:
             watchdog.check_output()  # If that failed first, the reference was right to fall silent.
             raise

@@ -7,7 +7,10 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from boltwatch.acquisition.backends.ni.sensors import LOWEST_DRIVE_HZ, coupling_gain
 from boltwatch.acquisition.backends.ni.settings import NiSettings
 from boltwatch.acquisition.backends.settings import DeviceSettings, SimulatedSettings, Simulation
-from boltwatch.acquisition.drive.settings import Excitation, Limits
+from boltwatch.acquisition.drive.limits import Limits
+from boltwatch.acquisition.programmes.interface import Programme
+from boltwatch.acquisition.programmes.schedule import choose_programme
+from boltwatch.acquisition.programmes.settings import Excitation
 from boltwatch.acquisition.settings import Settings
 
 MAX_SEGMENT_SAMPLES = 2**25
@@ -52,6 +55,10 @@ class AcquisitionSettings(Settings):
         return self.excitation.kind != "listen" and self.device.kind != "replay"
 
     @property
+    def programme(self) -> Programme:
+        return choose_programme(self.excitation, shakes=self.shakes)
+
+    @property
     def band_is_the_rigs(self) -> bool:
         """Whether the noise takes the band of a simulated structure's modes."""
         excitation = self.excitation
@@ -70,7 +77,8 @@ class AcquisitionSettings(Settings):
     @property
     def input_gain(self) -> float:
         """The least share of the driven motion that the input passes."""
-        return coupling_gain(self.excitation.lowest_hz) if self.is_hardware else 1.0
+        drive = self.programme.drive
+        return coupling_gain(drive.band_hz[0]) if drive and self.is_hardware else 1.0
 
     @property
     def block_s(self) -> float:
@@ -81,6 +89,11 @@ class AcquisitionSettings(Settings):
     def queue_s(self) -> float:
         """The length of the drive's queue, in signal time."""
         return 3 * self.block_s if self.time_can_wait else self.drive_queue_s * self.speed
+
+    @property
+    def ramp_down_s(self) -> float:
+        """The real time from a stop to 0 V."""
+        return (self.queue_s + self.excitation.ramp_s) / self.speed
 
     @property
     def segment_interval_s(self) -> float:
@@ -103,8 +116,8 @@ class AcquisitionSettings(Settings):
     @property
     def _correction_s(self) -> float:
         """The signal time that it takes to change the level and measure the result."""
-        excitation = self.excitation
-        return self.queue_s + excitation.ramp_s + excitation.averaging_s if self.shakes else 0
+        drive = self.programme.drive
+        return self.queue_s + self.excitation.ramp_s + drive.averaging_s if drive else 0
 
     def with_rig_band(self) -> Self:
         """Fill in the band of a simulated structure's modes, where the settings name none."""
@@ -129,10 +142,10 @@ class AcquisitionSettings(Settings):
 
     @model_validator(mode="after")
     def _check_rates(self) -> Self:
-        passband_hz = _PASSBAND_RATIO * self.sample_rate_hz
-        if self.shakes and not self.band_is_the_rigs and self.excitation.highest_hz > passband_hz:
+        drive, passband_hz = self.programme.drive, _PASSBAND_RATIO * self.sample_rate_hz
+        if drive and not self.band_is_the_rigs and drive.band_hz[1] > passband_hz:
             raise ValueError(
-                f"the excitation reaches {self.excitation.highest_hz:g} Hz, but sample_rate_hz = "
+                f"the excitation reaches {drive.band_hz[1]:g} Hz, but sample_rate_hz = "
                 f"{self.sample_rate_hz:g} carries only {passband_hz:g} Hz: lower the excitation's "
                 "band_hz or frequency_hz, or raise the rate"
             )
@@ -158,13 +171,13 @@ class AcquisitionSettings(Settings):
 
     @model_validator(mode="after")
     def _check_hardware_limits(self) -> Self:
-        if not (isinstance(self.device, NiSettings) and self.shakes):
+        if not (isinstance(self.device, NiSettings) and (drive := self.programme.drive)):
             return self
         if self.device.output_channel is None:
             raise ValueError('set device.output_channel, or excitation.kind = "listen"')
         if missing := [f"limits.{name}" for name, limit in self.limits if limit is None]:
             raise ValueError(f"a real shaker needs its limits: set {', '.join(missing)}")
-        if (lowest_hz := self.excitation.lowest_hz) < LOWEST_DRIVE_HZ:
+        if (lowest_hz := drive.band_hz[0]) < LOWEST_DRIVE_HZ:
             raise ValueError(
                 f"the excitation reaches down to {lowest_hz:g} Hz, where the input's AC coupling "
                 "hides motion from the limits: raise the excitation's band_hz or frequency_hz to "

@@ -1,6 +1,9 @@
 """What a worker keeps on disk. Each file is one line of JSON, which a binary body may follow."""
 
+import threading
+from collections.abc import Callable
 from pathlib import Path
+from queue import SimpleQueue
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -9,6 +12,10 @@ from boltwatch.acquisition.files.atomic import make_folder, replacing
 from boltwatch.records.errors import BadInputError
 
 FORMAT_VERSION = 1
+_LAST_WRITE_S = 5.0
+
+Defer = Callable[[Callable[[], None]], None]
+"""Has a write made soon, after those that it was given before."""
 
 
 class NewerFormatError(BadInputError):
@@ -49,3 +56,23 @@ def load_header(path: Path, kind: type[_H]) -> _H:
 
 def load_body(path: Path) -> bytes:
     return path.read_bytes().partition(b"\n")[2]
+
+
+class Writer:
+    """Writes for the thread that reads the sensors, whose feedback a slow disk would make stale."""
+
+    def __init__(self) -> None:
+        self._writes: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._write, name="state files", daemon=True)
+        self.defer: Defer = self._writes.put
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._writes.put(None)
+        self._thread.join(_LAST_WRITE_S)
+
+    def _write(self) -> None:
+        while write := self._writes.get():
+            write()

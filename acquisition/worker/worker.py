@@ -8,18 +8,18 @@ from pathlib import Path
 from uuid import uuid4
 
 from boltwatch.acquisition.device import Device, DeviceError, Recovery
-from boltwatch.acquisition.drive.errors import AbortError, GainLostError
+from boltwatch.acquisition.drive.limits import AbortError, GainLostError
 from boltwatch.acquisition.worker.backoff import Backoff
-from boltwatch.acquisition.worker.gain_memory import GainMemory
 from boltwatch.acquisition.worker.gaps import GapTracker
 from boltwatch.acquisition.worker.heartbeat import Heartbeat
-from boltwatch.acquisition.worker.latch import Latch
+from boltwatch.acquisition.worker.memory import GainMemory, Latch
 from boltwatch.acquisition.worker.messages import Orders, Phase, ServiceLink, WorkerReport
 from boltwatch.acquisition.worker.permission import Permission
 from boltwatch.acquisition.worker.session import Session, open_session
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.acquisition.worker.spool import Spool
 from boltwatch.acquisition.worker.spool_sender import SpoolSender
+from boltwatch.acquisition.worker.state_files import Writer
 from boltwatch.acquisition.worker.station import Station
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.record import Segment, TimeRecord
@@ -43,9 +43,10 @@ class Worker:
         self._id = uuid4().hex
         self._is_shutting_down = False
         self._latch = Latch(state_dir / "abort.json")
-        self._gains = GainMemory(state_dir / "gain.json", settings)
+        self._writer = Writer()
+        self._gains = GainMemory(state_dir / "gain.json", settings, self._writer.defer)
         self._spool = Spool(state_dir / "spool", settings.spool_budget_mb * 1e6)
-        self._gaps = GapTracker(state_dir, self._spool.put_gap)
+        self._gaps = GapTracker(state_dir, self._spool.put_gap, self._writer.defer)
         self._spool_sender = SpoolSender(self._spool, link)
         self._heartbeat = Heartbeat(link, lambda: self._report)
         self._backoff = Backoff(first_s=0.25, longest_s=10.0)
@@ -72,6 +73,7 @@ class Worker:
         self._show_idle()
         self._heartbeat.start()
         self._spool_sender.start()
+        self._writer.start()
         try:
             self._step()
             while not self._is_shutting_down:
@@ -80,6 +82,7 @@ class Worker:
             self._gaps.hand_over()
             self._spool_sender.stop()
             self._heartbeat.stop()
+            self._writer.stop()
         if not self._is_zeroed:
             _log.error("the output may not be at 0 V: %s", self._trouble or "the device failed")
         return self._is_zeroed

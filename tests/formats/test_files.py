@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from boltwatch.acquisition.worker.gain_memory import GainMemory
+from boltwatch.acquisition.worker.memory import GainMemory
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.acquisition.worker.station import build_station
 from boltwatch.acquisition.worker.worker import Worker
@@ -87,7 +87,7 @@ def test_the_mark_of_acquiring_dates_the_gap_after_a_power_cut(folder):
 
 
 def test_the_shakers_gain_is_remembered(folder):
-    assert GainMemory(folder / "gain.json", AcquisitionSettings()).gain == 19.5
+    assert GainMemory(folder / "gain.json", AcquisitionSettings(), defer=None).gain == 19.5
 
 
 def test_the_file_that_init_wrote_means_what_it_says(tmp_path):

@@ -8,7 +8,7 @@ from fastapi import Body as JsonBody
 from boltwatch.acquisition.backends.ni.settings import NiSettings
 from boltwatch.acquisition.backends.settings import Simulation
 from boltwatch.acquisition.backends.simulator.state import SimulatorState
-from boltwatch.acquisition.drive.settings import Excitation
+from boltwatch.acquisition.programmes.settings import Excitation
 from boltwatch.service.api.parameters import Operator, ThePlant, TheRig, Viewer, Worker
 from boltwatch.service.store.paging import Stored
 

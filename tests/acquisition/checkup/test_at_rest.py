@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from boltwatch.acquisition.checkup.at_rest import check_at_rest
+from boltwatch.acquisition.checkup.findings import check_at_rest
 from boltwatch.records.record import Channel, TimeRecord
 
 TIMES_S = np.arange(10240) / 5120

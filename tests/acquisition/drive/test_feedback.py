@@ -1,6 +1,6 @@
 import pytest
 
-from boltwatch.acquisition.drive.feedback import FeedbackAge
+from boltwatch.acquisition.drive.watchdog import FeedbackAge
 
 
 class Sensors:

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boltwatch.acquisition.drive.errors import AbortError
-from boltwatch.acquisition.drive.limiter import Limiter
+from boltwatch.acquisition.drive.limits import AbortError
+from boltwatch.acquisition.drive.player import Limiter
 
 
 def test_it_is_silent_until_told_otherwise():

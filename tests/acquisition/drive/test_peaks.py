@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
 
-from boltwatch.acquisition.drive.errors import AbortError
-from boltwatch.acquisition.drive.peaks import PeakGuard
-from boltwatch.acquisition.drive.settings import Limits
+from boltwatch.acquisition.drive.limits import AbortError, Limits, PeakGuard
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.record import Channel
 

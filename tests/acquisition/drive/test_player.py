@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from boltwatch.acquisition.backends.simulator.device import SimulatedOutput
-from boltwatch.acquisition.drive.errors import AbortError
+from boltwatch.acquisition.drive.limits import AbortError
 from boltwatch.acquisition.drive.player import Player
-from boltwatch.acquisition.drive.signals import Noise, Sine
+from boltwatch.acquisition.programmes.noise import Noise
+from boltwatch.acquisition.programmes.sine import Sine
 from tests.waiting import wait_for
 
 RATE_HZ = 1000

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from boltwatch.acquisition.drive.errors import AbortError, LostFeedbackError
+from boltwatch.acquisition.drive.limits import AbortError, LostFeedbackError
 from boltwatch.acquisition.drive.regulator import Regulator
 
 LARGEST_V = 1.0

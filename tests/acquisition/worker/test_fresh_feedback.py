@@ -12,7 +12,7 @@ from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
 from boltwatch.acquisition.backends.ni.device import NiDevice
 from boltwatch.acquisition.backends.simulator.state import RigDesign
 from boltwatch.acquisition.device import DeviceError, Recovery
-from boltwatch.acquisition.drive.feedback import FeedbackAge
+from boltwatch.acquisition.drive.watchdog import FeedbackAge
 from boltwatch.acquisition.worker import session as session_module
 from boltwatch.acquisition.worker.session import open_session
 from boltwatch.acquisition.worker.settings import AcquisitionSettings

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from boltwatch.acquisition.worker.latch import Latch
+from boltwatch.acquisition.worker.memory import Latch
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows opens no folder")
 

@@ -1,5 +1,7 @@
+import threading
 from contextlib import contextmanager
 from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +13,9 @@ from boltwatch.acquisition.backends.simulator.device import (
 )
 from boltwatch.acquisition.backends.simulator.state import SimulatorState
 from boltwatch.acquisition.device import DeviceError
-from boltwatch.acquisition.drive.errors import AbortError, LostFeedbackError
+from boltwatch.acquisition.drive.limits import AbortError, LostFeedbackError
+from boltwatch.acquisition.drive.player import Player
+from boltwatch.acquisition.programmes.sine import SineDrive
 from boltwatch.acquisition.worker.session import open_session
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 
@@ -206,3 +210,28 @@ def test_a_stop_while_the_sensors_settle_is_no_over_level(monkeypatch):
         session.advance()
         session.ramp_down()
         assert session.drive_rms_v == 0
+
+
+def test_a_session_runs_any_programme_under_its_control_of_the_level(monkeypatch):
+    def falling(stage):
+        for level in (6, 2):
+            yield from stage.reach(level)
+            yield from stage.take_segment()
+
+    programme = SimpleNamespace(drive=SineDrive(300), run=falling)
+    monkeypatch.setattr(AcquisitionSettings, "programme", programme)
+    with running() as (session, _):
+        taken = records(session, 2)
+    assert [record.samples[0].std() for record in taken] == pytest.approx([6, 2], rel=0.03)
+    assert taken[0].excitation == "sine"
+
+
+def test_a_ramp_that_never_ends_is_cut_and_a_stuck_player_is_left(monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr(Player, "_play_out", lambda _: released.wait(120))
+    monkeypatch.setattr(SimulatedInput, "read", lambda _, count: np.zeros((2, count), np.float32))
+    for module in ("worker.session", "drive.player"):
+        monkeypatch.setattr(f"boltwatch.acquisition.{module}.LONGEST_CALL_S", 0.05)
+    with pytest.raises(DeviceError, match="did not ramp down in time"), running() as (session, _):
+        session.ramp_down()
+    released.set()

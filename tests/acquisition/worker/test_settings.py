@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from boltwatch.acquisition.drive.errors import AbortError
-from boltwatch.acquisition.drive.peaks import PeakGuard
+from boltwatch.acquisition.drive.limits import AbortError, PeakGuard
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.records.record import Channel
 

@@ -298,7 +298,18 @@ def test_a_power_cut_leaves_a_gap_and_a_stop_leaves_none(service, working, tmp_p
 def test_the_gain_is_remembered_before_the_first_segment_is_complete(working, service, tmp_path):
     with working({"speed": 50}, segment_s=600):
         service.wait_for("running")
-        assert (tmp_path / "gain.json").exists()
+        wait_for((tmp_path / "gain.json").exists)
+
+
+def test_a_disk_that_hangs_does_not_hold_up_the_reads(working, service, tmp_path, monkeypatch):
+    released = threading.Event()
+    for name in ("fsync", "utime"):
+        monkeypatch.setattr(os, name, lambda *_: released.wait(120))
+    with working():
+        service.wait_for_segments(3)
+        assert not (tmp_path / "gain.json").exists()
+        released.set()
+    assert (tmp_path / "gain.json").exists()
 
 
 def test_a_worker_that_could_not_write_0_v_says_so_as_it_ends(service, tmp_path):

@@ -13,7 +13,6 @@ import psutil
 import pytest
 
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
-from boltwatch.service.workers import worker_process
 from boltwatch.service.workers.supervisor import Supervisor
 from tests.acquisition.backends.emulator.faulty import FaultControl
 from tests.acquisition.worker.scripted import ScriptedService
@@ -83,7 +82,7 @@ def test_a_hung_worker_is_killed_and_the_output_zeroed_even_at_shutdown(rig, mon
     worker = newest_worker()
     forbid_shaking(rig.control)
     worker.suspend()
-    monkeypatch.setattr(worker_process, "HUNG_S", 0)
+    monkeypatch.setattr("boltwatch.service.workers.supervisor.HUNG_S", 0)
     wait_for(lambda: not worker.is_running())
     monkeypatch.undo()
     rig.supervisor.stop()

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from boltwatch.acquisition.drive.equaliser import Equaliser
-from boltwatch.acquisition.drive.signals import Noise
+from boltwatch.acquisition.programmes.noise import Equaliser, Noise
 
 RATE_HZ = 8192
 BAND_HZ = (10, 2000)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.signal import welch
 
-from boltwatch.acquisition.drive.signals import Noise, Sine
+from boltwatch.acquisition.programmes.noise import Noise
+from boltwatch.acquisition.programmes.sine import Sine
 
 RATE_HZ = 25600
 

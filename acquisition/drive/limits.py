@@ -1,14 +1,57 @@
-"""The limits on what the sensors may read while the shaker runs."""
+"""The `limits` table of a rig, the guard of its peaks, and how the safeguards stop a run."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
-from boltwatch.acquisition.drive.errors import AbortError
-from boltwatch.acquisition.drive.settings import Limits
+from boltwatch.acquisition.settings import Settings
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.record import Channel
+
+FULL_SCALE_V = 10.0
+_Peak = Annotated[float, Field(gt=0, strict=True)]
+
+
+class AbortError(Exception):
+    """Shaking on would be unsafe. The message says why, and what to check before a reset."""
+
+
+class LostFeedbackError(AbortError):
+    """The reference does not show the drive that it should."""
+
+    def __init__(self, finding: str) -> None:
+        super().__init__(
+            f"lost feedback: {finding}. Check that the accelerometer is on the table, its cable, "
+            "and that the amplifier is on"
+        )
+
+
+class GainLostError(LostFeedbackError):
+    """The level takes far more drive than it used to, which an operator may have meant."""
+
+    def __init__(self, ratio: float) -> None:
+        super().__init__(
+            f"the level would take over {ratio:g} times the drive that it used to, "
+            "and a reset accepts that as the new normal"
+        )
+
+
+class Limits(Settings):
+    """What the rig must never exceed. Hardware that shakes needs all three."""
+
+    drive_peak_v: Annotated[_Peak, Field(le=FULL_SCALE_V)] | None = None
+    """No sample beyond this reaches the amplifier."""
+    reference_peak: _Peak | None = None
+    """The reference aborts the run beyond this, in its SI unit (m/s2)."""
+    response_peak: _Peak | dict[str, _Peak] | None = None
+    """Likewise for the responses: one value for all, or one for each by name."""
+
+    @property
+    def largest_v(self) -> float:
+        return self.drive_peak_v or FULL_SCALE_V
 
 
 class PeakGuard:

@@ -1,16 +1,13 @@
-"""The `excitation` and `limits` tables of a rig."""
+"""The `excitation` table of a rig."""
 
-import math
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
 from boltwatch.acquisition.settings import Settings
 
-FULL_SCALE_V = 10.0
 DEFAULT_BAND_HZ = (10.0, 2000.0)
 _LOWEST_HZ = 0.1
-_Peak = Annotated[float, Field(gt=0, strict=True)]
 
 
 class Excitation(Settings):
@@ -42,27 +39,6 @@ class Excitation(Settings):
     def noise_band_hz(self) -> tuple[float, float]:
         return self.band_hz or DEFAULT_BAND_HZ
 
-    @property
-    def lowest_hz(self) -> float:
-        return self.frequency_hz or self.noise_band_hz[0]
-
-    @property
-    def highest_hz(self) -> float:
-        return self.frequency_hz or self.noise_band_hz[1]
-
-    @property
-    def averaging_s(self) -> float:
-        """How much signal gives the level to about 1 %."""
-        if self.frequency_hz is not None:
-            return max(20 / self.frequency_hz, 0.5)
-        low_hz, high_hz = self.noise_band_hz
-        return max(3000 / (high_hz - low_hz), 1.0)
-
-    @property
-    def crest_factor(self) -> float:
-        """The room that the drive's peaks need above its RMS. Noise is clipped beyond it."""
-        return math.sqrt(2) if self.kind == "sine" else 3.0
-
     @model_validator(mode="after")
     def _check_kind(self) -> Self:
         if (self.kind == "sine") != (self.frequency_hz is not None):
@@ -77,14 +53,3 @@ class Excitation(Settings):
                     "and at least 10 Hz and 10 % wide"
                 )
         return self
-
-
-class Limits(Settings):
-    """What the rig must never exceed. Hardware that shakes needs all three."""
-
-    drive_peak_v: Annotated[_Peak, Field(le=FULL_SCALE_V)] | None = None
-    """No sample beyond this reaches the amplifier."""
-    reference_peak: _Peak | None = None
-    """The reference aborts the run beyond this, in its SI unit (m/s2)."""
-    response_peak: _Peak | dict[str, _Peak] | None = None
-    """Likewise for the responses: one value for all, or one for each by name."""

@@ -1,18 +1,58 @@
-"""What the reference has shown for each volt of drive, remembered across stops and restarts."""
+"""What a worker remembers across restarts: a latched abort, and the shaker's gain."""
 
 import logging
+from functools import partial
 from pathlib import Path
+from uuid import uuid4
 
 from pydantic import PositiveFloat
 
 from boltwatch.acquisition.files.atomic import remove
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
-from boltwatch.acquisition.worker.state_files import Header, NewerFormatError, load_header, save
+from boltwatch.acquisition.worker.state_files import (
+    Defer,
+    Header,
+    NewerFormatError,
+    load_header,
+    save,
+)
 from boltwatch.records.errors import BadInputError
 
 _WORTH_SAVING = 1.05
 
 _log = logging.getLogger(__name__)
+
+
+class Abort(Header, frozen=True):
+    id: str
+    reason: str
+
+
+class Latch:
+    """Holds an abort until an operator resets it. An unreadable file may have been one."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.abort: Abort | None = None
+        try:
+            self.abort = load_header(path, Abort)
+        except FileNotFoundError:
+            pass
+        except (BadInputError, OSError) as error:
+            self.abort = Abort(id=uuid4().hex, reason=f"an earlier abort cannot be read: {error}")
+
+    def trip(self, reason: str) -> None:
+        self.abort = Abort(id=uuid4().hex, reason=reason)
+        try:
+            save(self._path, self.abort)
+        except OSError as error:
+            _log.error("the abort will not outlast this worker: %s", error)
+
+    def reset(self, abort_id: str | None) -> None:
+        """Release the abort, if it is the one named."""
+        if self.abort is not None and self.abort.id == abort_id:
+            remove(self._path)
+            self.abort = None
 
 
 class _StoredGain(Header, frozen=True):
@@ -21,9 +61,13 @@ class _StoredGain(Header, frozen=True):
 
 
 class GainMemory:
-    """Without it, an accelerometer that came loose during a pause would wind the drive up."""
+    """What the reference has shown for each volt of drive.
 
-    def __init__(self, path: Path, settings: AcquisitionSettings) -> None:
+    Without it, an accelerometer that came loose during a pause would wind the drive up.
+    """
+
+    def __init__(self, path: Path, settings: AcquisitionSettings, defer: Defer) -> None:
+        self._defer = defer
         self.gain: float | None = None
         self._path: Path | None = path
         signal = {"kind": True, "band_hz": True, "flatten": True, "frequency_hz": True}
@@ -48,6 +92,9 @@ class GainMemory:
 
     def _keep(self, gain: float | None) -> None:
         self.gain = gain
+        self._defer(partial(self._write, gain))
+
+    def _write(self, gain: float | None) -> None:
         try:
             if self._path and gain:
                 save(self._path, _StoredGain(measured_with=self._setup, gain=gain))

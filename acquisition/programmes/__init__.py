@@ -1,0 +1,1 @@
+"""The kinds of test: what the shaker plays, if anything, and when a record is taken."""

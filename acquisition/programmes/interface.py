@@ -1,0 +1,50 @@
+"""What a kind of test must provide, and what a session does for it."""
+
+from collections.abc import Iterator
+from typing import Literal, Protocol
+
+from boltwatch.acquisition.drive.controller import Shaper
+from boltwatch.acquisition.drive.player import Signal
+from boltwatch.records.record import TimeRecord
+
+Steps = Iterator[TimeRecord | None]
+"""One item for each block that is read, so that a stop never waits: the record that it ends."""
+
+
+class Stage(Protocol):
+    """A programme's only way to the rig, so that none can go round the limits."""
+
+    def reach(self, level_rms: float) -> Steps:
+        """Bring the reference to this level, and hold it there. With no drive it does nothing."""
+
+    def take_segment(self) -> Steps: ...
+
+    def rest(self, duration_s: float) -> Steps: ...
+
+
+class Drive(Protocol):
+    """What the shaker plays."""
+
+    kind: Literal["noise", "sine"]
+    """The excitation that its records state."""
+    band_hz: tuple[float, float]
+    """Its lowest and its highest frequency."""
+    measuring_band_hz: tuple[float, float]
+    """Where to look for the response to it."""
+    averaging_s: float
+    """How much signal gives the level to about 1 %."""
+    crest_factor: float
+    """The room that the drive's peaks need above its RMS. They are clipped beyond it."""
+    response_crest_factor: float
+    """The highest peak of a response in weeks, over its RMS."""
+
+    def begin(self, sample_rate_hz: float) -> tuple[Signal, Shaper | None]: ...
+
+
+class Programme(Protocol):
+    @property
+    def drive(self) -> Drive | None:
+        """None for one that leaves the shaker alone."""
+
+    def run(self, stage: Stage) -> Steps:
+        """It goes on until the session ends."""
