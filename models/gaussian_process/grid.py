@@ -66,7 +66,7 @@ def level_spectrum(levels: Floats, scale: float) -> Spectrum:
 
 @dataclass(frozen=True, eq=False)
 class GridGp(Stored):
-    """The posterior. `gp_fitting.fit_grid_gp` makes one."""
+    """The posterior. `fit_grid_gp` makes one."""
 
     frequencies_hz: Floats
     """Shape (lines,)."""

@@ -87,7 +87,7 @@ class DriverCalls:
             raise SessionError(grpc.StatusCode.ALREADY_EXISTS, f"Session {name} exists.")
         if is_new and earlier is not None:
             raise DriverError(Code.DUPLICATE_TASK, f"The driver has a task {name}.")
-        self._chassis.tasks.setdefault(name, Task(name, self._chassis.bus))
+        self._chassis.tasks.setdefault(name, Task(name))
         return {"task": {"name": name}, "new_session_initialized": is_new}
 
     def GetTaskAttributeString(self, request: Any) -> Reply:
@@ -138,12 +138,12 @@ class DriverCalls:
         return {"value_raw": _attribute(request, {Attribute.CHANNEL_CHAN_TYPE: kind.value})}
 
     def GetChanAttributeUInt32(self, request: Any) -> Reply:
-        task = self._verified_task(request)
-        return {"value": _usb_attribute(request, task, task.usb_transfer_bytes)}
+        return {"value": _attribute(request, self._verified_task(request).transfer_sizes)}
 
     def SetChanAttributeUInt32(self, request: Any) -> None:
-        task = self._idle_task(request)
-        task.usb_transfer_bytes = _usb_attribute(request, task, request.value)
+        sizes = self._idle_task(request).transfer_sizes
+        _attribute(request, sizes)
+        sizes[request.attribute_raw] = request.value
 
     def CfgSampClkTiming(self, request: Any) -> None:
         _require(request.sample_mode_raw == AcquisitionType.CONTINUOUS.value, "continuous tasks")
@@ -293,11 +293,6 @@ def _attribute(request: Any, values: dict[Attribute, Any]) -> Any:
             f"Property {request.attribute_raw:#x} is not supported.",
         )
     return values[request.attribute_raw]
-
-
-def _usb_attribute(request: Any, task: Task, value: int) -> Any:
-    sizes = (Attribute.CHANNEL_AI_USB_XFER_REQ_SIZE, Attribute.CHANNEL_AO_USB_XFER_REQ_SIZE)
-    return _attribute(request, {sizes[task.is_output]: value} if task.bus == "usb" else {})
 
 
 def _require(is_met: bool, feature: str) -> None:

@@ -10,7 +10,6 @@ from boltwatch.acquisition.backends.emulator.tasks import DriverError, Task, Tas
 from boltwatch.acquisition.backends.emulator.wiring import (
     OUTPUT_CHANNEL,
     OUTPUT_MODULE,
-    Bus,
     fitted_modules,
 )
 from boltwatch.acquisition.backends.ni.sensors import module_of
@@ -20,10 +19,9 @@ from boltwatch.acquisition.backends.simulator.state import SimulatorState
 class Chassis:
     """Tasks stay until they are cleared, whatever becomes of the client that made them."""
 
-    def __init__(self, bench: Bench, clock_drift_ppm: float, bus: Bus) -> None:
+    def __init__(self, bench: Bench, clock_drift_ppm: float) -> None:
         self.bench = bench
-        self.bus = bus
-        self.modules = fitted_modules(bench.sensors, bus)
+        self.modules = fitted_modules(bench.sensors)
         self.tasks: dict[str, Task] = {}
         self.counters = Counters()
         self.output_v = 0.0

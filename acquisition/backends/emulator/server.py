@@ -18,7 +18,6 @@ from boltwatch.acquisition.backends.emulator.chassis import Chassis
 from boltwatch.acquisition.backends.emulator.control import CONTROL_SERVICE, Counters
 from boltwatch.acquisition.backends.emulator.messages import MESSAGES
 from boltwatch.acquisition.backends.emulator.tasks import DriverError
-from boltwatch.acquisition.backends.emulator.wiring import Bus
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from boltwatch.records.errors import BadInputError
 
@@ -39,7 +38,6 @@ class Emulator:
 
     `speed` is seconds of signal per second; at 0, time passes only in `advance`.
     `clock_drift_ppm` is how much faster the output's clock runs than the input's.
-    `bus` decides which transfer buffers lie between the driver and the modules.
     """
 
     def __init__(
@@ -49,10 +47,9 @@ class Emulator:
         speed: float = 1.0,
         clock_drift_ppm: float = 0.0,
         port: int = 0,
-        bus: Bus = "controller",
     ) -> None:
         bench = Bench(design or RigDesign(), state or SimulatorState())
-        self._chassis = Chassis(bench, clock_drift_ppm, bus)
+        self._chassis = Chassis(bench, clock_drift_ppm)
         self._speed = speed
         self._clock = threading.Condition()
         self._calls = DriverCalls(self._chassis, self._clock)

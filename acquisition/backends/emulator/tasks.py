@@ -8,7 +8,7 @@ import numpy as np
 from nidaqmx.error_codes import DAQmxErrors as Code
 from numpy.typing import NDArray
 
-from boltwatch.acquisition.backends.emulator.wiring import Bus
+from boltwatch.acquisition.backends.emulator.messages import Attribute
 from boltwatch.acquisition.backends.ni.sensors import IEPE_CURRENT_A, module_of
 
 _INPUT_TOP_RATE_HZ = 51200
@@ -17,11 +17,6 @@ _OUTPUT_TOP_RATE_HZ = 100_000
 _OUTPUT_TIMEBASE_HZ = 80e6
 _OUTPUT_RANGE_V = 10.0
 _DEFAULT_INPUT_BUFFER = 100_000
-# NI's documentation gives none of these sizes. They are large, so that relying on small ones fails.
-_DEFAULT_USB_TRANSFER_BYTES = 32768
-_USB_TRANSFERS_AT_ONCE = 4
-_ETHERNET_OUTPUT_BYTES = 131072
-_INPUT_SAMPLE_BYTES, _OUTPUT_SAMPLE_BYTES = 4, 2
 
 
 class DriverError(Exception):
@@ -78,11 +73,11 @@ class Task:
     """Its defaults are the driver's, including those that are unsafe for a shaker."""
 
     name: str
-    bus: Bus = "controller"
-    usb_transfer_bytes: int = _DEFAULT_USB_TRANSFER_BYTES
     channels: list[TaskChannel] = field(default_factory=list)
     requested_rate_hz: float | None = None
     buffer_size: int | None = None
+    transfer_sizes: dict[Attribute, int] = field(default_factory=dict)
+    """In bytes. Only a USB chassis has any."""
     regenerates: bool = True
     starts_on_read: bool = True
     is_running: bool = False
@@ -122,25 +117,12 @@ class Task:
 
     @property
     def room(self) -> int:
-        size = self.buffer_size or _DEFAULT_INPUT_BUFFER
-        if self.is_output and self.is_running:
-            size += self._bytes_beyond_host // _OUTPUT_SAMPLE_BYTES
-        return size - self.queue.count
+        return (self.buffer_size or _DEFAULT_INPUT_BUFFER) - self.queue.count
 
     @property
     def readable(self) -> int:
-        """Samples of an input that have reached the host. On USB they come in whole transfers."""
-        if self.bus != "usb":
-            return self.queue.count
-        per_transfer = max(self.usb_transfer_bytes // (_INPUT_SAMPLE_BYTES * len(self.channels)), 1)
-        return self.queue.count - self.converted % per_transfer
-
-    @property
-    def _bytes_beyond_host(self) -> int:
-        """Drive that has left the host's buffer, making room there, long before it is generated."""
-        if self.bus == "usb":
-            return _USB_TRANSFERS_AT_ONCE * self.usb_transfer_bytes
-        return _ETHERNET_OUTPUT_BYTES if self.bus == "ethernet" else 0
+        """Samples of an input that have reached the host: on a controller, all of them."""
+        return self.queue.count
 
     def verify(self) -> None:
         """Like the driver, judge the settings only once they are used or asked for."""

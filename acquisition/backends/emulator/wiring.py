@@ -1,7 +1,5 @@
 """Which modules the emulated chassis holds, and what is wired to them."""
 
-from typing import Literal
-
 from boltwatch.acquisition.backends.ni.sensors import (
     INPUT_RANGE_V,
     Accelerometer,
@@ -18,10 +16,6 @@ CHASSIS = "cDAQ1"
 OUTPUT_MODULE = "cDAQ1Mod2"
 OUTPUT_CHANNEL = f"{OUTPUT_MODULE}/ao0"
 CHANNELS_PER_MODULE = 4
-
-Bus = Literal["controller", "usb", "ethernet"]
-"""How the driver reaches the modules."""
-_CHASSIS_PRODUCTS = {"controller": "cDAQ-9134", "usb": "cDAQ-9174", "ethernet": "cDAQ-9185"}
 
 
 def wired_sensors(design: RigDesign) -> tuple[Sensor, ...]:
@@ -44,14 +38,14 @@ def wired_sensors(design: RigDesign) -> tuple[Sensor, ...]:
     return tuple(sensors)
 
 
-def fitted_modules(sensors: tuple[Sensor, ...], bus: Bus) -> dict[str, tuple[str, list[str]]]:
+def fitted_modules(sensors: tuple[Sensor, ...]) -> dict[str, tuple[str, list[str]]]:
     """Each device's name, with its product type and its physical channels."""
 
     def channels(module: str, prefix: str) -> list[str]:
         return [f"{module}/{prefix}{number}" for number in range(CHANNELS_PER_MODULE)]
 
     modules = {
-        CHASSIS: (_CHASSIS_PRODUCTS[bus], []),
+        CHASSIS: ("cDAQ-9134", []),
         OUTPUT_MODULE: ("NI 9263", channels(OUTPUT_MODULE, "ao")),
     }
     for module in {module_of(sensor.channel) for sensor in sensors}:

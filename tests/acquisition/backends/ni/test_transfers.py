@@ -5,15 +5,56 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from boltwatch.acquisition.backends.emulator import calls
+from boltwatch.acquisition.backends.emulator.messages import Attribute
 from boltwatch.acquisition.backends.emulator.server import Emulator
+from boltwatch.acquisition.backends.emulator.tasks import Task
 from boltwatch.acquisition.backends.ni import streams
 from boltwatch.acquisition.device import DeviceError
 from tests.waiting import wait_for
 
+# NI's documentation gives none of these sizes. They are large, so that relying on small ones fails.
+_DEFAULT_USB_TRANSFER_BYTES = 32768
+_USB_TRANSFERS_AT_ONCE = 4
+_ETHERNET_OUTPUT_BYTES = 131072
+_INPUT_SAMPLE_BYTES, _OUTPUT_SAMPLE_BYTES = 4, 2
 
-@pytest.fixture(params=["controller", "usb", "ethernet"])
-def emulator(request):
-    with Emulator(speed=0, bus=request.param) as emulator:
+
+class EthernetTask(Task):
+    bytes_beyond_host = _ETHERNET_OUTPUT_BYTES
+    """Drive that has left the host's buffer, making room there, long before it is generated."""
+
+    @property
+    def room(self):
+        is_generating = self.is_output and self.is_running
+        return super().room + is_generating * self.bytes_beyond_host // _OUTPUT_SAMPLE_BYTES
+
+
+class UsbTask(EthernetTask):
+    def verify(self):
+        super().verify()
+        self.transfer_sizes.setdefault(self._size_attribute, _DEFAULT_USB_TRANSFER_BYTES)
+
+    @property
+    def _size_attribute(self):
+        return Attribute[f"CHANNEL_{'AO' if self.is_output else 'AI'}_USB_XFER_REQ_SIZE"]
+
+    @property
+    def bytes_beyond_host(self):
+        return _USB_TRANSFERS_AT_ONCE * self.transfer_sizes[self._size_attribute]
+
+    @property
+    def readable(self):
+        """Samples reach the host in whole transfers."""
+        size_bytes = self.transfer_sizes[self._size_attribute]
+        per_transfer = max(size_bytes // (_INPUT_SAMPLE_BYTES * len(self.channels)), 1)
+        return self.queue.count - self.converted % per_transfer
+
+
+@pytest.fixture(params=[Task, UsbTask, EthernetTask])
+def emulator(request, monkeypatch):
+    monkeypatch.setattr(calls, "Task", request.param)
+    with Emulator(speed=0) as emulator:
         yield emulator
 
 
