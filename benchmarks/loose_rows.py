@@ -23,7 +23,7 @@ from boltwatch.models.features import Features, Labels
 from boltwatch.models.learners.validation import number_classes
 from boltwatch.models.patterns.diagnosis import UNKNOWN, PatternDiagnosis
 from boltwatch.models.patterns.ensembles import Ensemble, first_step, fit_members, loose_rows
-from boltwatch.models.patterns.shape_detector import DicDetector
+from boltwatch.models.patterns.recogniser import DicDetector
 from boltwatch.models.settings import TrainingSettings
 from boltwatch.models.training import LabelledRecord, train_baseline
 from boltwatch.records.record import Conditions

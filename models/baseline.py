@@ -95,12 +95,12 @@ class Baseline:
         try:
             arranged = self._arrange(record)
             features = self.extractor.extract(arranged, believed, with_curve or self.uses_curve)
+            assessment = self.judge(features)
+            if assessment.verdict == "invalid":
+                return Examined(assessment)
+            fingerprint = self.extractor.fingerprint(arranged, self.detector.scatters)
         except InvalidMeasurementError as error:
             return Examined(_refusal(error))
-        assessment = self.judge(features)
-        if assessment.verdict == "invalid":
-            return Examined(assessment)
-        fingerprint = self.extractor.fingerprint(arranged, self.detector.scatters)
         return Examined(assessment, fingerprint, features.curve if with_curve else None)
 
     def extract(
@@ -214,9 +214,9 @@ class Baseline:
         )
 
     @classmethod
-    def from_bytes(cls, packed: bytes) -> Self:
-        """Raises `UnreadableBaselineError` if the bytes are damaged or of a newer format."""
-        state = unpack_state(packed)
+    def from_bytes(cls, packed: bytes, *, is_upload: bool = False) -> Self:
+        """Raises `UnreadableBaselineError` if it is damaged, too new, or its plug-in is missing."""
+        state = unpack_state(packed, is_upload=is_upload)
         try:
             if state["format_version"] != FORMAT_VERSION:
                 raise UnreadableBaselineError(

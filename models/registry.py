@@ -4,11 +4,15 @@ Baselines store the names, which therefore cannot change. The paths can.
 """
 
 from collections.abc import Sequence
-from importlib import import_module
-from typing import Any
+from pkgutil import resolve_name
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
 
 from boltwatch.models.detectors.interface import Detector
+from boltwatch.models.detectors.plugin import installed_plugins
 from boltwatch.models.diagnoses.interface import Diagnosis
+from boltwatch.models.errors import TrainingRefusedError
 from boltwatch.models.features import Labels
 from boltwatch.models.settings import TrainingSettings
 from boltwatch.models.state import State
@@ -16,11 +20,14 @@ from boltwatch.records.record import Kind
 
 DETECTORS = {
     "auto": "boltwatch.models.detectors.auto:AutoDetector",
-    "dic": "boltwatch.models.patterns.shape_detector:DicDetector",
     "gmm": "boltwatch.models.mixture.detector:GmmDetector",
     "gp-curve": "boltwatch.models.gaussian_process.detectors:GpCurveDetector",
     "gp-surface": "boltwatch.models.gaussian_process.detectors:GpSurfaceDetector",
     "frac": "boltwatch.models.frac.detector:FracDetector",
+}
+_NEVER_CHOSEN = {
+    "dic": "boltwatch.models.patterns.recogniser:DicDetector",
+    "plug-in": "boltwatch.models.detectors.plugin:PluginDetector",
 }
 DIAGNOSES = {
     "torque/auto": "boltwatch.models.diagnoses.torque:ShiftTorque",
@@ -29,19 +36,46 @@ DIAGNOSES = {
     "pattern": "boltwatch.models.patterns.diagnosis:PatternDiagnosis",
     "crack": "boltwatch.models.cracks.diagnosis:CrackDiagnosis",
 }
-_PATHS = DETECTORS | DIAGNOSES
+_PATHS = DETECTORS | _NEVER_CHOSEN | DIAGNOSES
 
 
 def detector_names() -> list[str]:
-    """Those that a user may choose, the default first."""
-    return [name for name in DETECTORS if name != "dic"]
+    """Those that a user may choose: ours, with the default first, and then the plug-ins'."""
+    return [*DETECTORS, *sorted({plugin.name for plugin in installed_plugins()} - set(DETECTORS))]
+
+
+def check_detector_name(name: str) -> str:
+    """Return `name`, or raise `TrainingRefusedError` with the choices."""
+    if name not in DETECTORS and name not in (names := detector_names()):
+        raise TrainingRefusedError(
+            f"there is no detector {name!r}: choose one of {', '.join(names)}, "
+            "or install the package that has it"
+        )
+    return name
+
+
+DetectorName = Annotated[
+    str,
+    AfterValidator(check_detector_name),
+    Field(json_schema_extra=lambda schema: schema.update(enum=list(detector_names()))),
+]
+"""For what a user asks for. What is stored may name a plug-in that has gone, and is plain text."""
 
 
 def new_detector(settings: TrainingSettings, kind: Kind) -> Detector:
-    """The unfitted detector that the settings ask for, for this kind of record."""
-    name = "dic" if (settings.detector, kind) == ("auto", "points") else settings.detector
-    detector: Detector = _class_of(name).from_settings(settings)
-    return detector
+    """The unfitted detector that the settings ask for. Raises `TrainingRefusedError`."""
+    name = check_detector_name(settings.detector)
+    plugins = [plugin for plugin in installed_plugins() if plugin.name == name]
+    owners = ["Boltwatch"] * (name in DETECTORS) + sorted(each.distribution for each in plugins)
+    if len(owners) > 1:
+        raise TrainingRefusedError(
+            f"{' and '.join(owners)} each have a detector named {name!r}: "
+            f"uninstall {owners[-1]}, or rename its entry point"
+        )
+    if plugins:
+        return plugins[0].new(settings)
+    ours: type[Detector] = _class_of("dic" if (name, kind) == ("auto", "points") else name)
+    return ours.from_settings(settings)
 
 
 def new_diagnoses(
@@ -73,5 +107,4 @@ def restore(stored: State) -> Any:
 
 
 def _class_of(name: str) -> Any:
-    module, attribute = _PATHS[name].split(":")
-    return getattr(import_module(module), attribute)
+    return resolve_name(_PATHS[name])

@@ -1,10 +1,19 @@
-"""What a user may choose about training. The defaults are meant for any structure."""
+"""What a user may choose about training, and how far a measured condition is trusted."""
 
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 CrackMethod = Literal["direct", "forest", "network"]
+
+THERMOMETER_ERROR_K = 3.0
+"""A thermometer is seldom at the structure's mean temperature."""
+UNTRIED_SLOPE_ERROR = 0.5
+"""The relative error of a slope, where training has not tried it."""
+LEAST_LOG_LEVEL_SPAN = 0.2
+"""Over a narrower range of levels, a fitted slope would be mostly noise."""
+FARTHEST_LOG_LEVEL = 1.4
+"""A level further than this from training is more likely another unit than a harder shake."""
 
 
 class Cantilever(BaseModel):
@@ -34,7 +43,6 @@ PatternMethod = Literal[
 ]
 
 
-DetectorName = Literal["auto", "gmm", "gp-curve", "gp-surface", "frac"]
 TorqueMethod = Literal["auto", "gmm", "frac"]
 
 
@@ -68,8 +76,8 @@ class Tolerances(BaseModel):
 class TrainingSettings(Tolerances):
     """Which methods a baseline uses, and what it should tolerate."""
 
-    detector: DetectorName = "auto"
-    """What decides between healthy and changed."""
+    detector: str = "auto"
+    """What decides between healthy and changed: one of Boltwatch's, or a plug-in's."""
     torque_method: TorqueMethod = "auto"
     """What estimates torque, where the records are labelled with it."""
     pattern_method: PatternMethod = "auto"
@@ -78,3 +86,8 @@ class TrainingSettings(Tolerances):
     """What locates a crack in a declared cantilever."""
     cantilever: Cantilever | None = None
     """Declares the structure a uniform cantilever, so that cracks can be located."""
+
+
+def warming_doubt_k(warming_k: float) -> float:
+    """What may be left of a measured warming once its assumed effect is taken off."""
+    return THERMOMETER_ERROR_K + UNTRIED_SLOPE_ERROR * abs(warming_k)

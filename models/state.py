@@ -22,8 +22,8 @@ State = dict[str, Any]
 
 MAX_UNPACKED_BYTES = 512 * 2**20
 MAX_DOCUMENT_BYTES = 32 * 2**20
-"""Parsing JSON can take 25 times its size."""
-_MAX_ARRAYS = 10_000
+"""Of an upload. Parsing JSON can take 25 times its size."""
+_MAX_UPLOADED_ARRAYS = 10_000
 _DIRECTORY_ENTRY = b"PK\x01\x02"
 _ARRAY_KEY = "$array"
 
@@ -56,17 +56,17 @@ def pack_state(state: State) -> bytes:
     return archive.getvalue()
 
 
-def unpack_state(packed: bytes) -> State:
-    """Undo `pack_state`, or raise `UnreadableBaselineError`."""
+def unpack_state(packed: bytes, *, is_upload: bool = False) -> State:
+    """Undo `pack_state`, or raise `UnreadableBaselineError`. An upload has tighter limits."""
     try:
         # Opening an archive makes an object for each entry of its directory.
-        if packed.count(_DIRECTORY_ENTRY) > _MAX_ARRAYS:
-            raise ValueError(f"it has over {_MAX_ARRAYS:,} arrays")
+        if is_upload and packed.count(_DIRECTORY_ENTRY) > _MAX_UPLOADED_ARRAYS:
+            raise ValueError(f"it has over {_MAX_UPLOADED_ARRAYS:,} arrays")
         with zipfile.ZipFile(io.BytesIO(packed)) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES >> 20} MiB")
             # Or a document that names one array many times would unpack it as often.
-            load = cache(partial(_load_array, archive))
+            load = cache(partial(_load_array, archive, is_upload))
             state: State = json.loads(
                 load("document").item(),
                 object_hook=lambda node: load(node[_ARRAY_KEY]) if _ARRAY_KEY in node else node,
@@ -76,7 +76,7 @@ def unpack_state(packed: bytes) -> State:
     return state
 
 
-def _load_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+def _load_array(archive: zipfile.ZipFile, is_upload: bool, name: str) -> np.ndarray:
     """Only as `pack_state` writes one, and only if it is no larger than the archive says."""
     entry = archive.getinfo(f"{name}.npy")
     with archive.open(entry) as stream:
@@ -84,7 +84,7 @@ def _load_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
         if not is_bounded or npy.read_magic(stream) != (1, 0):
             raise ValueError(f"{name} is not packed as NumPy packs")
         shape, _, dtype = npy.read_array_header_1_0(stream)
-        if dtype.itemsize > MAX_DOCUMENT_BYTES:
+        if is_upload and dtype.itemsize > MAX_DOCUMENT_BYTES:
             raise ValueError(f"its {name} is over {MAX_DOCUMENT_BYTES >> 20} MiB")
         if math.prod(shape) * dtype.itemsize > entry.file_size:
             raise ValueError(f"{name} is cut short")

@@ -17,7 +17,7 @@ from boltwatch.models.extraction.interface import KIND_NAMES, Extractor, check_k
 from boltwatch.models.extraction.learning import SAMPLE_RECORDS, learn_extractor
 from boltwatch.models.features import Features, Labels
 from boltwatch.models.settings import TrainingSettings
-from boltwatch.models.signal.audibility import describe_masked_band
+from boltwatch.models.signal.checks import describe_masked_band
 from boltwatch.models.statistics import column_medians
 from boltwatch.models.summary import BaselineSummary, HealthyBand, HeldBackCheck, LeftOut
 from boltwatch.records.record import Conditions, FrequencyRecord, Kind, Record

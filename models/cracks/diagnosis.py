@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 
-from boltwatch.models.allowances import warming_doubt_k
 from boltwatch.models.arrays import Floats
 from boltwatch.models.assessment import Crack
 from boltwatch.models.cracks.beam import number_modes
@@ -16,7 +15,7 @@ from boltwatch.models.cracks.two_step import TwoStep
 from boltwatch.models.errors import TrainingRefusedError
 from boltwatch.models.features import Features, Labels
 from boltwatch.models.patterns.references import TightReferences
-from boltwatch.models.settings import Cantilever, CrackMethod, Tolerances
+from boltwatch.models.settings import Cantilever, CrackMethod, Tolerances, warming_doubt_k
 from boltwatch.models.state import State
 from boltwatch.models.statistics import MAD_TO_SIGMA, column_medians
 

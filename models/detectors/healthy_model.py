@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 
-from boltwatch.models.allowances import FARTHEST_LOG_LEVEL, THERMOMETER_ERROR_K, UNTRIED_SLOPE_ERROR
 from boltwatch.models.arrays import Floats
 from boltwatch.models.detectors import scatter
 from boltwatch.models.detectors.influences import (
@@ -17,7 +16,12 @@ from boltwatch.models.detectors.influences import (
 )
 from boltwatch.models.detectors.sample import Sample, find_assembly
 from boltwatch.models.features import Features
-from boltwatch.models.settings import Tolerances
+from boltwatch.models.settings import (
+    FARTHEST_LOG_LEVEL,
+    THERMOMETER_ERROR_K,
+    UNTRIED_SLOPE_ERROR,
+    Tolerances,
+)
 from boltwatch.models.state import State
 from boltwatch.models.statistics import column_means
 

@@ -9,10 +9,9 @@ from typing import Self
 
 import numpy as np
 
-from boltwatch.models.allowances import LEAST_LOG_LEVEL_SPAN
 from boltwatch.models.arrays import Floats, Mask
 from boltwatch.models.detectors.sample import Sample
-from boltwatch.models.settings import Tolerances
+from boltwatch.models.settings import LEAST_LOG_LEVEL_SPAN, Tolerances
 from boltwatch.models.statistics import column_means, group_means
 
 LEVEL, TEMPERATURE, LOOSENESS = range(3)

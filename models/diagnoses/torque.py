@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 from scipy.special import stdtrit
 
-from boltwatch.models.allowances import warming_doubt_k
 from boltwatch.models.arrays import Floats
 from boltwatch.models.assessment import Torque
 from boltwatch.models.detectors.sample import Sample, as_vectors, find_assembly
@@ -15,7 +14,7 @@ from boltwatch.models.detectors.scatter import between_assemblies
 from boltwatch.models.diagnoses.torque_curve import SENSITIVITY_SCATTER, TorqueCurve
 from boltwatch.models.errors import TrainingRefusedError
 from boltwatch.models.features import Features, Labels
-from boltwatch.models.settings import Tolerances
+from boltwatch.models.settings import Tolerances, warming_doubt_k
 from boltwatch.models.state import State
 from boltwatch.models.statistics import NORMAL_95, column_means
 

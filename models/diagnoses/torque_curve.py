@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from boltwatch.models.allowances import FARTHEST_LOG_LEVEL, LEAST_LOG_LEVEL_SPAN
 from boltwatch.models.arrays import Floats, Indices
 from boltwatch.models.detectors.sample import Sample
+from boltwatch.models.settings import FARTHEST_LOG_LEVEL, LEAST_LOG_LEVEL_SPAN
 from boltwatch.models.statistics import column_means, column_medians, group_means, known_covariance
 
 EXPONENTS = np.array([-2, -1.5, -1, -0.6, -0.3, 0.05, 0.25, 0.5, 0.75, 1, 1.5, 2])

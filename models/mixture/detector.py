@@ -1,7 +1,8 @@
 """The `gmm` detector: a mixture of natural frequencies (thesis, sections 3.1 to 3.3)."""
 
+import warnings
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Self
 
@@ -20,10 +21,51 @@ from boltwatch.models.detectors.interface import Detector
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
 from boltwatch.models.features import Features, Labels
 from boltwatch.models.mixture.complex_exponential import identify_frequency_hz
-from boltwatch.models.mixture.fitting import Mixture, fit_mixture
 from boltwatch.models.state import State
 
 _BAND_WIDTH_RATIO = 0.2
+
+_SIZES_PAST_THE_BEST = 4
+_MOST_COMPONENTS = 40
+_MEMBERS_PER_DIMENSION = 3
+"""BIC rewards a component that has collapsed on to a few records, so those are not allowed."""
+_LEAST_SCATTER_RATIO = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    means: Floats
+    """Shape (components, dimensions)."""
+    whiteners: Floats
+    """Shape (components, dimensions, dimensions). ``(x - mean) @ whitener`` is standard normal."""
+
+    def damage_indices(self, points: Floats) -> Floats:
+        """The least squared Mahalanobis distance of each row (equations 3.3 and 3.4)."""
+        whitened = (points - self.means[:, None]) @ self.whiteners
+        indices: Floats = (whitened**2).sum(axis=2).min(axis=0)
+        return indices
+
+
+def fit_mixture(points: Floats) -> Mixture:
+    """Fit rows by expectation-maximisation, with the number of components that BIC prefers."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.mixture import GaussianMixture
+
+    centre = points.mean(axis=0)
+    scale = np.maximum(points.std(axis=0), _LEAST_SCATTER_RATIO * np.abs(centre))
+    scaled = (points - centre) / scale
+    fewest_members = _MEMBERS_PER_DIMENSION * points.shape[1] + 2
+
+    best = GaussianMixture(1, random_state=0).fit(scaled)
+    for size in range(2, min(_MOST_COMPONENTS, len(points) // fewest_members) + 1):
+        if size > best.n_components + _SIZES_PAST_THE_BEST:
+            break
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            candidate = GaussianMixture(size, n_init=3, random_state=0).fit(scaled)
+        members = np.bincount(candidate.predict(scaled), minlength=size)
+        if members.min() >= fewest_members and candidate.bic(scaled) < best.bic(scaled):
+            best = candidate
+    return Mixture(centre + scale * best.means_, best.precisions_cholesky_ / scale[:, None])
 
 
 class GmmDetector(Detector):

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from boltwatch.models.allowances import LEAST_LOG_LEVEL_SPAN
 from boltwatch.models.arrays import Floats
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
 from boltwatch.models.extraction.points import MOTION, POINTS, SHAPE, SHAPE_NOISE, feature_family
 from boltwatch.models.features import Features
+from boltwatch.models.settings import LEAST_LOG_LEVEL_SPAN
 from boltwatch.models.state import Stored
 from boltwatch.models.statistics import column_medians
 

@@ -1,10 +1,13 @@
-"""Faults that show in a time record alone, without a baseline to compare it with."""
+"""Faults that show in a time record alone, and a response that is lost in its noise."""
+
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boltwatch.models.errors import InvalidMeasurementError, SensorFaultError
-from boltwatch.records.record import TimeRecord
+from boltwatch.models.signal.spectra import SpectralSettings, estimate_response
+from boltwatch.records.record import Channel, Record, TimeRecord
 
 MIN_SAMPLES = 128
 LARGEST_VALUE = 1e12
@@ -12,6 +15,10 @@ CLIPPING_SHARE = 0.999
 """Of full scale, since a converter's last code falls just short of it."""
 MIN_CLIPPED_SAMPLES = 8
 MIN_DROPOUT_SAMPLES = 8
+
+NOISE_COHERENCE = 0.3
+"""Below this, a line is taken to hold only noise."""
+MOST_UNHEARD_SHARE = 0.25
 
 
 def check_signals(signals: TimeRecord) -> None:
@@ -74,3 +81,25 @@ def _longest_dropout(samples: NDArray[np.float32]) -> int:
     # Coarse steps repeat too, but then they do so before the run as well.
     lively = np.diff(before).all(axis=1) & (np.ptp(before, axis=1) > 0.1 * samples.std())
     return int(lengths[suspect][lively].max(initial=0))
+
+
+def describe_masked_band(healthy: Record, highest_mode_hz: float) -> str | None:
+    """Modes that are lost in noise are not found, and a joint often moves only the high ones."""
+    if not (isinstance(healthy, TimeRecord) and healthy.has_reference):
+        return None
+    settings = SpectralSettings.suited_to(healthy)
+    response = estimate_response(healthy, settings)
+    if response.coherence is None:
+        return None
+    alone = replace(healthy, channels=(Channel("reference"),), samples=healthy.samples[:1])
+    excitation = np.abs(estimate_response(alone, settings).values[0]) ** 2
+    is_noise = response.coherence.max(axis=0) < NOISE_COHERENCE
+    is_unheard = is_noise & (response.frequencies_hz > highest_mode_hz)
+    share = excitation[is_unheard].sum() / excitation.sum()
+    if share <= MOST_UNHEARD_SHARE:
+        return None
+    return (
+        f"above {highest_mode_hz:.4g} Hz, {100 * share:.0f} % of the excitation brings back only "
+        "noise, so loosening that shows there goes unseen: check the sensor and its cable, or "
+        "raise the level, and train again"
+    )

@@ -9,12 +9,14 @@ from pydantic import (
     Field,
     HttpUrl,
     SecretStr,
+    TypeAdapter,
     field_validator,
     model_validator,
 )
 
 from boltwatch.acquisition.settings import ConfiguredPath, Settings
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from boltwatch.models.registry import DetectorName
 from boltwatch.models.settings import TrainingSettings
 from boltwatch.service.config.targets import TargetSettings
 
@@ -77,6 +79,13 @@ class RigSettings(Settings):
     )
     training: TrainingSettings = TrainingSettings()
     alarms: AlarmSettings = AlarmSettings()
+
+    @field_validator("training")
+    @classmethod
+    def _names_a_detector(cls, training: TrainingSettings) -> TrainingSettings:
+        # As a table, so that a refusal names the key.
+        TypeAdapter(dict[str, DetectorName]).validate_python({"detector": training.detector})
+        return training
 
     @field_validator("name")
     @classmethod

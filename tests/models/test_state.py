@@ -55,4 +55,9 @@ def test_an_array_that_is_named_many_times_is_unpacked_once():
 )
 def test_what_could_fill_the_memory_is_refused(make, cause):
     with pytest.raises(UnreadableBaselineError, match=cause):
-        unpack_state(make())
+        unpack_state(make(), is_upload=True)
+
+
+def test_what_was_stored_is_not_held_to_the_limits_of_an_upload():
+    arrays = dict.fromkeys(map(str, range(10**4)), b"")
+    assert unpack_state(packed('{"a": 1}' + " " * 2**25, 0, **arrays)) == {"a": 1}

@@ -7,7 +7,8 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from boltwatch.models.baseline import Baseline
-from boltwatch.models.settings import DetectorName, TrainingSettings
+from boltwatch.models.registry import DetectorName
+from boltwatch.models.settings import TrainingSettings
 from boltwatch.service.api.parameters import (
     Body,
     Id,
@@ -131,7 +132,7 @@ async def import_baseline(
     packed = await request.body()
 
     def store() -> BaselineVersion:
-        baseline = Baseline.from_bytes(packed)
+        baseline = Baseline.from_bytes(packed, is_upload=True)
         with rig.edit() as edit:
             version = commissioning.add_version(
                 edit, baseline, caller.name, note=note, assembly=assembly, takes=[]

@@ -9,6 +9,7 @@ from boltwatch.acquisition.backends.ni.settings import NiSettings
 from boltwatch.acquisition.backends.settings import Simulation
 from boltwatch.acquisition.backends.simulator.state import SimulatorState
 from boltwatch.acquisition.programmes.settings import Excitation
+from boltwatch.models.registry import detector_names
 from boltwatch.service.api.parameters import Operator, ThePlant, TheRig, Viewer, Worker
 from boltwatch.service.store.paging import Stored
 
@@ -27,6 +28,8 @@ class Setup(Stored):
     level_unit: Literal["m/s2", "m/s"] | None = None
     """Of `level_rms`; null if only the records know it."""
     commissioning_segments: int
+    detectors: list[str]
+    """Those that a training may ask for, plug-ins included."""
 
 
 @router.get("/setup")
@@ -36,6 +39,7 @@ def read_setup(_: Viewer, rig: TheRig) -> Setup:
     setup = Setup(
         excitation=acquisition.excitation if acquisition and acquisition.shakes else None,
         commissioning_segments=settings.commissioning_segments,
+        detectors=detector_names(),
     )
     if setup.excitation and setup.excitation.kind == "noise":
         setup.driven_band_hz = setup.excitation.noise_band_hz

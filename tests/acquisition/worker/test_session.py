@@ -58,6 +58,20 @@ def test_every_segment_is_within_3_percent_of_the_level(level):
         assert levels(session, 20) == pytest.approx([level] * 20, rel=0.03)
 
 
+@pytest.mark.parametrize(
+    ("excitation", "stated"),
+    [
+        ({"kind": "noise"}, ["noise", "reference", "response"]),
+        ({"kind": "sine", "frequency_hz": 80}, ["sine", "reference", "response"]),
+        ({"kind": "listen"}, [None, None, None]),
+    ],
+)
+def test_a_record_states_what_the_worker_knows_of_it(excitation, stated):
+    with running(excitation=excitation) as (session, _):
+        (record,) = records(session, 1)
+    assert [record.excitation, *(channel.role for channel in record.channels)] == stated
+
+
 def test_a_slow_structure_gets_the_band_of_its_modes():
     cantilever = {"design": {"structure": "cantilever"}}
     with running(cantilever, sample_rate_hz=2048, segment_s=20) as (session, _):

@@ -1,7 +1,6 @@
 """What every detector that can be chosen by name must do."""
 
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 import pytest
@@ -10,14 +9,14 @@ from boltwatch.models import registry
 from boltwatch.models.baseline import Baseline
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
 from boltwatch.models.features import Features, Labels
-from boltwatch.models.settings import DetectorName, TrainingSettings
+from boltwatch.models.settings import TrainingSettings
 from boltwatch.models.state import pack_state, unpack_state
 from tests.models.structures import Structure, as_signals, trained
 
 STRUCTURE = Structure.plain(damping_ratio=0.01, samples=8192)
 
 
-@pytest.fixture(scope="module", params=get_args(DetectorName))
+@pytest.fixture(scope="module", params=registry.DETECTORS)
 def baseline(request):
     return trained(STRUCTURE, records=30, detector=request.param)
 
@@ -61,4 +60,4 @@ def test_two_records_are_refused(baseline, rng):
     features = [baseline.extract(STRUCTURE.shaken(rng)) for _ in range(2)]
     settings = TrainingSettings(detector=baseline.summary.detector)
     with pytest.raises(TrainingRefusedError):
-        registry.new_detector(settings, features[0]).fit(features, [Labels()] * 2)
+        registry.new_detector(settings, "time").fit(features, [Labels()] * 2)

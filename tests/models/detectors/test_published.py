@@ -9,8 +9,7 @@ from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedErro
 from boltwatch.models.features import Features, Labels
 from boltwatch.models.gaussian_process.detectors import GpCurveDetector, GpSurfaceDetector
 from boltwatch.models.mixture.complex_exponential import identify_frequency_hz
-from boltwatch.models.mixture.detector import GmmDetector
-from boltwatch.models.mixture.fitting import fit_mixture
+from boltwatch.models.mixture.detector import GmmDetector, fit_mixture
 from boltwatch.models.mixture.torque import IndexTorque
 from boltwatch.models.state import pack_state, unpack_state
 from tests.models.structures import as_response

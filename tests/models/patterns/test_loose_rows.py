@@ -10,7 +10,7 @@ from boltwatch.models.extraction.points import dic_features
 from boltwatch.models.features import Labels
 from boltwatch.models.patterns import ensembles
 from boltwatch.models.patterns.diagnosis import PatternDiagnosis
-from boltwatch.models.patterns.shape_detector import DicDetector
+from boltwatch.models.patterns.recogniser import DicDetector
 from boltwatch.models.state import pack_state, unpack_state
 
 DISTINCT = ["S00", "S22", "S33", "S12"]

@@ -42,7 +42,7 @@ def test_the_commented_hardware_example_is_valid(path):
         pytest.param("[server]", f"a = {'[' * 3000}\n[server]", "nested too deeply", id="deep"),
         ("port = 8000", "port = 80000", "server.port: .* 65535"),
         ("per_month = 1", "per_month = nan", "false_alarms_per_month"),
-        ('detector = "auto"', 'detector = "best"', "detector: .*'gmm'"),
+        ('detector = "auto"', 'detector = "best"', "training.detector: .* gmm,"),
         ('name = "bench"', 'name = "a/b"', r"rigs\[0\].name"),
         ('name = "bench"', 'name = "a"\n[[rigs]]\nname = "A"', "'a' is used 2 times"),
         ("[server]", "[server", r"not TOML.*line \d+"),

@@ -149,7 +149,7 @@ export function CalibrationTab({ health, setup, versions }) {
         <${Step}
           title="Train"
           isDone=${isTrained}
-          action=${button("Train…", () => askToRetrain(health), Boolean(take) || health.training)}
+          action=${button("Train…", () => askToRetrain(health, setup), Boolean(take) || health.training)}
         >
           <p>
             ${

@@ -9,11 +9,6 @@ import { NM, count, dateTime, sentence, steady } from "../ui/format.js";
 import { Notice } from "../ui/parts.js";
 import { html } from "../ui/view.js";
 
-const DETECTORS = [
-  ["", "The rig's own"],
-  ...["auto", "gmm", "gp-curve", "gp-surface", "frac"].map((name) => [name, name]),
-];
-
 export const SegmentsField = (field) =>
   html`<${NumberField} label="Segments to record" name="segments" step="1" required ...${field} />`;
 
@@ -57,11 +52,12 @@ export function askForTightTake({ rig }, setup) {
   });
 }
 
-export function askToRetrain({ rig }) {
+export function askToRetrain({ rig }, setup) {
+  const detectors = [["", "The rig's own"], ...setup.detectors.map((name) => [name, name])];
   ask({
     title: "Train a new baseline",
     text: "It learns from the takes of the active baseline and all those recorded since.",
-    fields: html`<${Field} label="Detector" name="detector" options=${DETECTORS} />
+    fields: html`<${Field} label="Detector" name="detector" options=${detectors} />
       <${NoteField} />
       <${Checkbox} name="activate" defaultChecked label="Activate it when it is ready" />`,
     submitLabel: "Train",

@@ -98,7 +98,7 @@ export function BaselinesTab({ health, setup, versions }) {
       main &&
       html`<${OperatorButton} action=${() => askForTightTake(health, setup)}>Add tight data…<//>`
     }
-    ${main && html`<${OperatorButton} action=${() => askToRetrain(health)}>Retrain…<//>`}
+    ${main && html`<${OperatorButton} action=${() => askToRetrain(health, setup)}>Retrain…<//>`}
     <${OperatorButton} kind="primary" action=${() => askToCommission(health, setup)}>
       Commission…
     <//>`;
