@@ -8,8 +8,9 @@ SOURCES := library records acquisition models service
 demo: .venv/installed-base
 	@exec $(BIN)/boltwatch demo $(ARGS)
 
+# The tests start hundreds of processes, each of which would otherwise compile the source anew.
 test: .venv/installed-test
-	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/installed-test .venv/installed-lint
 	$(BIN)/ruff check .

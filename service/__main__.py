@@ -1,4 +1,4 @@
-"""`python -m service` is the `boltwatch` command."""
+"""`python -m boltwatch.service` is the `boltwatch` command."""
 
 from boltwatch.service.cli.main import main
 

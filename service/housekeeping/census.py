@@ -3,8 +3,9 @@
 import random
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import Connection, func, literal, null, select
+from sqlalchemy import ColumnElement, Connection, func, literal, null, select
 
 from boltwatch.service.housekeeping.kinds import Kind
 from boltwatch.service.store import tables
@@ -45,7 +46,7 @@ def _count(connection: Connection, kind: Kind, page_bytes: int) -> list[Stock]:
         null() if kind.rig is None else kind.rig,
         func.count(),
         null() if kind.time is None else func.min(kind.time),
-        func.avg(kind.row_bytes(connection)) if is_whole else literal(0),
+        _mean_bytes(connection, kind) if is_whole else literal(0),
     )
     query = query.select_from(kind.table).where(kind.condition).group_by(kind.rig)
     sampled_bytes = 0.0 if is_whole else _sample(connection, kind, page_bytes)
@@ -55,6 +56,15 @@ def _count(connection: Connection, kind: Kind, page_bytes: int) -> list[Stock]:
             each = on_disk_bytes(kind, float(mean_bytes), page_bytes) if is_whole else sampled_bytes
             stocks.append(Stock(kind, rig_id, rows, rows * each, oldest))
     return stocks
+
+
+def _mean_bytes(connection: Connection, kind: Kind) -> ColumnElement[Any]:
+    if kind.table is not tables.rollups:
+        return func.avg(kind.row_bytes(connection))
+    # A rig's rollups are all about as wide as its newest, and too many to read.
+    newest = tables.rollups.alias()
+    query = select(func.length(newest.c.statistics)).where(newest.c.rig_id == kind.rig)
+    return query.order_by(newest.c.width_s.desc(), newest.c.start.desc()).limit(1).scalar_subquery()
 
 
 def _sample(connection: Connection, kind: Kind, page_bytes: int) -> float:

@@ -21,7 +21,7 @@ from sqlalchemy import (
 from boltwatch.service.store import tables
 from boltwatch.service.store.deliveries import UNSETTLED
 from boltwatch.service.store.jobs import UNFINISHED
-from boltwatch.service.store.trends import HOUR_S, MINUTE_S, ROLLUP_BYTES
+from boltwatch.service.store.trends import HOUR_S, MINUTE_S
 
 RESULTS, MINUTE_TRENDS, DISCARDED_TAKES = "results", "minute_trends", "discarded_takes"
 
@@ -43,8 +43,6 @@ class Kind:
         return self.table.c.rig_id if is_measured else None
 
     def row_bytes(self, connection: Connection) -> ColumnElement[int]:
-        if self.table is tables.rollups:
-            return literal(ROLLUP_BYTES)
         # PostgreSQL compresses long values.
         size = func.length if connection.dialect.name == "sqlite" else func.pg_column_size
         sized = JSON | Text | tables.Prose | LargeBinary

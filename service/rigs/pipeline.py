@@ -93,7 +93,13 @@ class Pipeline:
             is_trended = not (is_late and state.has_dropped("results", segment.time))
             digest = fingerprint.digest if fingerprint and fingerprint.is_unique else None
             result = add_result(
-                edit.connection, rig.id, result, checksum, fingerprint=digest, is_trended=is_trended
+                edit.connection,
+                rig.id,
+                result,
+                state.further_series,
+                checksum,
+                fingerprint=digest,
+                is_trended=is_trended,
             )
         elif not is_collected and rig.settings.acquisition is None:
             raise ConflictError(

@@ -38,6 +38,11 @@ class Result(Assessment):
     repeated: bool = False
     """Its measurement is a copy of an earlier one, and so is no evidence of health."""
 
+    def series(self) -> dict[str, float]:
+        counted = {f"{name}_ratio": float(self.verdict == name) for name in ("changed", "invalid")}
+        measured = {} if self.temperature_c is None else {"temperature_c": self.temperature_c}
+        return counted | measured | super().series()
+
     def document(self) -> str:
         return self.model_dump_json(exclude={"id"})
 
@@ -66,13 +71,14 @@ def add_result(
     connection: Connection,
     rig_id: int,
     result: Result,
+    further_series: list[str],
     checksum: int | None = None,
     *,
     fingerprint: int | None = None,
     is_trended: bool = True,
 ) -> Result:
     """Store a result, count it in the trends, and return it with its id."""
-    point = trend_point(result, result.temperature_c)
+    point = trend_point(result.series(), further_series)
     row = {
         "rig_id": rig_id,
         "time": result.time,

@@ -77,6 +77,8 @@ class RigState(BaseModel):
     reassembled_at: datetime | None = None
     trend_since: datetime | None = None
     """Torque before the last work on the joint, or under another baseline, is no guide."""
+    further_series: list[str] = []
+    """The names of its trends beyond those that every rig has. The list only grows."""
     evidence: Evidence = Evidence()
     suspects: set[str] = set()
     """The features that gave the evidence. If none is named, any may have."""

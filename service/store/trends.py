@@ -1,5 +1,6 @@
 """Trends of any length. Each result adds itself to a minute's and an hour's statistics."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -18,28 +19,31 @@ from sqlalchemy import (
     update,
 )
 
-from boltwatch.models.assessment import Assessment
-from boltwatch.service.store.rig_state import read_state
+from boltwatch.service.store.rig_state import RigState, read_state
 from boltwatch.service.store.tables import from_microseconds, results, rollups, to_microseconds
 
-TRENDED_MODES = 10
 # The order is part of the stored format: little-endian doubles, NaN where there is no value.
 SERIES = (
     *("changed_ratio", "invalid_ratio", "score", "torque_nm", "torque_low_nm", "torque_high_nm"),
     *("level_rms", "temperature_c"),
-    *(f"mode_{number}_shift_ratio" for number in range(1, TRENDED_MODES + 1)),
+    *(f"mode_{number}_shift_ratio" for number in range(1, 11)),
 )
+"""Every rig's first series. Its `further_series` follow, in the order in which they came."""
+MAX_FEATURE_SERIES = 64
+"""A trend is read whole, so its width is bounded."""
+_FEATURE = "feature."
 MINUTE_S, HOUR_S = 60, 3600
 _WIDTHS_S = (MINUTE_S, HOUR_S)
 _COUNT, _SUM, _MIN, _MAX = range(4)
-ROLLUP_BYTES = 4 * len(SERIES) * 8
+_NO_VALUE = np.array([[0.0], [0.0], [np.nan], [np.nan]])
 _MAX_RESULTS_READ = 30_000
 
 
 @dataclass(frozen=True, eq=False)
 class Trend:
-    """Statistics of the buckets that hold data. Arrays have shape (buckets, SERIES)."""
+    """Statistics of the buckets that hold data. Arrays have shape (buckets, names)."""
 
+    names: Sequence[str]
     bucket_s: float
     times_s: NDArray[np.float64]
     """The mean time of each bucket's data, in seconds since 1970."""
@@ -49,23 +53,17 @@ class Trend:
     maximum: NDArray[np.float64]
 
 
-def trend_point(assessment: Assessment, temperature_c: float | None) -> NDArray[np.float64]:
-    torque = assessment.torque
-    shifts = {mode.number: mode.shift_ratio for mode in assessment.modes}
-    values = [
-        assessment.verdict == "changed",
-        assessment.verdict == "invalid",
-        assessment.score,
-        *((torque.estimate_nm, torque.low_nm, torque.high_nm) if torque else (None,) * 3),
-        assessment.level_rms,
-        temperature_c,
-        *(shifts.get(number) for number in range(1, TRENDED_MODES + 1)),
-    ]
-    return np.array(values, dtype="<f8")
+def trend_point(values: Mapping[str, float], further_series: list[str]) -> NDArray[np.float64]:
+    """Put named values in their places. A new name is added to `further_series`."""
+    for name in [name for name in values if name not in SERIES and name not in further_series]:
+        features = sum(known.startswith(_FEATURE) for known in further_series)
+        if features < MAX_FEATURE_SERIES or not name.startswith(_FEATURE):
+            further_series.append(name)
+    return np.array([values.get(name) for name in (*SERIES, *further_series)], dtype="<f8")
 
 
 def statistics_of(points: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Each point as a rollup of one: shape (points, 4, SERIES)."""
+    """Each point as a rollup of one: shape (points, 4, series)."""
     known = ~np.isnan(points)
     return np.stack([known, np.where(known, points, 0.0), points, points], axis=1)
 
@@ -78,8 +76,26 @@ def merge(statistics: NDArray[np.float64], firsts: NDArray[np.intp]) -> NDArray[
     return merged
 
 
-def _unpack(blobs: Any, *shape: int) -> NDArray[np.float64]:
-    return np.frombuffer(b"".join(blobs), "<f8").reshape(-1, *shape, len(SERIES))
+def _unpack(blobs: Sequence[bytes], width: int, *, are_rollups: bool) -> NDArray[np.float64]:
+    """Shape (blobs, 4, width). What was stored before a series began has no value for it."""
+    sizes = np.fromiter(map(len, blobs), np.intp, len(blobs))
+    statistics = np.tile(_NO_VALUE, (len(blobs), 1, width))
+    for size in np.unique(sizes):
+        rows = np.flatnonzero(sizes == size)
+        values = np.frombuffer(b"".join([blobs[row] for row in rows.tolist()]), "<f8")
+        alike = (
+            values.reshape(len(rows), 4, -1)
+            if are_rollups
+            else statistics_of(values.reshape(len(rows), -1))
+        )
+        statistics[rows, :, : alike.shape[2]] = alike[..., :width]
+    return statistics
+
+
+def _with_point(rollup: NDArray[np.float64], own: NDArray[np.float64]) -> NDArray[np.float64]:
+    both = np.stack([_NO_VALUE.repeat(own.shape[1], axis=1), own])
+    both[0, :, : rollup.shape[1]] = rollup
+    return merge(both, np.zeros(1, np.intp))
 
 
 def _is_rollup(width_s: Any, start: str) -> Any:
@@ -113,14 +129,20 @@ def add_to_rollups(
         _READ_ROLLUPS, {"rig": rig_id} | {f"at_{width}": at for width, at in starts.items()}
     )
     stored = {row.width_s: row.statistics for row in found}
-    own = statistics_of(point[np.newaxis]).tobytes()
+    own = statistics_of(point[np.newaxis])[0]
     changes = []
     for width_s, start in starts.items():
         if width_s in stored:
-            merged = merge(_unpack([stored[width_s], own], 4), np.zeros(1, np.intp)).tobytes()
+            earlier = np.frombuffer(stored[width_s], "<f8").reshape(4, -1)
+            merged = _with_point(earlier, own).tobytes()
             changes.append({"rig": rig_id, "width": width_s, "at": start, "statistics": merged})
         else:
-            row = {"rig_id": rig_id, "width_s": width_s, "start": start, "statistics": own}
+            row = {
+                "rig_id": rig_id,
+                "width_s": width_s,
+                "start": start,
+                "statistics": own.tobytes(),
+            }
             connection.execute(insert(rollups), row)
     if changes:
         connection.execute(_UPDATE_ROLLUP, changes)
@@ -131,11 +153,14 @@ def read_trend(
 ) -> Trend:
     """At most about `points` buckets, from the finest record that is quick and still whole."""
     bucket_s = max((until - since).total_seconds() / points, 1e-3)
-    width_s = _source_width_s(connection, rig_id, since, bucket_s)
+    state = read_state(connection, rig_id)
+    names, width_s = (*SERIES, *state.further_series), _source_width_s(state, since, bucket_s)
     if width_s == 0:
         times_s, blobs = _read_results(connection, rig_id, since, until)
         if len(blobs) < _MAX_RESULTS_READ:
-            return _bucketed(times_s, statistics_of(_unpack(blobs)), bucket_s)
+            return _bucketed(
+                names, times_s, _unpack(blobs, len(names), are_rollups=False), bucket_s
+            )
         width_s = MINUTE_S
     query = select(type_coerce(rollups.c.start, BigInteger), rollups.c.statistics).where(
         rollups.c.rig_id == rig_id,
@@ -144,12 +169,12 @@ def read_trend(
     )
     starts_s, blobs = _columns(connection, query.order_by(rollups.c.start))
     middles_s = np.clip(starts_s + width_s / 2, since.timestamp(), until.timestamp())
-    return _bucketed(middles_s, _unpack(blobs, 4), width_s * float(np.ceil(bucket_s / width_s)))
+    bucket_s = width_s * float(np.ceil(bucket_s / width_s))
+    return _bucketed(names, middles_s, _unpack(blobs, len(names), are_rollups=True), bucket_s)
 
 
-def _source_width_s(connection: Connection, rig_id: int, since: datetime, bucket_s: float) -> int:
+def _source_width_s(state: RigState, since: datetime, bucket_s: float) -> int:
     """Zero stands for the results themselves."""
-    state = read_state(connection, rig_id)
     if bucket_s < MINUTE_S / 2 and not state.has_dropped("results", since):
         return 0
     if bucket_s < HOUR_S / 2 and not state.has_dropped("minute_trends", since):
@@ -172,11 +197,14 @@ def _columns(connection: Connection, query: Any) -> tuple[NDArray[np.float64], l
 
 
 def _bucketed(
-    times_s: NDArray[np.float64], statistics: NDArray[np.float64], bucket_s: float
+    names: Sequence[str],
+    times_s: NDArray[np.float64],
+    statistics: NDArray[np.float64],
+    bucket_s: float,
 ) -> Trend:
     _, firsts, sizes = np.unique(times_s // bucket_s, return_index=True, return_counts=True)
     merged = merge(statistics, firsts)
     counts = merged[:, _COUNT]
     mean = merged[:, _SUM] / np.where(counts > 0, counts, np.nan)
     mean_times_s = np.add.reduceat(times_s, firsts) / sizes
-    return Trend(bucket_s, mean_times_s, counts, mean, merged[:, _MIN], merged[:, _MAX])
+    return Trend(names, bucket_s, mean_times_s, counts, mean, merged[:, _MIN], merged[:, _MAX])

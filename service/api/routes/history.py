@@ -63,7 +63,7 @@ class Trend(Stored):
 
 @router.get("/trend")
 def read_rig_trend(_: Viewer, rig: TheRig, span: Annotated[TrendSpan, Query()]) -> Trend:
-    """Score, torque, level, temperature and each mode's shift, over any span."""
+    """Score, torque, level, temperature, modes' shifts and named features, over any span."""
     until = span.until or rig.clock()
     since = span.since or until - timedelta(days=1)
     if since >= until:
@@ -76,7 +76,7 @@ def read_rig_trend(_: Viewer, rig: TheRig, span: Annotated[TrendSpan, Query()]) 
             min=plot_values(trend.minimum[:, column]),
             max=plot_values(trend.maximum[:, column]),
         )
-        for column, name in enumerate(SERIES)
+        for column, name in enumerate(trend.names)
         if trend.counts[:, column].any()
     }
     return Trend(

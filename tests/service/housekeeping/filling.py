@@ -52,7 +52,7 @@ def add_results(bench, count, stream="bulk", rig="bench", size_bytes=1200):
     row = {
         "rig_id": bench.plant.rig(rig).id,
         "stream": stream,
-        "trend_point": trend_point(assessment, None).tobytes(),
+        "trend_point": trend_point(assessment.series(), []).tobytes(),
         "document": result.document(),
     }
     added = [

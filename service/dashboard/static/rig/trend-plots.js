@@ -4,6 +4,8 @@ import { NM, fixed, levelUnit, signed, steady } from "../ui/format.js";
 
 const SMALLEST_SCORE = 0.01;
 const SERIES_COLOURS = 6;
+const FEATURE = "feature.";
+const MOST_FEATURE_PLOTS = 8;
 
 /** A null between points that are too far apart, so that no line is drawn across a silence. */
 function breakAtSilences({ times_s, bucket_s }, staleAfterS) {
@@ -32,6 +34,8 @@ export function trendPlots(trend, { staleAfterS, setup, limitNm }) {
   const modes = Object.keys(series).flatMap(
     (name) => name.match(/^mode_(\d+)_shift_ratio$/)?.[1] ?? [],
   );
+
+  const features = Object.keys(series).filter((name) => name.startsWith(FEATURE));
 
   const plots = [
     series.torque_nm && {
@@ -73,6 +77,11 @@ export function trendPlots(trend, { staleAfterS, setup, limitNm }) {
         values: column(`mode_${number}_shift_ratio`, "mean", (ratio) => 100 * ratio),
       })),
     },
+    ...features.slice(0, MOST_FEATURE_PLOTS).map((name) => ({
+      title: `Feature ${name.slice(FEATURE.length)}`,
+      height: 70,
+      ...withExtremes(name),
+    })),
     series.level_rms && {
       title: `Level, ${levelUnit(setup)} RMS`,
       height: 70,
