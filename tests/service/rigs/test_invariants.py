@@ -18,6 +18,7 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
+    initialize,
     invariant,
     precondition,
     rule,
@@ -35,6 +36,7 @@ from tests.service.processes import Receiver
 from tests.service.rigs.test_shaker import HARDWARE
 
 SETTLING_S = 3
+NO_EVIDENCE = ["repeated", "partial", "far off", "invalid", "late", "old"]
 RIGS = [{"name": "bench", "worker": "remote", "acquisition": HARDWARE}]
 
 
@@ -108,6 +110,11 @@ class RigLife(RuleBasedStateMachine):
         finally:
             self.stack.close()
 
+    @initialize()
+    def get_going(self):
+        self.start_and_wait(SETTLING_S + 2)
+        self.send("tight", 2)
+
     # The shaker, and stillness.
 
     @rule(seconds=st.sampled_from([1, 2, 5, 12]))
@@ -173,7 +180,7 @@ class RigLife(RuleBasedStateMachine):
     def cut_or_mend_link(self):
         self.has_link = not self.has_link
 
-    @rule(away_s=st.sampled_from([0, 4, 15]))
+    @rule(away_s=st.sampled_from([0, 4, 30, 60]))
     def replace_worker(self, away_s):
         self.worker = None
         self.pass_time(away_s)
@@ -183,13 +190,15 @@ class RigLife(RuleBasedStateMachine):
 
     # The joint, and evidence.
 
-    @rule(
-        kind=st.sampled_from(
-            ["tight", "loose", "far off", "invalid", "partial", "repeated", "late", "old"]
-        ),
-        count=st.sampled_from([1, 6, 20]),
-    )
-    def send(self, kind, count):
+    @rule(kind=st.sampled_from(NO_EVIDENCE))
+    def loosen_then_send(self, kind):
+        self.send("loose", 6)
+        self.send(kind, 20)
+        # One segment is never enough, unless a backlog has shown the same before it.
+        self.send("tight", 1, may_clear=kind == "old")
+
+    @rule(kind=st.sampled_from(["tight", "loose", *NO_EVIDENCE]), count=st.sampled_from([1, 6, 20]))
+    def send(self, kind, count, may_clear=True):
         for _ in range(count):
             self.bench.clock.advance(0.1)
             row, time = self.measure(kind)
@@ -200,7 +209,7 @@ class RigLife(RuleBasedStateMachine):
             is_news = kind == "tight" and not result["late"]
             if is_news:
                 self.sent.append(row)
-            self.follow_alarm(may_clear=is_news)
+            self.follow_alarm(may_clear=is_news and may_clear)
         if kind == "loose" and count > 1 and not result["late"]:
             assert self.is_alarmed, "a loose joint raised no alarm"
         if kind == "tight" and count == 20 and is_news:
@@ -321,7 +330,7 @@ def test_no_shaker_starts_unasked_no_alarm_clears_unproven_and_targets_know(tmp_
         bench.commission()
     explore_s = float(os.environ.get("BOLTWATCH_TEST_EXPLORE_S", 0))
     rounds = settings(
-        max_examples=6,
+        max_examples=8,
         phases=[Phase.generate],  # Shrinking a failure would take an hour.
         stateful_step_count=60 if explore_s else 25,
         derandomize=not explore_s,
