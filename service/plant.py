@@ -114,10 +114,6 @@ class Plant:
         rig_id = None if name in self.rigs else stored_rigs(connection).get(name)
         return rig_id or self.rig(name).id
 
-    def control(self, rig: Rig) -> ShakerControl:
-        self.switchboard.line(rig.name)
-        return self._controls[rig.name]
-
     def simulator(self, rig: Rig) -> SimulatorControl:
         self.switchboard.line(rig.name)
         if rig.name not in self.simulators:

@@ -3,21 +3,20 @@
 import signal
 import sys
 import threading
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from boltwatch.acquisition.backends.settings import Simulation
-from boltwatch.acquisition.backends.simulator.state import SimulatorState
 from boltwatch.acquisition.children import Pipe, when_closed
-from boltwatch.acquisition.worker.messages import LinkError, Orders, ServiceLink, WorkerReport
+from boltwatch.acquisition.worker.messages import LinkError, ServiceLink
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.acquisition.worker.simulation import SimulatorFollower
 from boltwatch.acquisition.worker.station import build_station
 from boltwatch.acquisition.worker.terminal import outlasting_console
 from boltwatch.acquisition.worker.worker import Worker
-from boltwatch.records.record import Gap, Segment
 
 _LOCK_WAIT_S = 30.0
 """The worker of a service that was killed may still be ramping down."""
@@ -64,23 +63,11 @@ class PipeLink:
     """A `SimulatorLink` across three pipes, so that a check-in never waits behind another call."""
 
     def __init__(self, control: Pipe, data: Pipe, simulator: Pipe) -> None:
-        self._control = _Line(control)
-        self._data = _Line(data)
-        self._simulator = _Line(simulator)
-
-    def check_in(self, report: WorkerReport) -> Orders:
-        orders: Orders = self._control.ask("check_in", report)
-        return orders
-
-    def submit(self, segment: Segment) -> None:
-        self._data.ask("submit", segment)
-
-    def record_gap(self, gap: Gap) -> None:
-        self._data.ask("record_gap", gap)
-
-    def simulator_state(self) -> SimulatorState | None:
-        state: SimulatorState | None = self._simulator.ask("simulator_state")
-        return state
+        data_line = _Line(data)
+        self.check_in = partial(_Line(control).ask, "check_in")
+        self.submit = partial(data_line.ask, "submit")
+        self.record_gap = partial(data_line.ask, "record_gap")
+        self.simulator_state = partial(_Line(simulator).ask, "simulator_state")
 
 
 class _Line:

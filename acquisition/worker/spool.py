@@ -4,12 +4,14 @@ import logging
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from boltwatch.acquisition.worker.backoff import Backoff
 from boltwatch.acquisition.worker.gaps import StoredGap, extended, new_gap
+from boltwatch.acquisition.worker.messages import LinkError, ServiceLink
 from boltwatch.acquisition.worker.state_files import (
     Header,
     NewerFormatError,
@@ -26,6 +28,10 @@ PATIENCE_S = 10.0
 MEMORY_BYTES = 32 * 2**20
 """More than this is spilled at once. Twice this is dropped, as the disk is not keeping up."""
 
+_SPILL_EVERY_S = 0.5
+_LAST_CHANCE_S = 2.0
+_LAST_WRITE_S = 20.0
+
 _log = logging.getLogger(__name__)
 
 
@@ -35,61 +41,6 @@ class SegmentHeader(Header, frozen=True):
     start: datetime
     time: datetime
     temperature_c: float | None
-
-
-class SpoolFolder:
-    """A numbered file for each segment, and one for each gap. Any method may raise `OSError`."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        for draft in path.glob(".*"):  # What a killed worker was writing.
-            draft.unlink()
-
-    def segment_paths(self) -> dict[int, Path]:
-        """By serial number, oldest first."""
-        paths = (path for path in self._path.glob("*.segment") if path.stem.isdecimal())
-        return dict(sorted((int(path.stem), path) for path in paths))
-
-    def save_segment(self, serial: int, segment: Segment, start: datetime) -> int:
-        """Return the file's size in bytes."""
-        header = SegmentHeader(
-            stream=segment.stream,
-            sequence=segment.sequence,
-            start=start,
-            time=segment.time,
-            temperature_c=segment.temperature_c,
-        )
-        path = self._segment_path(serial)
-        save(path, header, encode_record(segment.record))
-        return path.stat().st_size
-
-    def load_segment(self, serial: int) -> Segment:
-        """Raises `BadInputError` if the file is damaged."""
-        path = self._segment_path(serial)
-        header, record = load_header(path, SegmentHeader), decode_record(load_body(path))
-        return Segment(header.stream, header.sequence, header.time, record, header.temperature_c)
-
-    def remove_segment(self, serial: int) -> None:
-        self._segment_path(serial).unlink(missing_ok=True)
-
-    def gaps(self) -> Iterator[Gap]:
-        for path in self._path.glob("*.gap"):
-            try:
-                yield load_header(path, StoredGap).gap
-            except NewerFormatError as error:
-                _log.error("%s: it stays in the spool", error)
-            except BadInputError as error:
-                _log.error("%s: it is removed", error)
-                path.unlink()
-
-    def save_gap(self, gap: Gap) -> None:
-        save(self._path / f"{gap.id}.gap", StoredGap(gap=gap))
-
-    def remove_gap(self, gap_id: str) -> None:
-        (self._path / f"{gap_id}.gap").unlink(missing_ok=True)
-
-    def _segment_path(self, serial: int) -> Path:
-        return self._path / f"{serial:012d}.segment"
 
 
 @dataclass(frozen=True)
@@ -111,18 +62,23 @@ class Spool:
     def __init__(
         self, path: Path, budget_bytes: float, clock: Callable[[], float] = time.monotonic
     ) -> None:
-        self._folder = SpoolFolder(path)
+        self._folder = path
         self._budget_bytes = budget_bytes
         self._clock = clock
         self._changed = threading.Condition()
         self._in_memory: OrderedDict[int, SpooledSegment] = OrderedDict()
         self._on_disk: OrderedDict[int, SpooledSegment] = OrderedDict()
         self._disk_bytes = 0
-        self._gaps = {gap.id: gap for gap in self._folder.gaps()}
+        self._gaps: dict[str, Gap] = {}
         self._unsaved_since_s: dict[str, float] = {}
         self._last_loss: tuple[int, Gap] | None = None
         self._next_serial = 0
-        for serial, file in self._folder.segment_paths().items():
+        for draft in path.glob(".*"):  # What a killed worker was writing.
+            draft.unlink()
+        for file in path.glob("*.gap"):
+            self._adopt_gap(file)
+        files = (file for file in path.glob("*.segment") if file.stem.isdecimal())
+        for serial, file in sorted((int(file.stem), file) for file in files):
             self._next_serial = serial + 1
             self._adopt(serial, file)
 
@@ -160,7 +116,11 @@ class Spool:
 
     def open(self, spooled: SpooledSegment) -> Segment:
         """Raises `BadInputError` or `OSError` if its file is damaged or gone."""
-        return spooled.segment or self._folder.load_segment(spooled.serial)
+        if spooled.segment:
+            return spooled.segment
+        file = self._file_of(spooled)
+        header, record = load_header(file, SegmentHeader), decode_record(load_body(file))
+        return Segment(header.stream, header.sequence, header.time, record, header.temperature_c)
 
     def remove(self, item: Gap | SpooledSegment) -> bool:
         """Return whether it was still in the spool."""
@@ -211,13 +171,20 @@ class Spool:
             return oldest if oldest and (oldest.arrival_s <= overdue_s or is_crowded) else None
 
     def _spill_segment(self, spooled: SpooledSegment) -> None:
-        size_bytes = self._folder.save_segment(spooled.serial, self.open(spooled), spooled.start)
+        segment, file = self.open(spooled), self._file_of(spooled)
+        header = SegmentHeader(
+            stream=segment.stream,
+            sequence=segment.sequence,
+            start=spooled.start,
+            time=segment.time,
+            temperature_c=segment.temperature_c,
+        )
+        save(file, header, encode_record(segment.record))
+        size_bytes = file.stat().st_size
         with self._changed:
             is_wanted = self._in_memory.pop(spooled.serial, None) is not None
             if is_wanted:
-                self._add_file(
-                    SpooledSegment(spooled.serial, spooled.start, spooled.end, size_bytes)
-                )
+                self._add_file(replace(spooled, size_bytes=size_bytes, segment=None))
         if not is_wanted:
             self._delete(spooled)
         while oldest := self._over_budget():
@@ -230,12 +197,22 @@ class Spool:
 
     def _spill_gap(self, gap_id: str) -> None:
         if gap := self._gaps.get(gap_id):
-            self._folder.save_gap(gap)
+            save(self._file_of(gap), StoredGap(gap=gap))
             with self._changed:
                 if self._gaps.get(gap_id) == gap:
                     del self._unsaved_since_s[gap_id]
             if gap_id not in self._gaps:
                 self._delete(gap)
+
+    def _adopt_gap(self, file: Path) -> None:
+        try:
+            gap = load_header(file, StoredGap).gap
+            self._gaps[gap.id] = gap
+        except NewerFormatError as error:
+            _log.error("%s: it stays in the spool", error)
+        except BadInputError as error:
+            _log.error("%s: it is removed", error)
+            file.unlink()
 
     def _adopt(self, serial: int, file: Path) -> None:
         status = file.stat()
@@ -253,12 +230,13 @@ class Spool:
         self._on_disk[spooled.serial] = spooled
         self._disk_bytes += spooled.size_bytes
 
+    def _file_of(self, item: Gap | SpooledSegment) -> Path:
+        name = f"{item.id}.gap" if isinstance(item, Gap) else f"{item.serial:012d}.segment"
+        return self._folder / name
+
     def _delete(self, item: Gap | SpooledSegment) -> None:
         try:
-            if isinstance(item, Gap):
-                self._folder.remove_gap(item.id)
-            else:
-                self._folder.remove_segment(item.serial)
+            self._file_of(item).unlink(missing_ok=True)
         except OSError as error:  # The next worker sends it again, which stores nothing twice.
             _log.warning("a spooled file could not be deleted: %s", error)
 
@@ -273,3 +251,73 @@ class Spool:
 
     def _memory_bytes(self) -> int:
         return sum(spooled.size_bytes for spooled in self._in_memory.values())
+
+
+class SpoolSender:
+    """Empties the spool, oldest first: to the service if it will take them, else to disk."""
+
+    def __init__(self, spool: Spool, link: ServiceLink) -> None:
+        self._spool = spool
+        self._link = link
+        self._stopping = threading.Event()
+        self._is_link_down = self._is_disk_failing = False
+        self._sender = threading.Thread(target=self._keep_sending, name="spool sender", daemon=True)
+        self._spiller = threading.Thread(target=self._keep_spilling, name="spill", daemon=True)
+
+    def start(self) -> None:
+        self._sender.start()
+        self._spiller.start()
+
+    def stop(self) -> None:
+        """Send what can be sent in a moment, and leave the rest on disk for the next worker."""
+        if not self._is_link_down:
+            self._spool.wait_until_empty(_LAST_CHANCE_S)
+        self._stopping.set()
+        self._spiller.join(_LAST_WRITE_S)
+        if self._spiller.is_alive():
+            _log.error("the spool's disk does not answer, so what waits in memory may be lost")
+
+    def _keep_sending(self) -> None:
+        backoff = Backoff(first_s=0.25, longest_s=5.0)
+        while not self._stopping.is_set():
+            item = self._spool.oldest(timeout_s=1.0)
+            if item is None:
+                continue
+            try:
+                self._send(item)
+            except LinkError as error:
+                if not self._is_link_down:
+                    _log.warning("spooling, since the service takes nothing: %s", error)
+                self._is_link_down = True
+                self._stopping.wait(backoff.next_s())
+            else:
+                self._is_link_down = False
+                backoff.reset()
+
+    def _send(self, item: Gap | SpooledSegment) -> None:
+        try:
+            if isinstance(item, Gap):
+                self._link.record_gap(item)
+            else:
+                self._link.submit(self._spool.open(item))
+        except (BadInputError, OSError) as error:
+            if isinstance(item, SpooledSegment):
+                self._spool.drop(item, f"a segment could not be stored: {error}")
+                return
+            _log.error("the service refused a gap (%s): %s", item.cause, error)
+        self._spool.remove(item)
+
+    def _keep_spilling(self) -> None:
+        while not self._stopping.wait(_SPILL_EVERY_S):
+            self._spill(everything=False)
+        self._spill(everything=True)
+
+    def _spill(self, *, everything: bool) -> None:
+        try:
+            self._spool.spill(everything=everything)
+        except OSError as error:
+            if not self._is_disk_failing:
+                _log.error("the spool cannot write to its disk: %s", error)
+            self._is_disk_failing = True
+        else:
+            self._is_disk_failing = False

@@ -17,8 +17,7 @@ from boltwatch.acquisition.worker.messages import Orders, Phase, ServiceLink, Wo
 from boltwatch.acquisition.worker.permission import Permission
 from boltwatch.acquisition.worker.session import Session, open_session
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
-from boltwatch.acquisition.worker.spool import Spool
-from boltwatch.acquisition.worker.spool_sender import SpoolSender
+from boltwatch.acquisition.worker.spool import Spool, SpoolSender
 from boltwatch.acquisition.worker.state_files import Writer
 from boltwatch.acquisition.worker.station import Station
 from boltwatch.records.errors import BadInputError

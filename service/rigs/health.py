@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Literal
 
 from boltwatch.service.alarms.wording import describe_change, sentence
-from boltwatch.service.rigs.acquisition_status import Acquisition
 from boltwatch.service.rigs.rig import Rig
+from boltwatch.service.rigs.shaker import Acquisition
 from boltwatch.service.rigs.silence import describe_silence
 from boltwatch.service.store.alarms import Alarm, open_alarms_of_rigs
 from boltwatch.service.store.jobs import Training, unfinished_jobs

@@ -4,15 +4,17 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from typing import Self
 
 from boltwatch.acquisition.backends.ni.settings import NiSettings
-from boltwatch.acquisition.worker.messages import Orders, WorkerReport
+from boltwatch.acquisition.worker.messages import Orders, Phase, WorkerReport
 from boltwatch.acquisition.worker.permission import LONGEST_STILLNESS_S
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.service.alarms.wording import sentence
 from boltwatch.service.errors import ConflictError
 from boltwatch.service.rigs.rig import Rig, RigEdit
 from boltwatch.service.rigs.silence import describe_silence, is_worker_silent
+from boltwatch.service.store.paging import Stored
 from boltwatch.service.store.rig_state import Abort, ShakerState
 
 REPORT_INTERVAL = timedelta(seconds=5)
@@ -24,6 +26,46 @@ _NEWS = WorkerReport.model_fields.keys() - _READINGS
 _STILL_TOO_LONG = (
     f"the shaker was still for over {LONGEST_STILLNESS_S:g} s, so it waits to be started again"
 )
+
+
+AT_REST: tuple[Phase, ...] = ("stopped", "unsupervised", "aborted")
+
+
+class Acquisition(Stored):
+    run: bool
+    """What the worker has been told."""
+    pending: bool
+    """The worker has not yet confirmed it. It confirms a stop only once it has written 0 V."""
+    phase: Phase | None
+    """What the worker last said it was doing."""
+    reason: str | None
+    aborted: bool
+    """Latched off until an operator resets it."""
+    reported_at: datetime | None
+    drive_rms_v: float | None = None
+    reference_rms: float | None = None
+    spooled_segments: int = 0
+
+    @classmethod
+    def of(cls, shaker: ShakerState) -> Self:
+        report = shaker.report
+        return cls(
+            run=shaker.run,
+            pending=not _is_confirmed(shaker),
+            phase=report.phase if report else None,
+            reason=shaker.stop_reason or (report.reason if report else None),
+            aborted=shaker.abort is not None,
+            reported_at=shaker.reported_at,
+            **(report.model_dump(include=_READINGS) if report else {}),
+        )
+
+
+def _is_confirmed(shaker: ShakerState) -> bool:
+    if (report := shaker.report) is None:
+        return False
+    if shaker.run:
+        return report.phase not in AT_REST and report.revision >= 1
+    return report.phase in AT_REST and shaker.is_heard_by(report) and not report.may_hold_voltage
 
 
 class ShakerControl:

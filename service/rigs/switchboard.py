@@ -9,8 +9,7 @@ from typing import TypeVar
 from boltwatch.service.clock import Clock
 from boltwatch.service.config.schema import Config
 from boltwatch.service.errors import ConflictError, NotFoundError
-from boltwatch.service.rigs.acquisition_status import Acquisition
-from boltwatch.service.rigs.shaker import ShakerControl
+from boltwatch.service.rigs.shaker import Acquisition, ShakerControl
 from boltwatch.service.rigs.worker_line import WorkerLine
 from boltwatch.service.store.database import Database, StoreUnavailableError
 from boltwatch.service.store.keyring import Keyring

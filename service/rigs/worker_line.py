@@ -13,8 +13,7 @@ from boltwatch.acquisition.worker.state_files import Header, load_header, save
 from boltwatch.records.errors import BadInputError
 from boltwatch.service.clock import Clock
 from boltwatch.service.errors import ConflictError
-from boltwatch.service.rigs.acquisition_status import AT_REST, Acquisition
-from boltwatch.service.rigs.shaker import REPORT_INTERVAL, ShakerControl
+from boltwatch.service.rigs.shaker import AT_REST, REPORT_INTERVAL, Acquisition, ShakerControl
 from boltwatch.service.store.rig_state import Abort, ShakerState
 
 ANSWER_DEADLINE_S = 20.0

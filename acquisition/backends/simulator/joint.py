@@ -1,15 +1,17 @@
 """How a bolt's torque, its seating and the level of vibration make its contact flexible.
 
 Each bolt is three springs between the beams: across them, in rotation and along them. The
-flexibilities have no dimensions (see `elements`) and were fitted to the published frequencies.
+flexibilities have no dimensions (see `structure`) and were fitted to the published frequencies.
 """
 
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
-from boltwatch.acquisition.backends.simulator.elements import Array
 from boltwatch.acquisition.backends.simulator.state import TIGHT_NM, SimulatorState
+
+Array = NDArray[np.float64]
 
 NOMINAL_LEVEL_RMS = 4.0
 """The base acceleration, in m/s2, at which the published frequencies were measured."""

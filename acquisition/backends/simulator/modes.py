@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial.polynomial import polyval
 
 from boltwatch.acquisition.backends.simulator import joint
-from boltwatch.acquisition.backends.simulator.elements import Array
+from boltwatch.acquisition.backends.simulator.joint import Array
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from boltwatch.acquisition.backends.simulator.structure import Damage, modal_basis
 

@@ -3,12 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from boltwatch.acquisition.backends.simulator.elements import Array
-from boltwatch.acquisition.backends.simulator.joint import NOMINAL_LEVEL_RMS
+from boltwatch.acquisition.backends.simulator.joint import NOMINAL_LEVEL_RMS, Array
 from boltwatch.acquisition.backends.simulator.modes import Modes, solve_modes
-from boltwatch.acquisition.backends.simulator.motion import Motion
+from boltwatch.acquisition.backends.simulator.motion import Motion, Shaker
 from boltwatch.acquisition.backends.simulator.sensors import Sensors
-from boltwatch.acquisition.backends.simulator.shaker import Shaker
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from boltwatch.acquisition.device import DeviceError, Recovery
 from boltwatch.records.errors import BadInputError

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from boltwatch.acquisition.backends.simulator.elements import Array
-from boltwatch.acquisition.backends.simulator.joint import NOMINAL_LEVEL_RMS
+from boltwatch.acquisition.backends.simulator.joint import NOMINAL_LEVEL_RMS, Array
 from boltwatch.acquisition.backends.simulator.modes import Modes
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from boltwatch.records.record import Channel

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Request
 from boltwatch.acquisition.worker.messages import Orders, WorkerReport
 from boltwatch.service.api.parameters import Body, Operator, TheSwitchboard, Viewer, Worker
 from boltwatch.service.errors import ConflictError
-from boltwatch.service.rigs.acquisition_status import Acquisition
+from boltwatch.service.rigs.shaker import Acquisition
 from boltwatch.service.rigs.worker_line import ANSWER_DEADLINE_S
 from boltwatch.service.store.database import StoreUnavailableError
 from boltwatch.service.store.paging import Page

@@ -1,3 +1,4 @@
+import threading
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
@@ -139,3 +140,14 @@ def test_a_damaged_file_becomes_a_gap_and_a_newer_one_is_left_untouched(new_spoo
     assert "is damaged" in gap.cause
     assert sequences(segments) == [1, 3]
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [future]
+
+
+def test_a_disk_that_hangs_does_not_keep_a_worker_from_ending(tmp_path, monkeypatch, caplog):
+    released, spool = threading.Event(), Spool(tmp_path, 1e6)
+    monkeypatch.setattr(spool, "spill", lambda **_: released.wait(120))
+    monkeypatch.setattr(spooling, "_LAST_WRITE_S", 0.01)
+    sender = spooling.SpoolSender(spool, link=None)
+    sender.start()
+    sender.stop()
+    released.set()
+    assert "the spool's disk does not answer" in caplog.text

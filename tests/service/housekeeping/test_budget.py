@@ -239,3 +239,12 @@ def test_the_census_agrees_with_the_disk(bench, size_bytes):
         stocks = take_census(connection, list_kinds([]), empty.page_bytes)
     grown_bytes = bench.plant.housekeeper.space().file_bytes - empty.file_bytes
     assert 0.9 < sum(stock.size_bytes for stock in stocks) / grown_bytes < 1.25
+
+
+def test_nobody_waits_for_ever_behind_a_census(make_bench, monkeypatch):
+    monkeypatch.setattr("boltwatch.service.housekeeping.housekeeper._CENSUS_WAIT_S", 0.01)
+    bench = make_bench()
+    with bench.plant.housekeeper._counting:
+        reply = bench.client.get("/api/v1/storage")
+    assert (reply.status_code, "still being counted" in reply.json()["detail"]) == (503, True)
+    assert bench.client.get("/api/v1/storage").status_code == 200

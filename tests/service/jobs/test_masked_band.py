@@ -11,7 +11,7 @@ from tests.service.bench import RIG
 def test_a_rig_whose_high_modes_are_lost_in_noise_is_not_commissioned(make_bench, fault, baseline):
     bench = make_bench(rigs=[{"name": "bench", "acquisition": {}}])
     report = WorkerReport(worker_id="first", revision=1, phase="running")
-    bench.plant.control(bench.plant.rig("bench")).check_in(report)
+    bench.plant.switchboard.control("bench").check_in(report)
     bench.post(f"{RIG}/baselines", segments=12)
     simulated = SimulatedRig(RigDesign(), 5120.0, SimulatorState(fault=fault))
     for sequence in range(13):

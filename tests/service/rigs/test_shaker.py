@@ -29,7 +29,7 @@ def make_rig(make_bench):
 
 def check_in(bench, phase, worker_id="first", **report):
     if "revision" not in report:
-        report["revision"] = bench.plant.control(bench.plant.rig("bench")).read().revision
+        report["revision"] = bench.plant.switchboard.control("bench").read().revision
     report = WorkerReport(worker_id=worker_id, phase=phase, **report)
     return bench.plant.switchboard.line("bench").check_in(report).result(30)
 

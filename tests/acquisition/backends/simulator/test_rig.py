@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from boltwatch.acquisition.backends.simulator.modal_filter import ModalFilter
 from boltwatch.acquisition.backends.simulator.modes import solve_modes
+from boltwatch.acquisition.backends.simulator.motion import ModalFilter
 from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from boltwatch.acquisition.device import DeviceError
