@@ -14,7 +14,6 @@ from sqlalchemy import Connection, func, select
 from boltwatch.service.alarms.panel import AlarmPanel
 from boltwatch.service.clock import Clock
 from boltwatch.service.config.schema import StorageSettings
-from boltwatch.service.errors import TemporaryError
 from boltwatch.service.housekeeping.census import Stock, take_census
 from boltwatch.service.housekeeping.dropping import (
     drop_oldest,
@@ -27,7 +26,7 @@ from boltwatch.service.housekeeping.plan import Cut, Plan, make_plan
 from boltwatch.service.housekeeping.space import GB, Space, measure_space
 from boltwatch.service.periodic import Periodic
 from boltwatch.service.store.alarms import open_alarms
-from boltwatch.service.store.database import Database, lock_key
+from boltwatch.service.store.database import Database, StoreUnavailableError, lock_key
 from boltwatch.service.store.events import add_event
 
 _REST_PER_CENSUS = 20
@@ -63,7 +62,7 @@ class Housekeeper:
     def stocks(self) -> list[Stock]:
         """A census for people to read. A large store's is used again for a while."""
         if not self._counting.acquire(timeout=_CENSUS_WAIT_S):
-            raise TemporaryError("the store is still being counted: ask again later")
+            raise StoreUnavailableError("the store is still being counted: ask again later")
         try:
             if (began_s := time.monotonic()) >= self._stocks_expire_s:
                 space = self.space()
