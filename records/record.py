@@ -188,6 +188,10 @@ class TimeRecord(Record):
     samples: NDArray[np.float32]
     sample_rate_hz: float
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_shape("samples", self.samples, (len(self.channels), np.shape(self.samples)[-1]))
+
     @property
     def duration_s(self) -> float:
         return float(self.samples.shape[1] / self.sample_rate_hz)
@@ -223,6 +227,13 @@ class FrequencyRecord(Record):
     frequencies_hz: NDArray[np.float64]
     values: NDArray[np.complex128] | NDArray[np.float64]
     coherence: NDArray[np.float64] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        shape = len(self.channels), len(self.frequencies_hz)
+        _check_shape("values", self.values, shape)
+        if self.coherence is not None:
+            _check_shape("coherence", self.coherence, shape)
 
     def __repr__(self) -> str:
         grid_hz = self.frequencies_hz
@@ -296,6 +307,13 @@ class Gap:
 def _check_choice(name: str, value: str | None, choices: Any) -> None:
     if value is not None and value not in get_args(choices):
         raise BadInputError(f"{name} must be one of {', '.join(get_args(choices))}, not {value!r}")
+
+
+def _check_shape(name: str, array: NDArray[Any], shape: tuple[int, int]) -> None:
+    if np.shape(array) != shape:
+        raise BadInputError(
+            f"{name} must have shape {shape}, channels first, not {np.shape(array)}"
+        )
 
 
 def _real_rows(samples: ArrayLike) -> NDArray[Any]:

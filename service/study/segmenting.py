@@ -6,7 +6,7 @@ from functools import partial
 from statistics import median_low
 
 from boltwatch.acquisition.files.dispatch import FileMeasurement
-from boltwatch.acquisition.files.signals.time_history import TimeHistory, spans
+from boltwatch.acquisition.files.signals.time_history import MAX_SEGMENT_VALUES, TimeHistory, spans
 from boltwatch.records.inference import infer_excitation
 from boltwatch.records.record import PointRecord, Record
 
@@ -24,7 +24,7 @@ def choose_segment_s(healthy: Sequence[TimeHistory]) -> float:
     segment stays under 65,536 samples and enough segments remain.
     """
     typical = sorted(healthy, key=lambda recording: recording.duration_s)[(len(healthy) - 1) // 2]
-    fits = typical.length <= _LONGEST_WHOLE_SAMPLES
+    fits = typical.length <= min(_LONGEST_WHOLE_SAMPLES, MAX_SEGMENT_VALUES // len(typical.traces))
     if fits and (len(healthy) >= ENOUGH_RECORDS or _is_transient(typical)):
         return typical.duration_s
     segment_s = SHORTEST_SEGMENT_S

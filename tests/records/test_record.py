@@ -78,6 +78,13 @@ def test_an_array_that_is_no_record_is_refused(arguments, message):
         Record.from_array(**{"samples": NOISE, "sample_rate_hz": 1024} | arguments)
 
 
+@pytest.mark.parametrize(("kind", "field"), [(0, "samples"), (1, "values"), (1, "coherence")])
+def test_arrays_must_fit_the_channels(kind, field):
+    record = list(RECORDS.values())[kind]
+    with pytest.raises(BadInputError, match=f"{field} must have shape"):
+        replace(record, **{field: getattr(record, field).T})
+
+
 def test_an_impossible_temperature_is_refused():
     with pytest.raises(BadInputError, match="not nan"):
         Conditions(temperature_c=np.nan)

@@ -175,12 +175,12 @@ def test_scoring_a_stored_model_loads_neither_scikit_learn_nor_scipy():
     script = f"""
 import sys
 from boltwatch.models.features import Features
-from boltwatch.records.record import FrequencyRecord
+from boltwatch.records.record import Channel, FrequencyRecord
 from boltwatch.models.state import unpack_state
 from boltwatch.models.gaussian_process import detectors as gp
 from boltwatch.models.mixture import detector as gmm, torque
 stored = unpack_state(sys.stdin.buffer.read())
-curve = FrequencyRecord((), stored["frequencies_hz"], stored["values"])
+curve = FrequencyRecord((Channel("tip"),), stored["frequencies_hz"], stored["values"])
 features = Features(None, None, None, level_rms={record.level_rms}, curve=curve)
 classes = gmm.GmmDetector, gp.GpCurveDetector, gp.GpSurfaceDetector
 print(*(cls.from_state(state).score(features) for cls, state in zip(classes, stored["states"])))

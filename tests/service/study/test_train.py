@@ -126,7 +126,7 @@ def test_a_long_film_of_points_is_cut_into_specimens(train, boltwatch, tmp_path)
     [
         (2, (), "too few usable healthy records"),
         (30, ("--reference", "top"), "no channel 'top'"),
-        (30, ("--detector", "best"), "--detector: Input should be 'auto'"),
+        (30, ("--detector", "best"), "no detector 'best': choose one of auto"),
         (30, ("--thickness-mm", 5), "need --length-mm"),
         (30, ("--unit", "g"), "magnitude=dB"),
     ],
