@@ -1,8 +1,12 @@
+import json
 import os
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
+
+from boltwatch.service.cli.main import main
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -17,4 +21,30 @@ def measured_data():
     folder = Path(__file__).parents[2] / "shared" / "data"
     if not folder.is_dir():
         pytest.skip("the measured data is not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def boltwatch():
+    """Run a command in this process. With --json, the result's `rows` are its parsed lines."""
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(main, [str(each) for each in arguments], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        if "--json" in arguments:
+            result.rows = [json.loads(line) for line in result.stdout.splitlines()]
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def study(boltwatch, tmp_path_factory):
+    """A folder with 32 tight and 8 loose simulated records, their manifest, and a model."""
+    folder = tmp_path_factory.mktemp("study") / "trial"
+    boltwatch(
+        *("simulate", folder, "--assemblies", 1, "--tight-records", 32, "--loose-records", 4),
+        *("--torque-nm", 0.4, "--torque-nm", 0.2, "--sample-rate-hz", 5120),
+    )
+    boltwatch("train", folder / "manifest.csv", "--out", folder / "model")
     return folder

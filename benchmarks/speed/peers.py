@@ -10,11 +10,10 @@ from scipy.io import wavfile
 from sdypy import EMA
 
 from benchmarks.speed.rig import calibrated_baseline, records
-from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.writers.records import write_record
 from boltwatch.models.channels import arrange
 from boltwatch.models.signal.spectra import SpectralSettings, estimate_response
-from boltwatch.service.study.batch import Batch
+from boltwatch.study.batch import Batch
 
 BLOCK = 8192
 BAND_HZ = (10, 2000)
@@ -60,8 +59,8 @@ def peer_modes(path, approximate_hz):
 
 def compare_file_to_verdict(baseline, paths):
     approximate_hz = [mode.frequency_hz for mode in baseline.summary.modes]
-    batch = Batch(baseline, ReadOptions())
-    ours_ms, ours = cpu_ms(lambda path: next(batch.score([path])).assessment, paths)
+    batch = Batch(baseline)
+    ours_ms, ours = cpu_ms(lambda path: next(batch.score([path])), paths)
     peers_ms, theirs = cpu_ms(lambda path: peer_modes(path, approximate_hz), paths)
     ours_hz = np.median([[mode.frequency_hz for mode in one.modes] for one in ours], axis=0)
     theirs_hz = np.median(theirs, axis=0)

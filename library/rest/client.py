@@ -24,7 +24,7 @@ from boltwatch.rest.replies import (
 )
 
 if TYPE_CHECKING:
-    from boltwatch.models.baseline import Baseline
+    from boltwatch.baseline import Baseline
 
 _PAGE_ITEMS = 1000
 
@@ -237,7 +237,7 @@ class Client:
 
     def download_baseline(self, rig: str, version: int | None = None) -> "Baseline":
         """Fetch a baseline of `rig` to score with here: this `version`, or the active one."""
-        from boltwatch.models.baseline import Baseline
+        from boltwatch.baseline import Baseline
 
         if version is None and (version := self.health(rig).baseline) is None:
             raise ServiceRefusedError(f"{rig} has no active baseline")

@@ -133,16 +133,16 @@ def takes(
 @_of_a_rig
 def baseline(database: "Database", rig_id: int, file: Path, version: int | None) -> None:
     """Write a baseline as a model FILE, for `score` or another service."""
+    from boltwatch.baseline import Baseline
     from boltwatch.service.store.baselines import load_baseline
     from boltwatch.service.store.rig_state import read_state
-    from boltwatch.service.study.model_file import save_model
 
     with database.read() as connection:
         version = version or read_state(connection, rig_id).baseline
         if version is None:
             raise NotFoundError("this rig has no active baseline")
         stored = load_baseline(connection, rig_id, version)
-    save_model(stored, file)
+    Baseline(**vars(stored)).save(file)
     say(f"Wrote baseline {version} to {file}")
 
 

@@ -1,12 +1,21 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
+
+from boltwatch.service.cli.terminal import progress_bar, say
+
+if TYPE_CHECKING:
+    from boltwatch.acquisition.files.options import ReadOptions
+    from boltwatch.models.settings import TrainingSettings
+    from boltwatch.study.data_set import DataSet
+
 
 config_option = click.option(
     "--config",
@@ -39,3 +48,133 @@ def store_options(run: Callable[..., None]) -> Callable[..., None]:
         run(location=location, **options)
 
     return located
+
+
+POSITIVE = click.FloatRange(min=0, max=1e9, min_open=True)
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options, and pass them to `command` as one `ReadOptions` named ``options``."""
+
+    @click.option(
+        "--channels",
+        metavar="A,B,...",
+        help="The channels to use, by name or by number from 0. Default: all the signals.",
+    )
+    @click.option("--sample-rate-hz", type=POSITIVE, help="For files that do not state their rate.")
+    @click.option(
+        "--unit",
+        "units",
+        metavar="CHANNEL=UNIT",
+        multiple=True,
+        help="For a channel or column with no unit, or a wrong one. May be repeated.",
+    )
+    @wraps(command)
+    def with_options(
+        channels: str | None, sample_rate_hz: float | None, units: tuple[str, ...], **others: Any
+    ) -> None:
+        from boltwatch.acquisition.files.options import ReadOptions
+
+        pairs = [[part.strip() for part in unit.rsplit("=", 1)] for unit in units]
+        if not all(len(pair) == 2 and all(pair) for pair in pairs):
+            raise click.BadParameter("write it as in magnitude=dB", param_hint="--unit")
+        options = checked(
+            ReadOptions,
+            channels=[name.strip() for name in channels.split(",")] if channels else [],
+            sample_rate_hz=sample_rate_hz,
+            units=dict(pairs),
+        )
+        command(options=options, **others)
+
+    return with_options
+
+
+def checked(settings: Callable[..., Any], **values: Any) -> Any:
+    """Build settings from the options that were given. A refusal names the option."""
+    from pydantic import ValidationError
+
+    try:
+        return settings(**{name: value for name, value in values.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        option = f"--{first['loc'][0]}".replace("_", "-") if first["loc"] else None
+        raise click.BadParameter(first["msg"], param_hint=option) from error
+
+
+_LEARNING_OPTIONS = (
+    click.option(
+        "--reference",
+        metavar="CHANNEL|none",
+        help="The channel that measures the excitation. Default: the first.",
+    ),
+    click.option(
+        "--segment-s",
+        type=POSITIVE,
+        help="Cut recordings to this length. Default: whole if there are 30, else 2.5 s or more.",
+    ),
+    click.option(
+        "--temperature-span-k",
+        type=float,
+        help="How far an unmeasured temperature may stray from training. Default: 15.",
+    ),
+    click.option(
+        "--shift-per-kelvin",
+        type=float,
+        help="Relative change of every frequency per kelvin. Default: -0.0002.",
+    ),
+    click.option(
+        "--smallest-shift",
+        type=float,
+        help="The relative shift of a mode below which nothing is flagged. Default: 0.0008.",
+    ),
+    click.option(
+        "--length-mm", type=POSITIVE, help="Declares a uniform cantilever, to locate cracks in it."
+    ),
+    click.option(
+        "--thickness-mm", type=POSITIVE, help="The cantilever's, to give a crack's depth."
+    ),
+    click.option("--crack-method", metavar="NAME", help="direct (default), forest or network."),
+)
+
+
+def learning_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_LEARNING_OPTIONS):
+        command = option(command)
+    return command
+
+
+def training_settings(
+    length_mm: float | None, thickness_mm: float | None, **others: Any
+) -> "TrainingSettings":
+    from boltwatch.models.settings import Cantilever, TrainingSettings
+
+    if length_mm is None and (thickness_mm or others["crack_method"]):
+        raise click.UsageError("--thickness-mm and --crack-method need --length-mm")
+    beam = (
+        checked(Cantilever, length_mm=length_mm, thickness_mm=thickness_mm) if length_mm else None
+    )
+    settings: TrainingSettings = checked(TrainingSettings, cantilever=beam, **others)
+    return settings
+
+
+@contextmanager
+def reading_data_set(
+    manifest: Path, out: Path, options: "ReadOptions", segment_s: float | None
+) -> Iterator["DataSet"]:
+    """Check first that `out` can be written, and name each file that is left out."""
+    from boltwatch.acquisition.files.atomic import check_writable
+    from boltwatch.acquisition.files.recognition import EXTENSIONS
+    from boltwatch.study.data_set import open_data_set
+
+    check_writable(out)
+    is_data = EXTENSIONS.get(out.suffix.lower(), "npz") != "npz"  # A model is an NPZ archive too.
+    if out.exists() and (is_data or out.resolve() == manifest.resolve()):
+        raise click.BadParameter(f"{out} is data, and would be overwritten", param_hint="--out")
+    with ExitStack() as resources:
+        with progress_bar("Reading") as progress:
+            data_set = resources.enter_context(
+                open_data_set(manifest, options, segment_s, progress)
+            )
+        for reason in data_set.unreadable:
+            say(f"Left out {reason}", err=True)
+        yield data_set

@@ -12,11 +12,10 @@ from boltwatch.models.features import Labels
 from boltwatch.models.frac.study import StateStudy, study_states
 from boltwatch.models.learners.validation import Confusion
 from boltwatch.models.settings import TrainingSettings
-from boltwatch.service.errors import RefusalError
-from boltwatch.service.study.data_set import DataSet, Progress, StudyRecord
-from boltwatch.service.study.estimates import Estimate, Share, f1_score, rms_error, share
-from boltwatch.service.study.splits import Split, SplitName, split_records
-from boltwatch.service.study.trials import Method, Task, Trials, run_trials
+from boltwatch.study.data_set import DataSet, Progress, StudyRecord
+from boltwatch.study.estimates import Estimate, Share, f1_score, rms_error, share
+from boltwatch.study.splits import Split, SplitName, split_records
+from boltwatch.study.trials import Method, Task, Trials, run_trials
 
 NO_PATTERN = "none"
 
@@ -60,8 +59,24 @@ class CrackFindings:
     median_position_mm: float | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Evaluation:
+    """How each method fared on records that it had not seen.
+
+    Each rate and error has a `value`, and a 95 % confidence interval from `low` to `high`.
+
+    Attributes
+    ----------
+    detections : list of Detection
+        Each detector's `method`, `false_alarms` and `misses` (as shares of 1), `f1` and `auc`.
+    torques : list of TorqueAccuracy
+        Each torque method's `rmse_nm`, and the `coverage` of its own intervals.
+    patterns : list of PatternAccuracy
+        Each pattern method's `accuracy` and `confusion`.
+    skipped : dict
+        By task and method, why it was left out.
+    """
+
     data_set: DataSet
     split: Split
     trials: Trials
@@ -72,24 +87,40 @@ class Evaluation:
     states: StateStudy | None
     skipped: dict[Method, str]
 
+    def __repr__(self) -> str:
+        def counted(rate: Share | None) -> str:
+            return f"{rate.count:,} of {rate.total:,}" if rate else "0 of 0"
 
-def evaluate(
+        lines = [f"<Evaluation, with records held out by {self.split.name}:"]
+        lines += [
+            f"detector {each.method}: {counted(each.false_alarms)} false, "
+            f"{counted(each.misses)} missed, {each.invalid:,} invalid"
+            for each in self.detections
+        ]
+        lines += [f"torque {t.method}: {t.rmse_nm.value:.3g} Nm RMS error" for t in self.torques]
+        lines += [f"pattern {p.method}: {counted(p.accuracy)} right" for p in self.patterns]
+        return "\n  ".join(lines) + ">"
+
+
+def compare_methods(
     data_set: DataSet,
     settings: TrainingSettings,
     reference: str | None,
     split_name: SplitName | None,
-    progress: Progress,
+    progress: Progress = lambda done, total: None,
 ) -> Evaluation:
     records = data_set.records
     split = split_records(records, split_name)
     if not any(fold.test for fold in split.folds):
-        raise RefusalError("there are too few records to hold any out")
+        raise TrainingRefusedError("there are too few records to hold any out")
     try:
         trials = run_trials(records, split.folds, settings, reference, progress)
     except TrainingRefusedError as error:
         is_cut = len({record.line for record in records}) < len(records)
         hint = ". --segment-s sets how the recordings are cut into records" if is_cut else ""
-        raise RefusalError(f"with records held out by {split.name}: {error}{hint}") from error
+        raise TrainingRefusedError(
+            f"with records held out by {split.name}: {error}{hint}"
+        ) from error
     skipped = dict(trials.refusals)
     torques = []
     for name, judged in outcomes(records, trials, "torque").items():

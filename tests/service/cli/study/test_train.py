@@ -8,9 +8,9 @@ from boltwatch.acquisition.files.dispatch import read_record
 from boltwatch.acquisition.files.signals.time_history import TimeHistory
 from boltwatch.acquisition.files.signals.traces import Trace
 from boltwatch.acquisition.files.writers.records import write_record
+from boltwatch.baseline import load
 from boltwatch.records.record import PointRecord
-from boltwatch.service.study.model_file import load_model
-from boltwatch.service.study.segmenting import choose_segment_s
+from boltwatch.study.segmenting import choose_segment_s
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,7 @@ def test_bad_files_are_named_and_do_not_cost_the_rest(train, study, tight, tmp_p
 
     assert "mono.wav: the baseline needs the channels" in result.stderr
     assert "empty.wav: it is empty" in result.stderr
-    assert load_model(tmp_path / "model").summary.healthy_records == 32
+    assert load(tmp_path / "model").summary.healthy_records == 32
 
 
 @pytest.mark.parametrize(("options", "count"), [((), 32), (("--segment-s", 1.25), 64)])
@@ -59,7 +59,7 @@ def test_one_long_recording_is_cut_into_segments(train, tight, tmp_path, options
 
     train(["long.wav"], *options)
 
-    baseline = load_model(tmp_path / "model")
+    baseline = load(tmp_path / "model")
     assert baseline.segment_s == 80 / count
     assert baseline.summary.records_used + len(baseline.summary.left_out) == count
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from boltwatch.service.study.estimates import Estimate, Share, share_of
-from boltwatch.service.study.evaluation import Evaluation
+from boltwatch.study.estimates import Estimate, Share, share_of
+from boltwatch.study.evaluation import Evaluation
 
 _TRUTHS = {"cluster": "the states that K-means found", "state": "the state"}
 

@@ -4,11 +4,11 @@ import pytest
 from boltwatch.models.detectors.auto import AutoDetector
 from boltwatch.models.errors import TrainingRefusedError
 from boltwatch.models.features import Labels
+from boltwatch.records.errors import BadInputError
 from boltwatch.records.record import Conditions
-from boltwatch.service.errors import RefusalError
-from boltwatch.service.study.data_set import StudyRecord
-from boltwatch.service.study.estimates import f1_score, rms_error, share_of
-from boltwatch.service.study.splits import split_records
+from boltwatch.study.data_set import StudyRecord
+from boltwatch.study.estimates import f1_score, rms_error, share_of
+from boltwatch.study.splits import split_records
 
 HOSTILE = "<script>alert(1)</script> $x^$"
 
@@ -40,7 +40,7 @@ def test_a_held_out_assembly_gives_training_only_its_first_tight_records():
     assert split.name == "assembly"
     assert [fold.test for fold in split.folds] == [[*range(at + 10, at + 24)] for at in (0, 24, 48)]
     assert all(sorted(fold.train + fold.test) == [*range(72)] for fold in split.folds)
-    with pytest.raises(RefusalError, match="needs a column 'assembly'"):
+    with pytest.raises(BadInputError, match="needs a column 'assembly'"):
         split_records(records("A"), "assembly")
 
 

@@ -12,8 +12,8 @@ from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedErro
 from boltwatch.models.features import Features, Labels
 from boltwatch.models.settings import PatternMethod, TorqueMethod, TrainingSettings
 from boltwatch.models.training import train_baseline
-from boltwatch.service.study.data_set import Progress, StudyRecord
-from boltwatch.service.study.splits import Fold
+from boltwatch.study.data_set import Progress, StudyRecord
+from boltwatch.study.splits import Fold
 
 Task = Literal["detector", "torque", "pattern"]
 Method = tuple[Task, str]

@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 
 from boltwatch.acquisition.files.atomic import replacing
 from boltwatch.acquisition.files.signals.traces import BLOCK_SAMPLES, Trace
+from boltwatch.models.arrays import Floats
+from boltwatch.plots.style import HEALTHY, drawing, literal
 from boltwatch.records.errors import BadInputError
-from boltwatch.service.study.drawing import HEALTHY, drawing, literal
 
 _MOST_CHANNELS = 12
 _COLUMNS_DRAWN = 2000
@@ -33,7 +34,12 @@ def save_plot(traces: Sequence[Trace], title: str, path: Path) -> None:
 
 
 def _draw_time(axes: Axes, trace: Trace) -> None:
-    """Draw each column's lowest and highest value, which keeps every peak of a long recording."""
+    axes.plot(*envelope(trace), HEALTHY, lw=0.6)
+    axes.set_xlabel("Time [s]" if trace.axis.sample_rate_hz else "Sample")
+
+
+def envelope(trace: Trace) -> tuple[Floats, Floats]:
+    """Times and values: each column's lowest and highest, which keeps a long recording's peaks."""
     width = min(-(-trace.length // _COLUMNS_DRAWN), BLOCK_SAMPLES)
     positions, extremes = [], []
     for start, block in trace.blocks():
@@ -41,9 +47,7 @@ def _draw_time(axes: Axes, trace: Trace) -> None:
         pairs = [pick.reduceat(block.real.astype(float), edges) for pick in (np.fmin, np.fmax)]
         positions.append(np.repeat(start + edges, 2))
         extremes.append(np.column_stack(pairs).ravel())
-    rate_hz = trace.axis.sample_rate_hz
-    axes.plot(np.concatenate(positions) / (rate_hz or 1), np.concatenate(extremes), HEALTHY, lw=0.6)
-    axes.set_xlabel("Time [s]" if rate_hz else "Sample")
+    return np.concatenate(positions) / (trace.axis.sample_rate_hz or 1), np.concatenate(extremes)
 
 
 def _draw_frequency(axes: Axes, trace: Trace) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from boltwatch.service.errors import RefusalError
-from boltwatch.service.study.data_set import StudyRecord
-from boltwatch.service.study.segmenting import ENOUGH_RECORDS
+from boltwatch.records.errors import BadInputError
+from boltwatch.study.data_set import StudyRecord
+from boltwatch.study.segmenting import ENOUGH_RECORDS
 
 SplitName = Literal["time", "assembly"]
 
@@ -33,7 +33,10 @@ def split_records(records: Sequence[StudyRecord], name: SplitName | None) -> Spl
     """Without a `name`, split by assembly if there are three or more."""
     assemblies = list(dict.fromkeys(a for record in records if (a := record.conditions.assembly)))
     if name == "assembly" and len(assemblies) < 2:
-        raise RefusalError("a split by assembly needs a column 'assembly' with two or more of them")
+        raise BadInputError(
+            "a split by assembly needs a column 'assembly', or records that state theirs, "
+            "with two or more of them"
+        )
     if name == "time" or (name is None and len(assemblies) < _FEWEST_ASSEMBLIES):
         return _by_time(records)
     count = min(_MOST_FOLDS, len(assemblies))

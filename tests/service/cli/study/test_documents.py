@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.service.processes import Service, free_port, wait_for
 
-DOCS = Path(__file__).parents[3] / "docs"
+DOCS = Path(__file__).parents[4] / "docs"
 
 
 def blocks(page, language):

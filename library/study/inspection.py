@@ -1,5 +1,6 @@
 """What a file holds, and what stands in the way of scoring it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,7 +21,10 @@ class Inspection:
     notes: list[str]
 
 
-def inspect_file(path: Path, options: ReadOptions, plot: Path | None = None) -> Inspection:
+def inspect_file(
+    path: Path, options: ReadOptions, plot: Callable[[list[Trace]], None]
+) -> Inspection:
+    """`plot` is given the channels while they can still be read."""
     with naming(path), open_file(path, options) as contents:
         traces = [_at_given_rate(trace, options) for trace in contents.traces]
         if options.channels:
@@ -28,10 +32,7 @@ def inspect_file(path: Path, options: ReadOptions, plot: Path | None = None) -> 
         inspection = Inspection(
             str(path), contents.file_format, summarise(traces), _notes(contents)
         )
-        if plot is not None:
-            from boltwatch.service.study.file_plot import save_plot
-
-            save_plot(traces, path.name, plot)
+        plot(traces)
     return inspection
 
 

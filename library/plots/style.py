@@ -5,13 +5,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from matplotlib import rc_context
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter
+from numpy.typing import ArrayLike
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 HEALTHY, DAMAGED = "#0072b2", "#d55e00"
 METHOD_COLOURS = ("#111827", "#009e73", "#e69f00", "#cc79a7", "#56b4e9")
 MUTED = "#6b7280"
+MOST_VECTOR_POINTS = 400
+_LOWEST_SCORE_DRAWN = 1e-2
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9.5,
@@ -37,10 +43,43 @@ _STYLE: dict[Any, Any] = {
 
 @contextmanager
 def drawing(height_in: float, width_in: float = 9.6) -> Iterator[Figure]:
-    """Yield an empty figure, to be drawn and saved within the block."""
+    """Yield an empty figure in our style, to be drawn and saved within the block."""
     with rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield Figure((width_in, height_in), layout="constrained")
+
+
+def given_or_new(ax: Axes | None) -> Axes:
+    """New axes are in the caller's own style, and pyplot's to show."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.figure(layout="constrained").add_subplot()
+
+
+def draw_dots(
+    axes: Axes, x: ArrayLike, y: ArrayLike, colour: str, label: str | None = None
+) -> None:
+    many = np.size(x) > MOST_VECTOR_POINTS
+    axes.plot(x, y, "o", ms=3.2, mew=0, alpha=0.8, color=colour, label=label, rasterized=many)
+
+
+def draw_scores(axes: Axes, x: ArrayLike, scores: ArrayLike, colour: str, label: str) -> None:
+    if np.size(scores):
+        draw_dots(axes, x, np.maximum(scores, _LOWEST_SCORE_DRAWN), colour, label)
+
+
+def draw_score_limit(axes: Axes) -> None:
+    axes.axhline(1, color="#111827", lw=0.9, ls="--", label="limit")
+    axes.set(yscale="log", ylabel="Score")
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.yaxis.set_minor_formatter(NullFormatter())
+
+
+def decibels(values: ArrayLike) -> Any:
+    magnitudes = np.abs(values)
+    return 20 * np.log10(np.where(magnitudes > 0, magnitudes, np.nan))
 
 
 def literal(text: str, longest: int = 24) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from boltwatch.models.assessment import Assessment
 from boltwatch.models.baseline import Baseline
-from boltwatch.service.study.batch import FileResult
 
 
 def describe_baseline(baseline: Baseline) -> Iterator[str]:
@@ -40,20 +39,6 @@ def describe_baseline(baseline: Baseline) -> Iterator[str]:
     yield from (f"Note: {note}." for note in summary.notes)
 
 
-def describe_result(result: FileResult) -> str:
-    assessment = result.assessment
-    if result.is_unreadable:
-        return f"invalid        {assessment.reason}"
-    place = result.file
-    if result.start_s:
-        place += f" at {result.start_s:g} s"
-    elif result.line and result.start_s is None:
-        place += f" (line {result.line})"
-    score = "" if assessment.score is None else f"{assessment.score:.2f}"
-    details = "; ".join(_details(assessment))
-    return f"{assessment.verdict} {score:>6} {place}" + (f": {details}" if details else "")
-
-
 def describe_channel_roles(baseline: Baseline) -> str:
     """Empty unless the baseline is of time records."""
     choice = baseline.channels
@@ -64,7 +49,7 @@ def describe_channel_roles(baseline: Baseline) -> str:
     return f"Reference: {reference}. Response: {', '.join(names)}."
 
 
-def _details(assessment: Assessment) -> Iterator[str]:
+def describe_findings(assessment: Assessment) -> Iterator[str]:
     if torque := assessment.torque:
         beyond = "" if torque.in_calibrated_range else ", outside the calibrated range"
         yield f"{torque.estimate_nm:.3g} Nm ({torque.low_nm:.3g} to {torque.high_nm:.3g}{beyond})"

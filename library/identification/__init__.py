@@ -1,0 +1,1 @@
+"""Modes with their shapes and uncertainties, from records alone."""

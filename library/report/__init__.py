@@ -1,0 +1,1 @@
+"""An evaluation as tables, as JSON and as one HTML page."""

@@ -1,0 +1,115 @@
+"""Lays an evaluation's plots out as the figures of the report."""
+
+import base64
+import io
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from boltwatch.plots.evaluation import (
+    Subject,
+    methods,
+    modes_by_movement,
+    plot_evaluation,
+    state_count,
+    subjects,
+)
+from boltwatch.plots.style import drawing
+from boltwatch.study.evaluation import Evaluation
+
+_PANELS_PER_ROW = 3
+_MOST_MODES = 12
+_HALF_WIDTH_IN = 4.7
+
+
+def figures_as_urls(evaluation: Evaluation) -> dict[str, str]:
+    """The figures that the data allows, each as a data URL."""
+    urls: dict[str, str] = {}
+    for subject in subjects(evaluation):
+        picture = io.BytesIO()
+        with drawing(*_size_in(evaluation, subject)) as figure:
+            _lay_out(figure, evaluation, subject)
+            figure.savefig(picture, format="svg", dpi=160, metadata={"Date": None})
+        urls[subject] = f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
+    return urls
+
+
+def _size_in(evaluation: Evaluation, subject: Subject) -> tuple[float, ...]:
+    match subject:
+        case "scores":
+            return (2.1 * _rows(len(evaluation.detections)) + 0.7,)
+        case "modes":
+            row_in = 0.8 + 0.22 * state_count(evaluation)
+            return (_rows(len(_mode_numbers(evaluation))) * row_in + 0.4,)
+        case "responses":
+            return (5.6,)
+        case "torque":
+            return (3.3,)
+    return 4.0, _HALF_WIDTH_IN
+
+
+def _lay_out(figure: Figure, evaluation: Evaluation, subject: Subject) -> None:
+    match subject:
+        case "scores" | "torque":
+            names = methods(evaluation, subject)
+            panels = _panels(figure, len(names), sharey=subject == "torque")
+            for axes, name in zip(panels, names, strict=True):
+                plot_evaluation(evaluation, subject, method=name, ax=axes)
+            _share_labels(figure, panels)
+        case "modes":
+            panels = _panels(figure, len(_mode_numbers(evaluation)), sharey=True)
+            for mode, axes in enumerate(panels, 1):
+                plot_evaluation(evaluation, subject, mode=mode, ax=axes)
+            limits = [limit for axes in panels for limit in axes.get_xlim()]
+            for axes in panels:
+                axes.set_xlim(min(limits), max(limits))
+            _share_labels(figure, panels)
+        case "responses":
+            panels = list(figure.subplot_mosaic("aa;bc", height_ratios=[3, 2]).values())
+            close_ups = sorted(modes_by_movement(evaluation)[: len(panels) - 1])
+            for axes, close_up in zip(panels, [None, *close_ups], strict=False):
+                plot_evaluation(evaluation, subject, mode=close_up, ax=axes)
+            for axes in panels:
+                axes.set_visible(axes.has_data())
+        case _:
+            panels = [plot_evaluation(evaluation, subject, ax=figure.add_subplot())]
+    if subject != "roc":
+        _share_legend(figure, panels, columns=4 if subject == "frac" else 7)
+
+
+def _mode_numbers(evaluation: Evaluation) -> list[int]:
+    return sorted(modes_by_movement(evaluation))[:_MOST_MODES]
+
+
+def _rows(panels: int) -> int:
+    return -(-panels // _PANELS_PER_ROW)
+
+
+def _panels(figure: Figure, count: int, sharey: bool) -> list[Axes]:
+    grid = figure.subplots(_rows(count), min(count, _PANELS_PER_ROW), sharey=sharey, squeeze=False)
+    for spare in grid.flat[count:]:
+        spare.remove()
+    return list(grid.flat[:count])
+
+
+def _share_labels(figure: Figure, panels: Sequence[Axes]) -> None:
+    figure.supxlabel(panels[0].get_xlabel(), fontsize="medium")
+    figure.supylabel(panels[0].get_ylabel(), fontsize="medium")
+    for axes in panels:
+        axes.set(xlabel="", ylabel="")
+
+
+def _share_legend(figure: Figure, panels: Sequence[Axes], columns: int) -> None:
+    for legend in filter(None, (axes.get_legend() for axes in panels)):
+        legend.remove()
+    handles, names = panels[0].get_legend_handles_labels()
+    if handles:
+        figure.legend(
+            handles,
+            names,
+            loc="outside upper right",
+            ncols=columns,
+            columnspacing=1.2,
+            markerscale=2,
+        )

@@ -1,0 +1,56 @@
+"""An evaluation as one HTML file, which needs no network and runs no script."""
+
+from collections import Counter
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from boltwatch.acquisition.files.atomic import replacing
+from boltwatch.arguments import FilePath, as_path
+from boltwatch.report.figures import figures_as_urls
+from boltwatch.report.tables import result_tables, skipped_methods
+from boltwatch.study.evaluation import Evaluation
+from boltwatch.study.wording import describe_channel_roles
+
+_MOST_LISTED = 100
+
+
+def save_report(evaluation: Evaluation, path: FilePath, *, title: str = "Recordings") -> None:
+    """Write an evaluation as one HTML file, with its tables and every figure.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+    path : str or Path
+    title : str
+        The page's heading.
+    """
+    templates = Environment(
+        loader=PackageLoader("boltwatch.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    records, baseline = evaluation.data_set.records, evaluation.trials.baseline
+    assert baseline is not None
+    judged = evaluation.trials.answers["detector", evaluation.trials.leading_detector]
+    invalid = [f"{records[i].origin}: {a.reason}" for i, a in judged.items() if a.score is None]
+    page = templates.get_template("page.html").render(
+        title=title,
+        date=datetime.now(UTC).date().isoformat(),
+        version=version("boltwatch"),
+        evaluation=evaluation,
+        baseline=baseline,
+        channel_roles=describe_channel_roles(baseline),
+        healthy=Counter(record.labels.healthy for record in records),
+        held_out=len(judged),
+        tables=result_tables(evaluation),
+        plots=figures_as_urls(evaluation),
+        skipped=skipped_methods(evaluation),
+        left_out=evaluation.data_set.unreadable + invalid,
+        most_listed=_MOST_LISTED,
+    )
+    with replacing(as_path(path)) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")

@@ -1,0 +1,172 @@
+"""Scores records, files, folders and manifests, one result per segment or row, in order."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from pydantic import Field
+
+from boltwatch.acquisition.files.dispatch import Contents, FileMeasurement, open_file
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.recognition import recordings_in
+from boltwatch.models.assessment import Assessment
+from boltwatch.models.baseline import Baseline
+from boltwatch.models.evidence import FarOff
+from boltwatch.records.errors import BadInputError, naming
+from boltwatch.records.names import fold
+from boltwatch.records.record import Conditions, Record
+from boltwatch.study.segmenting import cut
+from boltwatch.study.wording import describe_findings
+
+if TYPE_CHECKING:
+    from boltwatch.acquisition.files.tables.manifest import Manifest
+    from boltwatch.acquisition.files.tables.table import Row
+
+_WORST_LAST = ("healthy", "invalid", "changed")
+_NO_OPTIONS = ReadOptions()
+
+
+class Result(Assessment):
+    """The verdict on one segment. Its attributes are the fields of ``boltwatch score --json``.
+
+    Attributes
+    ----------
+    verdict : {"healthy", "changed", "invalid"}
+    score : float or None
+        The distance from healthy, where 1 is the limit. None if the verdict is `invalid`.
+    reason, cause, notes
+        Why it is not healthy, what the change looks like, and other remarks.
+    modes, missing_modes
+        Each mode's `frequency_hz`, `damping_ratio` and `shift_ratio`; those that have vanished.
+    torque, pattern, crack
+        The diagnoses that were trained, or None.
+    file : str or None
+    start_s : float or None
+        Where the segment starts in its recording.
+    line : int or None
+        Of the manifest.
+    """
+
+    file: str | None = None
+    start_s: float | None = None
+    line: int | None = None
+    is_unreadable: bool = Field(default=False, exclude=True)
+    worst_of: tuple["Result", ...] = Field(default=(), exclude=True)
+
+    @classmethod
+    def worst(cls, results: Sequence[Self]) -> Self:
+        """The one of `results` that is furthest from healthy, with them all as its `segments`."""
+        worst = max(results, key=lambda each: (_WORST_LAST.index(each.verdict), each.score or 0))
+        return worst.model_copy(update={"worst_of": tuple(results)}) if results[1:] else worst
+
+    @property
+    def segments(self) -> tuple["Result", ...]:
+        """The results that this one stands for, in order: itself, unless its record was cut."""
+        return self.worst_of or (self,)
+
+    def __repr__(self) -> str:
+        parts = [self.verdict if self.score is None else f"{self.verdict}, score {self.score:.2f}"]
+        if self.worst_of:
+            alike = sum(each.verdict == self.verdict for each in self.worst_of)
+            parts += [f"the worst of {len(self.worst_of):,} segments, {alike:,} {self.verdict}"]
+        return f"<Result: {'; '.join([*parts, *describe_findings(self)])}>"
+
+    __str__ = __repr__
+
+
+class Batch:
+    def __init__(
+        self,
+        baseline: Baseline,
+        options: ReadOptions = _NO_OPTIONS,
+        conditions: Conditions = Conditions(),
+        progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> None:
+        """`conditions` hold wherever a manifest does not say otherwise."""
+        if conditions.temperature_c is not None and not -273 < conditions.temperature_c < 1000:
+            raise BadInputError(
+                f"{conditions.temperature_c:g} is no possible temperature: check --temperature-c"
+            )
+        self._baseline = baseline
+        self._options = options
+        self._assemblies = {fold(name): name for name in baseline.summary.assemblies}
+        self._conditions = conditions
+        self._progress = progress
+        self._far_off = FarOff()
+
+    def score(self, inputs: Sequence[Path | Record]) -> Iterator[Result]:
+        """What cannot be read gives one invalid result, and does not stop the rest."""
+        for done, source in enumerate(inputs, 1):
+            try:
+                yield from self._score_input(source)
+            except BadInputError as error:
+                yield _unreadable(error, str(source))
+            self._progress(done, len(inputs))
+
+    def score_recording(self, source: Path | Record) -> Iterator[Result]:
+        """Raises `BadInputError` for a file that cannot be read, or is no recording."""
+        name = None if isinstance(source, Record) else str(source)
+        return self._score_source(source, name, self._conditions)
+
+    def _score_input(self, source: Path | Record) -> Iterator[Result]:
+        if isinstance(source, Record):
+            yield from self.score_recording(source)
+            return
+        with naming(source):
+            if source.is_dir():
+                yield from self.score(recordings_in(source))
+                return
+            with open_file(source, self._options) as contents:
+                manifest = contents.manifest
+                if manifest is None:
+                    yield from self._score_contents(contents, str(source), self._conditions)
+                    return
+        for done, row in enumerate(manifest.rows, 1):
+            name = manifest.file_name(row) or str(source)
+            try:
+                conditions = self._conditions_of(manifest, row)
+                for result in self._score_source(manifest.source(row), name, conditions):
+                    yield result.model_copy(update={"line": row.line})
+            except BadInputError as error:
+                yield _unreadable(error, name, row.line)
+            self._progress(done, len(manifest.rows))
+
+    def _conditions_of(self, manifest: "Manifest", row: "Row") -> Conditions:
+        temperature_c = manifest.temperature_c(row)
+        return Conditions(
+            manifest.assembly(row) or self._conditions.assembly,
+            self._conditions.temperature_c if temperature_c is None else temperature_c,
+        )
+
+    def _score_source(
+        self, source: Path | Record, name: str | None, conditions: Conditions
+    ) -> Iterator[Result]:
+        if isinstance(source, Record):
+            yield from self._score_pieces(source, name, conditions)
+            return
+        with naming(source), open_file(source, self._options) as contents:
+            yield from self._score_contents(contents, name, conditions)
+
+    def _score_contents(
+        self, contents: Contents, name: str | None, conditions: Conditions
+    ) -> Iterator[Result]:
+        known = self._baseline.channels
+        for each in contents.measurements(known.names, "time" if known.is_time else "frequency"):
+            yield from self._score_pieces(each, name, conditions)
+
+    def _score_pieces(
+        self, measurement: FileMeasurement, name: str | None, conditions: Conditions
+    ) -> Iterator[Result]:
+        baseline = self._baseline
+        if assembly := conditions.assembly or measurement.conditions.assembly:
+            as_trained = self._assemblies.get(fold(assembly), assembly)
+            conditions = replace(conditions, assembly=as_trained)
+        for piece in cut(measurement, baseline.segment_s, baseline.channels.pictures):
+            assessment = baseline.assess(piece.load(), conditions, believed=self._far_off.believed)
+            self._far_off = self._far_off.after(assessment)
+            yield Result(**vars(assessment), file=name, start_s=piece.start_s)
+
+
+def _unreadable(error: BadInputError, name: str, line: int | None = None) -> Result:
+    return Result(verdict="invalid", reason=str(error), file=name, line=line, is_unreadable=True)

@@ -1,0 +1,176 @@
+"""Labelled records, ready to train on. Each file is parsed once, and none is held in memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from boltwatch.acquisition.files.dispatch import FileMeasurement, open_file, read_manifest
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.recognition import TABLE_FORMATS, recognise
+from boltwatch.acquisition.files.signals.scratch import Scratch, ScratchRows
+from boltwatch.acquisition.files.signals.time_history import TimeHistory
+from boltwatch.acquisition.files.signals.traces import BLOCK_SAMPLES, Trace
+from boltwatch.acquisition.files.tables.manifest import is_manifest
+from boltwatch.acquisition.files.tables.table import open_table
+from boltwatch.models.features import Labels
+from boltwatch.models.training import LabelledRecord
+from boltwatch.records.errors import BadInputError, naming
+from boltwatch.records.record import Conditions, PointRecord, Record
+from boltwatch.study.segmenting import Recording, choose_pictures, choose_segment_s, cut
+
+Progress = Callable[[int, int], None]
+
+MAX_SEGMENTS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row of a manifest, or an item of a list."""
+
+    name: str
+    line: int
+    find: Callable[[], Path | Record]
+    """Raises `BadInputError` for a row that names nothing."""
+    labels: Labels
+    conditions: Conditions = Conditions()
+
+    @classmethod
+    def of(cls, index: int, source: Path | Record, labels: Labels) -> Self:
+        name = str(source) if isinstance(source, Path) else f"records[{index}]"
+        return cls(name, index, lambda: source, labels)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyRecord(LabelledRecord):
+    line: int
+    """Of the manifest or the list. The segments of one recording share it."""
+    origin: str
+
+
+@dataclass(frozen=True)
+class DataSet:
+    records: list[StudyRecord]
+    unreadable: list[str]
+    """For each file that was left out, its name and the reason."""
+
+
+def is_manifest_file(path: Path) -> bool:
+    with naming(path):
+        if path.is_dir():
+            raise BadInputError(
+                "a folder does not say which recordings are healthy: list them, or give a manifest"
+            )
+        if recognise(path) not in TABLE_FORMATS:
+            return False
+        with open_table(path) as table:
+            return is_manifest(table.layout)
+
+
+@contextmanager
+def open_data_set(
+    listing: Path | Sequence[Entry],
+    options: ReadOptions,
+    segment_s: float | None,
+    progress: Progress = lambda done, total: None,
+) -> Iterator[DataSet]:
+    """A mistake in a manifest is refused at once. A bad file costs only itself."""
+    entries = _manifest_entries(listing) if isinstance(listing, Path) else listing
+    with Scratch() as scratch:
+        found: list[tuple[Entry, FileMeasurement]] = []
+        unreadable = []
+        for done, entry in enumerate(entries, 1):
+            try:
+                found += [(entry, each) for each in _measurements(entry.find(), options, scratch)]
+            except BadInputError as error:
+                unreadable.append(str(error))
+            progress(done, len(entries))
+        if 2 * len(unreadable) > len(entries):
+            what = f"rows of {listing}" if isinstance(listing, Path) else "records"
+            raise BadInputError(
+                f"{len(unreadable):,} of the {len(entries):,} {what} cannot be read. "
+                f"The first: {unreadable[0]}"
+            )
+        healthy = [measurement for entry, measurement in found if entry.labels.healthy]
+        segment_s, pictures = _lengths(healthy, segment_s)
+        records = [
+            StudyRecord(
+                piece.load,
+                Record(conditions=measurement.conditions).under(entry.conditions).conditions,
+                entry.labels,
+                line=entry.line,
+                origin=f"{entry.name} at {piece.start_s:g} s" if piece.start_s else entry.name,
+            )
+            for entry, measurement in found
+            for piece in cut(measurement, segment_s, pictures)
+        ]
+        yield DataSet(records, unreadable)
+
+
+def _manifest_entries(path: Path) -> list[Entry]:
+    manifest = read_manifest(path)
+    with naming(path):
+        return [
+            Entry(
+                manifest.file_name(row) or f"line {row.line}",
+                row.line,
+                partial(manifest.source, row),
+                Labels(truth.healthy, truth.torque_nm, truth.pattern),
+                Conditions(manifest.assembly(row), manifest.temperature_c(row)),
+            )
+            for row, truth in zip(manifest.rows, manifest.truths(), strict=True)
+        ]
+
+
+def _measurements(
+    source: Path | Record, options: ReadOptions, scratch: Scratch
+) -> list[FileMeasurement]:
+    if isinstance(source, Record):
+        return [source]
+    with naming(source), open_file(source, options) as contents:
+        return [
+            _set_aside(measurement, scratch)
+            if isinstance(measurement, TimeHistory)
+            else measurement
+            for measurement in contents.measurements()
+        ]
+
+
+def _set_aside(recording: TimeHistory, scratch: Scratch) -> TimeHistory:
+    """A copy that can be read after the file is closed."""
+    rows = ScratchRows(scratch, len(recording.traces), np.float32)
+    step = BLOCK_SAMPLES // len(recording.traces) * 2
+    for start in range(0, recording.length, step):
+        rows.append(recording.read(start, min(start + step, recording.length)).samples.T)
+    traces = [
+        Trace(
+            channel.name,
+            channel.unit,
+            rows.count,
+            read,
+            full_scale=channel.full_scale,
+            role=channel.role,
+        )
+        for channel, read in zip(recording.channels, rows.columns(), strict=True)
+    ]
+    return replace(recording, traces=traces)
+
+
+def _lengths(
+    healthy: list[FileMeasurement], segment_s: float | None
+) -> tuple[float | None, int | None]:
+    recordings = [measurement for measurement in healthy if isinstance(measurement, Recording)]
+    if segment_s is None and recordings:
+        segment_s = choose_segment_s(recordings)
+    if segment_s and sum(each.duration_s for each in recordings) > MAX_SEGMENTS * segment_s:
+        raise BadInputError(f"--segment-s {segment_s:g} makes over {MAX_SEGMENTS:,} segments")
+    lengths = [
+        len(measurement.positions_m)
+        for measurement in healthy
+        if isinstance(measurement, PointRecord)
+    ]
+    return segment_s, choose_pictures(lengths) if lengths else None
