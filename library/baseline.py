@@ -70,7 +70,6 @@ class Baseline(core.Baseline):
         batch = Batch(self, conditions=Conditions(assembly, temperature_c))
         return Result.worst(list(batch.score_recording(as_source(record))))
 
-    @in_python_terms()
     def score_all(
         self,
         records: Source | Iterable[Source],

@@ -25,6 +25,9 @@ from boltwatch.signals import as_record
 
 _FEWEST_SPECTRA = 8
 """Fewer spectra of random vibration are too rough, on average, to tell peaks from chance."""
+_WIDTH_SIGMAS = 2.0
+_LONE_SPIKE_CLARITY = 10.0
+"""In one spectrum without phase, noise makes spikes. A mode has a width, or towers over them."""
 _FREQUENCY_BIAS = 0.003
 _DAMPING_BIAS = 0.01
 """In half-widths of a peak: what pooling its lines costs a fit, however many records there are."""
@@ -197,11 +200,15 @@ def _sight_modes(
     else:
         tracked = track_modes(evened, extractor.modes)
         fits, found = tracked.fits, tracked.found
+        if count == 1 and not lines.has_phase:
+            has_width = np.abs(fits.poles_hz.imag) > _WIDTH_SIGMAS * fits.uncertainties_hz
+            found = found & (has_width | (fits.clarity > _LONE_SPIKE_CLARITY))
     if not found.any():
         return
     poles_hz = fits.poles_hz.real[found] + 1j * np.abs(fits.poles_hz.imag[found])
-    shapes = fit_shapes(_with_phase(record, lines), poles_hz, is_excitation_known=lines.has_phase)
-    sightings = map(_Sighting, poles_hz, fits.uncertainties_hz[found], shapes)
+    errors_hz, phased = fits.uncertainties_hz[found], _with_phase(record, lines)
+    shapes = fit_shapes(phased, poles_hz, errors_hz, is_excitation_known=lines.has_phase)
+    sightings = map(_Sighting, poles_hz, errors_hz, shapes)
     yield from zip(np.flatnonzero(found).tolist(), sightings, strict=True)
 
 

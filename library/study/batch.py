@@ -84,10 +84,6 @@ class Batch:
         progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> None:
         """`conditions` hold wherever a manifest does not say otherwise."""
-        if conditions.temperature_c is not None and not -273 < conditions.temperature_c < 1000:
-            raise BadInputError(
-                f"{conditions.temperature_c:g} is no possible temperature: check --temperature-c"
-            )
         self._baseline = baseline
         self._options = options
         self._assemblies = {fold(name): name for name in baseline.summary.assemblies}

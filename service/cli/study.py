@@ -162,6 +162,8 @@ def score(
     from boltwatch.records.record import Conditions
     from boltwatch.study.batch import Batch
 
+    if temperature_c is not None and not -273 < temperature_c < 1000:
+        raise click.BadParameter("it is no possible temperature", param_hint="--temperature-c")
     baseline = load(model)
     verdicts: Counter[str] = Counter()
     unreadable = []
