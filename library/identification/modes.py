@@ -8,7 +8,7 @@ import numpy as np
 
 from boltwatch.arguments import ChannelName, Source, as_reference, as_sources, in_python_terms
 from boltwatch.identification.shapes import ShapeFit, fit_shapes
-from boltwatch.models.arrays import Complexes, Floats
+from boltwatch.models.arrays import Complexes, Floats, Mask
 from boltwatch.models.channels import ChannelChoice
 from boltwatch.models.errors import InvalidMeasurementError, ModelError, TrainingRefusedError
 from boltwatch.models.extraction.learning import learn_extractor
@@ -25,9 +25,10 @@ from boltwatch.signals import as_record
 
 _FEWEST_SPECTRA = 8
 """Fewer spectra of random vibration are too rough, on average, to tell peaks from chance."""
-_WIDTH_SIGMAS = 2.0
-_LONE_SPIKE_CLARITY = 10.0
-"""In one spectrum without phase, noise makes spikes. A mode has a width, or towers over them."""
+_SPIKE_HALF_WIDTH_LINES = 2
+_SPIKE_SIDE_LINES = 25
+_SPIKE_POWER_RATIO = 25.0
+"""Over the median nearby. Noise alone all but never passes this."""
 _FREQUENCY_BIAS = 0.003
 _DAMPING_BIAS = 0.01
 """In half-widths of a peak: what pooling its lines costs a fit, however many records there are."""
@@ -201,8 +202,7 @@ def _sight_modes(
         tracked = track_modes(evened, extractor.modes)
         fits, found = tracked.fits, tracked.found
         if count == 1 and not lines.has_phase:
-            has_width = np.abs(fits.poles_hz.imag) > _WIDTH_SIGMAS * fits.uncertainties_hz
-            found = found & (has_width | (fits.clarity > _LONE_SPIKE_CLARITY))
+            found = found & ~_may_be_noise(evened, fits.poles_hz)
     if not found.any():
         return
     poles_hz = fits.poles_hz.real[found] + 1j * np.abs(fits.poles_hz.imag[found])
@@ -210,6 +210,16 @@ def _sight_modes(
     shapes = fit_shapes(phased, poles_hz, errors_hz, is_excitation_known=lines.has_phase)
     sightings = map(_Sighting, poles_hz, errors_hz, shapes)
     yield from zip(np.flatnonzero(found).tolist(), sightings, strict=True)
+
+
+def _may_be_noise(lines: Lines, poles_hz: Complexes) -> Mask:
+    """In a lone spectrum without phase, a fit takes any spike for a mode."""
+    offsets = np.arange(-_SPIKE_SIDE_LINES, _SPIKE_SIDE_LINES + 1)
+    nearby = np.searchsorted(lines.frequencies_hz, poles_hz.real)[:, None] + offsets
+    powers = np.take(lines.powers[1:].sum(axis=0), nearby, mode="clip")
+    peaks = powers[:, np.abs(offsets) <= _SPIKE_HALF_WIDTH_LINES].max(axis=1)
+    is_narrow = np.abs(poles_hz.imag) < _SPIKE_HALF_WIDTH_LINES * lines.spacing_hz(poles_hz.real)
+    return np.asarray(is_narrow & (peaks < _SPIKE_POWER_RATIO * np.median(powers, axis=1)))
 
 
 def _with_phase(record: TimeRecord | FrequencyRecord, lines: Lines) -> Lines:

@@ -85,14 +85,28 @@ def _axis(channel: "ChannelSummary") -> str:
     return f"{channel.kind}, unknown step"
 
 
+class _DetectorName(click.types.StringParamType):
+    """Asks the registry only when it is used, since that imports NumPy."""
+
+    name = "detector"
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        from boltwatch.models.registry import detector_names
+
+        return f"[{'|'.join(detector_names())}]"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        from boltwatch.models.registry import check_detector_name
+
+        return check_detector_name(value)
+
+
 @click.command()
 @click.argument("manifest", type=click.Path(path_type=Path))
 @click.option(
     "--out", required=True, metavar="MODEL", type=click.Path(path_type=Path), help="The model file."
 )
-@click.option(
-    "--detector", metavar="NAME", help="auto (default), gmm, gp-curve, gp-surface or frac."
-)
+@click.option("--detector", type=_DetectorName(), help="Default: auto.")
 @click.option("--torque-method", metavar="NAME", help="auto (default), gmm or frac.")
 @click.option(
     "--pattern-method",

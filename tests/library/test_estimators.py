@@ -81,6 +81,13 @@ def test_more_records_narrow_the_uncertainty_unless_they_disagree(rng):
     assert drifting[1].uncertainty_hz == pytest.approx(110 * shifts.std(ddof=1) / 3, rel=0.1)
 
 
+def test_the_spikes_of_one_noisy_tap_are_no_modes(rng):
+    beam = replace(BEAM, damping_ratios=np.full(3, 0.02), noise_db=25)
+    for _ in range(8):
+        found_hz = bw.identify(beam.struck(rng, reference=False)).frequencies_hz
+        assert found_hz == pytest.approx([40, 110, 230], rel=1e-3)
+
+
 def test_a_shape_keeps_its_phase_and_needs_two_responses(rng):
     shapes = np.array([[2, 2, 2], [1j, 1j, 1j]])
     (mode, *_) = bw.identify(replace(BEAM, shapes=shapes).response(rng))
