@@ -21,6 +21,7 @@ from boltwatch.arguments import (
 )
 from boltwatch.baseline import Baseline
 from boltwatch.models.features import Labels
+from boltwatch.models.registry import detector_names
 from boltwatch.models.settings import TrainingSettings
 from boltwatch.models.training import train_baseline
 from boltwatch.records.errors import BadInputError
@@ -88,6 +89,7 @@ def train(
     LeftOutWarning
         If some records were left out.
     """
+    check_choice("detector", detector, detector_names())
     chosen = checked(TrainingSettings, detector=detector, **settings)
     options = read_options(channels, sample_rate_hz, units)
     with _data_set(records, labels, options, segment_s) as data_set:

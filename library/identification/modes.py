@@ -14,8 +14,8 @@ from boltwatch.models.errors import InvalidMeasurementError, ModelError, Trainin
 from boltwatch.models.extraction.learning import learn_extractor
 from boltwatch.models.extraction.spectral import SpectralExtractor, scaled
 from boltwatch.models.modal.fitting import fit_poles
-from boltwatch.models.modal.lines import Lines
-from boltwatch.models.modal.tracking import track_modes
+from boltwatch.models.modal.lines import Lines, PoleFits
+from boltwatch.models.modal.tracking import SURE_CLARITY, track_modes
 from boltwatch.models.settings import Tolerances
 from boltwatch.models.signal.spectra import low_lines
 from boltwatch.records.errors import BadInputError
@@ -201,8 +201,8 @@ def _sight_modes(
     else:
         tracked = track_modes(evened, extractor.modes)
         fits, found = tracked.fits, tracked.found
-        if count == 1 and not lines.has_phase:
-            found = found & ~_may_be_noise(evened, fits.poles_hz)
+    if count == 1 and not lines.has_phase:
+        found = found & ~_may_be_noise(evened, fits)
     if not found.any():
         return
     poles_hz = fits.poles_hz.real[found] + 1j * np.abs(fits.poles_hz.imag[found])
@@ -212,14 +212,16 @@ def _sight_modes(
     yield from zip(np.flatnonzero(found).tolist(), sightings, strict=True)
 
 
-def _may_be_noise(lines: Lines, poles_hz: Complexes) -> Mask:
-    """In a lone spectrum without phase, a fit takes any spike for a mode."""
+def _may_be_noise(lines: Lines, fits: PoleFits) -> Mask:
+    """In a lone spectrum without phase, a fit takes any spike or faint bump for a mode."""
+    poles_hz = fits.poles_hz
     offsets = np.arange(-_SPIKE_SIDE_LINES, _SPIKE_SIDE_LINES + 1)
     nearby = np.searchsorted(lines.frequencies_hz, poles_hz.real)[:, None] + offsets
     powers = np.take(lines.powers[1:].sum(axis=0), nearby, mode="clip")
     peaks = powers[:, np.abs(offsets) <= _SPIKE_HALF_WIDTH_LINES].max(axis=1)
     is_narrow = np.abs(poles_hz.imag) < _SPIKE_HALF_WIDTH_LINES * lines.spacing_hz(poles_hz.real)
-    return np.asarray(is_narrow & (peaks < _SPIKE_POWER_RATIO * np.median(powers, axis=1)))
+    is_low = peaks < _SPIKE_POWER_RATIO * np.median(powers, axis=1)
+    return np.asarray((is_narrow & is_low) | (fits.clarity < SURE_CLARITY))
 
 
 def _with_phase(record: TimeRecord | FrequencyRecord, lines: Lines) -> Lines:

@@ -59,7 +59,8 @@ def plot_scores(results: Result | Iterable[Result | RigResult], *, ax: Axes | No
 
 def _place_along(axes: Axes, results: list[Any]) -> np.ndarray:
     if all(isinstance(each, RigResult) for each in results):
-        axes.xaxis.set_major_locator(locator := AutoDateLocator("UTC"))  # type: ignore[no-untyped-call]
+        locator = AutoDateLocator("UTC", minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_locator(locator)
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, "UTC"))  # type: ignore[no-untyped-call]
         axes.set_xlabel("Time [UTC]")
         return np.array([each.time for each in results])

@@ -107,7 +107,7 @@ def test_refusals_name_arguments_and_never_options(baseline, study, paths, tmp_p
         (lambda: bw.train(paths, [1] * 40), "'healthy', 'damaged' or Labels, not 1"),
         (lambda: bw.train(paths, [bw.Labels("damaged")] * 40), "True or False"),
         (lambda: bw.train(paths, [bw.Labels(torque_nm=np.nan)] * 40), "torque_nm must be"),
-        (lambda: bw.train(paths, detector="best"), "detector: .*auto"),
+        (lambda: bw.train(paths, detector="best"), "detector must be one of 'auto'"),
         (lambda: bw.train(paths, smalest_shift=1), "'smallest_shift'.*not 'smalest_shift'"),
         (lambda: bw.train(paths, segment_s=0), "segment_s must be a number above 0"),
         (lambda: bw.train(paths[:2], segment_s=1e-9), "^segment_s 1e-09 makes over"),
