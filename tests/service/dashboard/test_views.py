@@ -315,3 +315,13 @@ def test_the_drawing_marks_only_what_the_result_names(tab):
     }"""
     for setup, result, caption in DRAWINGS:
         assert tab.page.evaluate(draw, [setup, {"verdict": "changed"} | result]) == caption
+
+
+def test_a_rows_named_feature_has_a_trend_of_its_own(bench, tab):
+    bench.post(f"{RIG}/baselines", keep_takes=False)
+    for step in range(40):
+        bench.upload(row=bench.row() | {"<b>strain": 40 + step % 3})
+        bench.run_jobs()
+    tab.follow("bench")
+    tab.press("1 h")
+    expect(tab.plot("Feature <b>strain")).to_be_visible()
