@@ -6,12 +6,14 @@ from typing import Self
 import numpy as np
 
 from boltwatch.models.arrays import Floats
-from boltwatch.models.bands.mode_bands import lines_within, mode_bands_hz, require_curve
-from boltwatch.models.bands.selection import (
+from boltwatch.models.bands import (
     FALSE_ALARM_RATIO,
     choose_modes,
     healthy_frequencies_hz,
     healthy_mask,
+    lines_within,
+    mode_bands_hz,
+    require_curve,
 )
 from boltwatch.models.detectors.interface import Detector
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError

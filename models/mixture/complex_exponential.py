@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from boltwatch.models.arrays import Floats
-from boltwatch.models.bands.mode_bands import lines_within
+from boltwatch.models.bands import lines_within
 from boltwatch.records.record import FrequencyRecord
 
 _MOST_POLES = 4

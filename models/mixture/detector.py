@@ -9,13 +9,14 @@ from typing import Self
 import numpy as np
 
 from boltwatch.models.arrays import Floats
-from boltwatch.models.bands.mode_bands import mode_bands_hz, require_curve
-from boltwatch.models.bands.selection import (
+from boltwatch.models.bands import (
     FALSE_ALARM_RATIO,
     MIN_HEALTHY_RECORDS,
     choose_modes,
     healthy_frequencies_hz,
     healthy_mask,
+    mode_bands_hz,
+    require_curve,
 )
 from boltwatch.models.detectors.interface import Detector
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError

@@ -29,7 +29,7 @@ def command(config_path: Path, rig_name: str | None, shake: bool) -> None:
     The exit status is 2 if there is a problem; warnings leave it at 0.
     """
     from boltwatch.acquisition.checkup.rig import CancelledError, check_rig
-    from boltwatch.service.config.loading import load_config
+    from boltwatch.service.config.schema import load_config
     from boltwatch.service.errors import RefusalError
 
     rigs = _chosen(load_config(config_path).rigs, rig_name, shake)

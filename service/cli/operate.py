@@ -60,7 +60,7 @@ def _order(action: str, summary: str) -> click.Command:
 
 def _client(url: str | None, ca_file: Path | None, config_path: Path) -> "Client":
     """Without a `url`: the service that the configuration sends to, or else the one it runs."""
-    from boltwatch.service.config.loading import load_config
+    from boltwatch.service.config.schema import load_config
     from boltwatch.service.workers.http_link import connect
 
     if url:

@@ -38,8 +38,7 @@ def store_options(run: Callable[..., None]) -> Callable[..., None]:
     )
     @wraps(run)
     def located(config_path: Path, data_dir: Path | None, **options: Any) -> None:
-        from boltwatch.service.config.loading import load_config
-        from boltwatch.service.config.schema import StoreLocation
+        from boltwatch.service.config.schema import StoreLocation, load_config
 
         config_source = click.get_current_context().get_parameter_source("config_path")
         if data_dir and config_source is ParameterSource.COMMANDLINE:

@@ -39,7 +39,7 @@ def serve(config_path: Path) -> None:
         token_from_environment,
     )
     from boltwatch.service.api.standby import open_when_possible
-    from boltwatch.service.config.loading import load_config
+    from boltwatch.service.config.schema import load_config
     from boltwatch.service.operation.logs import configure_logs
     from boltwatch.service.store.folder_lock import hold_data_dir
     from boltwatch.service.workers.zeroing import zeroing_on_failure
@@ -72,7 +72,7 @@ def worker(config_path: Path, rigs: tuple[str, ...]) -> None:
 
     Runs the rigs that have worker = "remote". BOLTWATCH_TOKEN must hold a worker's token.
     """
-    from boltwatch.service.config.loading import load_config
+    from boltwatch.service.config.schema import load_config
     from boltwatch.service.operation.logs import configure_logs
     from boltwatch.service.workers.remote import run_remote_workers
 

@@ -1,5 +1,6 @@
-"""The configuration file's keys."""
+"""The configuration file: its keys, and a reader that says by name what is wrong with it."""
 
+import tomllib
 from collections import Counter
 from pathlib import Path
 from typing import Literal, Self
@@ -10,6 +11,7 @@ from pydantic import (
     HttpUrl,
     SecretStr,
     TypeAdapter,
+    ValidationError,
     field_validator,
     model_validator,
 )
@@ -19,6 +21,7 @@ from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.models.registry import DetectorName
 from boltwatch.models.settings import TrainingSettings
 from boltwatch.service.config.targets import TargetSettings
+from boltwatch.service.errors import RefusalError, describe_invalid
 
 SMALLEST_BUDGET_GB = 0.1
 
@@ -163,3 +166,18 @@ class Config(StoreLocation):
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(server.host, server.host)
         scheme = "https" if server.tls_certificate else "http"
         return f"{scheme}://{f'[{host}]' if ':' in host else host}:{server.port}"
+
+
+def load_config(path: Path) -> Config:
+    """Relative paths in the file are relative to its folder."""
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return Config.model_validate(document, context={"folder": path.resolve().parent})
+    except FileNotFoundError as error:
+        raise RefusalError(f"{path} does not exist; `boltwatch init` writes one") from error
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise RefusalError(f"{path} is not TOML in UTF-8: {error}") from error
+    except RecursionError:
+        raise RefusalError(f"{path} is nested too deeply") from None
+    except ValidationError as error:
+        raise RefusalError(f"{path}: {describe_invalid(error.errors())}") from None

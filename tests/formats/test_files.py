@@ -15,7 +15,7 @@ from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.acquisition.worker.station import build_station
 from boltwatch.acquisition.worker.worker import Worker
 from boltwatch.records.format import decode_record
-from boltwatch.service.config.loading import load_config
+from boltwatch.service.config.schema import load_config
 from tests.acquisition.worker.scripted import ScriptedService, running
 from tests.formats.frozen import VERSION_1, assert_kept
 from tests.waiting import wait_for

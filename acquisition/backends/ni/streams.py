@@ -18,11 +18,12 @@ from nidaqmx.constants import (
     RegenerationMode,
     TaskMode,
 )
+from nidaqmx.error_codes import DAQmxErrors as Code
 from nidaqmx.stream_readers import AnalogMultiChannelReader
 from nidaqmx.stream_writers import AnalogSingleChannelWriter
 from numpy.typing import NDArray
 
-from boltwatch.acquisition.backends.ni.driver import discard, has_stopped
+from boltwatch.acquisition.backends.ni.driver import Role, discard, has_stopped
 from boltwatch.acquisition.backends.ni.errors import driver_errors
 from boltwatch.acquisition.backends.ni.sensors import (
     IEPE_CURRENT_A,
@@ -30,7 +31,6 @@ from boltwatch.acquisition.backends.ni.sensors import (
     Accelerometer,
     Sensor,
 )
-from boltwatch.acquisition.backends.ni.transfers import limit_usb_transfers
 from boltwatch.acquisition.device import LONGEST_WRITE_S, DeviceError, Recovery
 from boltwatch.records.units import STANDARD_GRAVITY
 
@@ -40,6 +40,10 @@ _SHORTEST_POLL_S, _LONGEST_POLL_S = 0.01, 0.05
 _LOWEST_OUTPUT_RATE_HZ = 25600.0
 """The output is a staircase. Run at a slow input's rate, its images would shake the rig nearly as
 hard as the drive does, and the input's filter would hide them from the limits."""
+_LONGEST_TRANSFER_S = 0.05
+_PACKET_BYTES = 512
+_SAMPLE_BYTES: dict[Role, int] = {"input": 4, "output": 2}
+_UNSUPPORTED_CODES = (Code.ATTRIBUTE_NOT_SUPPORTED_IN_TASK_CONTEXT, Code.ATTR_NOT_SUPPORTED)
 
 
 class _Stream:
@@ -238,3 +242,21 @@ def _add_sensor(task: nidaqmx.Task, sensor: Sensor) -> float:
     # IEPE needs AC coupling, and the same filter on every channel cancels in their ratio.
     channel.ai_coupling = Coupling.AC
     return gain
+
+
+def limit_usb_transfers(task: nidaqmx.Task, role: Role, samples_per_s: float) -> None:
+    """Keep the transfers of a USB chassis short, since samples grow old while one fills.
+
+    `samples_per_s` is over all channels. A chassis on another bus is left as it is.
+    """
+    most_bytes = _LONGEST_TRANSFER_S * samples_per_s * _SAMPLE_BYTES[role]
+    size_bytes = max(2 ** math.floor(math.log2(most_bytes)), _PACKET_BYTES)
+    try:
+        # Asking first finds out at once whether the property exists. A setting may be refused late.
+        if role == "input" and task.ai_channels.all.ai_usb_xfer_req_size > size_bytes:
+            task.ai_channels.all.ai_usb_xfer_req_size = size_bytes
+        if role == "output" and task.ao_channels.all.ao_usb_xfer_req_size > size_bytes:
+            task.ao_channels.all.ao_usb_xfer_req_size = size_bytes
+    except nidaqmx.DaqError as error:
+        if error.error_code not in _UNSUPPORTED_CODES:
+            raise

@@ -21,7 +21,7 @@ from boltwatch.acquisition.backends.simulator import device as simulator
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from boltwatch.acquisition.device import DeviceError, Recovery
 from boltwatch.acquisition.worker.station import Station
-from boltwatch.service.config.loading import load_config
+from boltwatch.service.config.schema import load_config
 from tests.waiting import wait_for
 
 RATE_HZ = 25600

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from boltwatch.service.cli.main import main
-from boltwatch.service.config.loading import load_config
+from boltwatch.service.config.schema import load_config
 from boltwatch.service.errors import RefusalError
 
 

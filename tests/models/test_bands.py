@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from boltwatch.models.bands.mode_bands import mode_bands_hz
-from boltwatch.models.bands.selection import choose_modes, sobol_index
+from boltwatch.models.bands import choose_modes, mode_bands_hz, sobol_index
 from boltwatch.models.errors import TrainingRefusedError
 
 IS_HEALTHY = np.arange(120) < 60

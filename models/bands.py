@@ -1,4 +1,4 @@
-"""Which modes a method watches (thesis, sections 3.1, 4.2 and 4.3)."""
+"""Which modes a method watches, and the band around each (thesis, sections 3.1 and 4.1 to 4.3)."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,8 +6,9 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from boltwatch.models.arrays import Floats
-from boltwatch.models.errors import TrainingRefusedError
+from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
 from boltwatch.models.features import Features, Labels
+from boltwatch.records.record import FrequencyRecord
 
 FALSE_ALARM_RATIO = 0.01
 """Of every limit. The thesis names none."""
@@ -18,6 +19,7 @@ _DEGREE = 4
 _MIN_SOBOL_INDEX = 0.2
 _SHARE_OF_BEST = 0.8
 _MODES_WITHOUT_LABELS = 2
+_NARROWEST_HZ = 50.0
 
 
 def healthy_mask(labels: Sequence[Labels]) -> np.ndarray:
@@ -90,3 +92,32 @@ def sobol_index(inputs: Floats, outputs: Floats, degree: int) -> float:
     terms = legvander((below + through) / len(inputs) - 1, degree)
     # Variances over the samples, and not squared coefficients, stay right when values are tied.
     return float((terms @ np.linalg.lstsq(terms, outputs)[0]).var() / outputs.var())
+
+
+def mode_bands_hz(frequencies_hz: Floats, width_ratio: float) -> Floats:
+    """Edges, shape (modes, 2): `width_ratio` of each frequency, and at least 50 Hz (section 4.1).
+
+    A band also stops half-way to its neighbours, or 50 Hz would hold every mode of a bridge.
+    """
+    gaps_below = np.diff(frequencies_hz, prepend=0)
+    gaps_above = np.append(gaps_below[1:], gaps_below[-1])
+    widths = np.maximum(width_ratio * frequencies_hz, _NARROWEST_HZ)
+    return np.column_stack(
+        [
+            frequencies_hz - np.minimum(widths, gaps_below) / 2,
+            frequencies_hz + np.minimum(widths, gaps_above) / 2,
+        ]
+    )
+
+
+def lines_within(curve: FrequencyRecord, band_hz: Floats) -> slice:
+    first, stop = curve.frequencies_hz.searchsorted(band_hz)
+    return slice(int(first), int(stop))
+
+
+def require_curve(features: Features) -> FrequencyRecord:
+    if features.curve is None:
+        raise InvalidMeasurementError(
+            "this method needs a time record or a frequency response, not only frequencies"
+        )
+    return features.curve

@@ -1,1 +1,0 @@
-"""Bands around the modes, and the choice of those that tell most."""
