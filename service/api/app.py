@@ -18,7 +18,6 @@ from boltwatch.service.api.routes import (
     events,
     health,
     history,
-    metrics,
     probes,
     recordings,
     segments,
@@ -59,8 +58,7 @@ def create_app(plant: Plant, access: Access) -> FastAPI:
     app.state.scoring_threads = CapacityLimiter(_SCORING_THREADS)
     app.state.file_reader, app.state.file_thread = FileReader(), CapacityLimiter(1)
     app.state.downloads = CapacityLimiter(recordings.MAX_DOWNLOADS)
-    app.include_router(probes.readiness_router)
-    app.include_router(metrics.router)
+    app.include_router(probes.router)
     return app
 
 

@@ -1,19 +1,22 @@
 """Prometheus metrics, read from the store at each scrape so that every replica gives the same."""
 
 import shutil
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import chain
 from typing import get_args
 
-from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
+from prometheus_client import Metric, ProcessCollector, generate_latest
 from prometheus_client.registry import Collector
 
 from boltwatch.service.plant import Plant
 from boltwatch.service.rigs.health import Health, HealthState, health_of
 from boltwatch.service.store.alarms import all_open_alarms
 from boltwatch.service.store.database import StoreUnavailableError
-from boltwatch.service.store.deliveries import UNSETTLED, backlogs
+from boltwatch.service.store.deliveries import UNSETTLED, Backlog, read_backlogs
 from boltwatch.service.store.results import Result
 
 _GAUGES = {
@@ -48,17 +51,15 @@ _Sample = tuple[str, float | None, dict[str, str]]
 
 def render_metrics(plant: Plant, *, is_ready: bool, reads_store: bool) -> bytes:
     """In Prometheus's text format."""
-    registry = CollectorRegistry()
-    registry.register(_PlantCollector(plant, is_ready, reads_store))
-    ProcessCollector(registry=registry)
-    return generate_latest(registry)
+    samples = _service_samples(plant, is_ready)
+    if reads_store:
+        samples = chain(samples, _stored_samples(plant))
+    return generate_latest(_Scrape(samples))
 
 
-class _PlantCollector(Collector):
-    def __init__(self, plant: Plant, is_ready: bool, reads_store: bool) -> None:
-        self._plant = plant
-        self._is_ready = is_ready
-        self._reads_store = reads_store
+@dataclass
+class _Scrape(Collector):
+    samples: Iterator[_Sample]
 
     def collect(self) -> list[Metric]:
         gauges = {
@@ -66,50 +67,49 @@ class _PlantCollector(Collector):
         }
         # Without the store, `ready` is 0 and nothing is said about any rig.
         with suppress(StoreUnavailableError):
-            for name, value, labels in self._samples():
+            for name, value, labels in self.samples:
                 if value is not None:
                     gauges[name].add_sample(gauges[name].name, labels, float(value))
-        return list(gauges.values())
+        return [*gauges.values(), *ProcessCollector(registry=None).collect()]
 
-    def _samples(self) -> Iterator[_Sample]:
-        plant = self._plant
-        yield "build_info", 1, {"version": version("boltwatch")}
-        yield "ready", self._is_ready, {}
-        for loop in plant.loops:
-            yield "loop_overdue_seconds", loop.stalled_s(), {"loop": loop.name}
-        yield "disk_free_bytes", shutil.disk_usage(plant.config.data_dir).free, {}
-        if self._reads_store:
-            yield from self._stored_samples()
 
-    def _stored_samples(self) -> Iterator[_Sample]:
-        plant = self._plant
-        space = plant.housekeeper.space()
-        yield "store_size_bytes", space.size_bytes, {}
-        yield "store_budget_bytes", space.budget_bytes, {}
-        with plant.database.read() as connection:
-            alarms = all_open_alarms(connection)
-            waiting = backlogs(connection)
-        now = plant.clock()
-        for health in health_of(list(plant.rigs.values())):
-            yield from _rig_samples(health)
-            if health.latest and plant.rigs[health.rig].is_fresh(health.latest.time, now):
-                yield from _result_samples(health.rig, health.latest)
-        for alarm in alarms:
-            labels = alarm.model_dump(include={"kind", "priority", "state"})
-            yield "alarm_active", alarm.active or None, labels | {"rig": alarm.rig or ""}
+def _service_samples(plant: Plant, is_ready: bool) -> Iterator[_Sample]:
+    yield "build_info", 1, {"version": version("boltwatch")}
+    yield "ready", is_ready, {}
+    for loop in plant.loops:
+        yield "loop_overdue_seconds", loop.stalled_s(), {"loop": loop.name}
+    yield "disk_free_bytes", shutil.disk_usage(plant.config.data_dir).free, {}
 
-        counts = {(name, status): 0 for name in plant.dispatcher.senders for status in UNSETTLED}
-        for backlog in waiting:
-            counts[backlog.target, backlog.status] = backlog.messages
-            if backlog.status == "pending":
-                since_s = backlog.oldest_at.timestamp()
-                yield (
-                    "delivery_oldest_pending_timestamp_seconds",
-                    since_s,
-                    {"target": backlog.target},
-                )
-        for (target, status), count in counts.items():
-            yield "delivery_messages", count, {"target": target, "status": status}
+
+def _stored_samples(plant: Plant) -> Iterator[_Sample]:
+    space = plant.housekeeper.space()
+    yield "store_size_bytes", space.size_bytes, {}
+    yield "store_budget_bytes", space.budget_bytes, {}
+    with plant.database.read() as connection:
+        alarms = all_open_alarms(connection)
+        waiting = read_backlogs(connection)
+    now = plant.clock()
+    for health in health_of(list(plant.rigs.values())):
+        yield from _rig_samples(health)
+        if health.latest and plant.rigs[health.rig].is_fresh(health.latest.time, now):
+            yield from _result_samples(health.rig, health.latest)
+    for alarm in alarms:
+        labels = alarm.model_dump(include={"kind", "priority", "state"})
+        yield "alarm_active", alarm.active or None, labels | {"rig": alarm.rig or ""}
+    yield from _delivery_samples(plant.dispatcher.senders, waiting)
+
+
+def _delivery_samples(targets: Iterable[str], waiting: list[Backlog]) -> Iterator[_Sample]:
+    counts = Counter({(target, status): 0 for target in targets for status in UNSETTLED})
+    oldest_s: dict[str, float] = {}
+    for backlog in sorted(waiting, key=lambda backlog: backlog.oldest_at):
+        counts[backlog.target, backlog.status] += backlog.messages
+        if backlog.status == "pending":
+            oldest_s.setdefault(backlog.target, backlog.oldest_at.timestamp())
+    for target, since_s in oldest_s.items():
+        yield "delivery_oldest_pending_timestamp_seconds", since_s, {"target": target}
+    for (target, status), count in counts.items():
+        yield "delivery_messages", count, {"target": target, "status": status}
 
 
 def _rig_samples(health: Health) -> Iterator[_Sample]:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from boltwatch.service.delivery.sender import Sender
-from boltwatch.service.store.deliveries import RecipientBacklog, last_failure, recipient_backlogs
+from boltwatch.service.store.deliveries import Backlog, last_failure, read_backlogs
 from boltwatch.service.store.sending import PATIENCE
 
 State = Literal["idle", "sending", "retrying", "failing", "removed"]
@@ -31,8 +31,8 @@ class Target(BaseModel, use_attribute_docstrings=True):
 
 
 def describe_targets(connection: Connection, senders: Mapping[str, Sender]) -> list[Target]:
-    backlogs: dict[str, list[RecipientBacklog]] = {name: [] for name in senders}
-    for backlog in recipient_backlogs(connection):
+    backlogs: dict[str, list[Backlog]] = {name: [] for name in senders}
+    for backlog in read_backlogs(connection):
         backlogs.setdefault(backlog.target, []).append(backlog)
     return [
         Target(
@@ -53,13 +53,13 @@ def find_troubles(connection: Connection, senders: Mapping[str, Sender]) -> dict
     """A sentence for each target that calls for the delivery alarm."""
     return {
         backlog.target: trouble
-        for backlog in recipient_backlogs(connection)
+        for backlog in read_backlogs(connection)
         if backlog.messages > backlog.own_messages  # Or the alarm could keep itself alive.
         and (trouble := _trouble(backlog, senders.get(backlog.target)))
     }
 
 
-def _state(backlogs: list[RecipientBacklog], sender: Sender | None) -> State:
+def _state(backlogs: list[Backlog], sender: Sender | None) -> State:
     if sender is None:
         return "removed"
     if any(_trouble(backlog, sender) for backlog in backlogs):
@@ -69,7 +69,7 @@ def _state(backlogs: list[RecipientBacklog], sender: Sender | None) -> State:
     return "sending" if backlogs else "idle"
 
 
-def _trouble(backlog: RecipientBacklog, sender: Sender | None) -> str | None:
+def _trouble(backlog: Backlog, sender: Sender | None) -> str | None:
     # The alarm goes to every target, so it names no recipient: that may be one in bcc.
     who = f"a recipient of '{backlog.target}'" if backlog.recipient else f"'{backlog.target}'"
     since = f"{backlog.oldest_at:%Y-%m-%d %H:%M:%S} UTC"

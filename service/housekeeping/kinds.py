@@ -19,7 +19,7 @@ from sqlalchemy import (
 )
 
 from boltwatch.service.store import tables
-from boltwatch.service.store.deliveries import UNSETTLED
+from boltwatch.service.store.deliveries import IS_UNSETTLED
 from boltwatch.service.store.jobs import UNFINISHED
 from boltwatch.service.store.trends import HOUR_S, MINUTE_S
 
@@ -85,7 +85,6 @@ def list_kinds(unneeded_take_ids: list[int]) -> list[Kind]:
     results, alarms, jobs, baselines = tables.results, tables.alarms, tables.jobs, tables.baselines
     kept_for, actor = tables.recordings.c.kept_for, tables.events.c.actor
     is_unneeded = tables.recordings.c.take.in_(unneeded_take_ids)
-    is_unsettled = tables.deliveries.c.status.in_(UNSETTLED)
     is_closed, is_finished = alarms.c.open == false(), jobs.c.status.not_in(UNFINISHED)
     return [
         Kind(RESULTS, "results", 0.52, results, results.c.time),
@@ -96,12 +95,12 @@ def list_kinds(unneeded_take_ids: list[int]) -> list[Kind]:
         log("audit", "entries of the audit log", 0.01, actor.is_not(None)),
         log("events", "other events", 0.01, actor.is_(None)),
         Kind("alarms", "closed alarms", 0.01, alarms, alarms.c.raised_at, is_closed),
-        outbox("deliveries", "settled messages", 0.01, ~is_unsettled),
+        outbox("deliveries", "settled messages", 0.01, ~IS_UNSETTLED),
         Kind("jobs", "finished jobs", 0.01, jobs, jobs.c.created_at, is_finished),
         raw(DISCARDED_TAKES, "raw records of discarded takes", 0.01, is_unneeded),
         Kind("dropped_segments", "names of dropped segments", 0.01, tables.dropped_segments, None),
         trend("hour_trends", "hourly trends", None, HOUR_S),
         raw("takes", "raw records of takes", None, (kept_for == "take") & ~is_unneeded),
         Kind("baselines", "baselines", None, baselines, baselines.c.created_at),
-        outbox("undelivered", "undelivered messages", None, is_unsettled),
+        outbox("undelivered", "undelivered messages", None, IS_UNSETTLED),
     ]

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Connection, func, insert, select, update
+from sqlalchemy import Connection, func, insert, select, update
 
 from boltwatch.service.errors import NotFoundError
 from boltwatch.service.store.paging import Page, Stored, Window, read_page
@@ -13,6 +13,7 @@ from boltwatch.service.store.tables import deliveries
 Status = Literal["pending", "delivered", "accepted", "failed", "dismissed"]
 UNSETTLED: tuple[Status, ...] = ("pending", "failed")
 """These have reached nobody, and no operator has let them go."""
+IS_UNSETTLED = deliveries.c.status.in_(UNSETTLED)
 SENT: tuple[Status, ...] = ("delivered", "accepted")
 Blame = Literal["target", "message", "unknown"]
 """Whose fault a failure is. It is the message's once a later one has got through."""
@@ -43,38 +44,29 @@ class Delivery(Stored):
 
 
 class Backlog(Stored):
-    """A target's unsettled messages of one status."""
+    """The unsettled messages of one status, for one recipient of a target."""
 
     target: str
+    recipient: str | None
     status: Status
     messages: int
-    oldest_at: datetime
-
-
-class RecipientBacklog(Backlog):
-    """One recipient's part of a backlog."""
-
-    recipient: str | None
     own_messages: int
     """Those about the delivery alarm itself."""
     most_attempts: int
+    oldest_at: datetime
 
 
 _BACKLOGS = (
     select(
-        deliveries.c.target,
-        deliveries.c.status,
+        *deliveries.c["target", "recipient", "status"],
         func.count().label("messages"),
+        func.count().filter(deliveries.c.alarm_kind == "delivery").label("own_messages"),
+        func.max(deliveries.c.attempts).label("most_attempts"),
         func.min(deliveries.c.created_at).label("oldest_at"),
     )
-    .where(deliveries.c.status.in_(UNSETTLED))
-    .group_by(deliveries.c.status, deliveries.c.target)
+    .where(IS_UNSETTLED)
+    .group_by(deliveries.c.status, deliveries.c.target, deliveries.c.recipient)
 )
-_RECIPIENT_BACKLOGS = _BACKLOGS.add_columns(
-    deliveries.c.recipient,
-    func.count().filter(deliveries.c.alarm_kind == "delivery").label("own_messages"),
-    func.max(deliveries.c.attempts).label("most_attempts"),
-).group_by(deliveries.c.recipient)
 
 
 def add_delivery(connection: Connection, target: str, message: dict[str, Any]) -> int:
@@ -89,40 +81,20 @@ def end_waits(connection: Connection, target: str) -> None:
 
 
 def replay_delivery(connection: Connection, delivery_id: int) -> None:
-    _hasten(connection, deliveries.c.id == delivery_id)
-
-
-def replay_backlog(connection: Connection, target: str) -> int:
-    return _hasten(connection, (deliveries.c.target == target) & deliveries.c.status.in_(UNSETTLED))
-
-
-def dismiss_delivery(connection: Connection, delivery_id: int) -> int:
-    return _dismiss(connection, deliveries.c.id == delivery_id)
-
-
-def dismiss_backlog(connection: Connection, target: str) -> int:
-    return _dismiss(connection, deliveries.c.target == target)
-
-
-def _hasten(connection: Connection, chosen: ColumnElement[bool]) -> int:
-    changed = update(deliveries).where(chosen)
+    changed = update(deliveries).filter_by(id=delivery_id)
     # An unsettled message keeps its count, which is what holds the alarm up.
-    settled = changed.where(deliveries.c.status.not_in(UNSETTLED))
-    connection.execute(settled.values(attempts=0, blame=None))
-    return connection.execute(changed.values(status="pending", next_attempt_at=None)).rowcount
+    connection.execute(changed.where(~IS_UNSETTLED).values(attempts=0, blame=None))
+    connection.execute(changed.values(status="pending", next_attempt_at=None))
 
 
-def _dismiss(connection: Connection, chosen: ColumnElement[bool]) -> int:
-    changed = update(deliveries).where(chosen, deliveries.c.status.in_(UNSETTLED))
-    return connection.execute(changed.values(status="dismissed", next_attempt_at=None)).rowcount
+def move_unsettled(connection: Connection, status: Status, **chosen: str | int) -> int:
+    """Give a status to the unsettled messages of a `target`, or to that of an `id`. Counts them."""
+    changed = update(deliveries).filter_by(**chosen).where(IS_UNSETTLED)
+    return connection.execute(changed.values(status=status, next_attempt_at=None)).rowcount
 
 
-def backlogs(connection: Connection) -> list[Backlog]:
+def read_backlogs(connection: Connection) -> list[Backlog]:
     return [Backlog.model_validate(row) for row in connection.execute(_BACKLOGS)]
-
-
-def recipient_backlogs(connection: Connection) -> list[RecipientBacklog]:
-    return [RecipientBacklog.model_validate(row) for row in connection.execute(_RECIPIENT_BACKLOGS)]
 
 
 def last_failure(connection: Connection, target: str) -> Delivery | None:
@@ -130,7 +102,7 @@ def last_failure(connection: Connection, target: str) -> Delivery | None:
     query = (
         select(deliveries)
         .filter_by(target=target)
-        .where(deliveries.c.status.in_(UNSETTLED), deliveries.c.attempts > 0)
+        .where(IS_UNSETTLED, deliveries.c.attempts > 0)
         .order_by(deliveries.c.attempted_at.desc(), deliveries.c.id.desc())
     )
     row = connection.execute(query.limit(1)).first()

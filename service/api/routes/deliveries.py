@@ -1,9 +1,10 @@
 """The delivery log, and the targets that the configuration file names."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
+from sqlalchemy import Connection
 
 from boltwatch.service.api.parameters import Id, Label, Operator, ThePlant, Viewer
 from boltwatch.service.delivery.standing import Target, describe_targets
@@ -13,15 +14,14 @@ from boltwatch.service.store.deliveries import (
     Delivery,
     Status,
     delivery_page,
-    dismiss_backlog,
-    dismiss_delivery,
     end_waits,
+    move_unsettled,
     read_delivery,
-    replay_backlog,
     replay_delivery,
 )
 from boltwatch.service.store.events import add_event
 from boltwatch.service.store.paging import Page, Window
+from boltwatch.service.store.tokens import Caller
 
 router = APIRouter(tags=["delivery"])
 
@@ -65,10 +65,7 @@ def replay(caller: Operator, plant: ThePlant, delivery: Id) -> Delivery:
             raise ConflictError(f"{found.recipient} is no longer a recipient of {target!r}")
         replay_delivery(connection, delivery)
         end_waits(connection, target)
-        details = {"target": target, "delivery": delivery}
-        add_event(
-            connection, None, plant.clock(), "delivery.replayed", caller.name, None, **details
-        )
+        _audit(plant, connection, caller, "delivery.replayed", target=target, delivery=delivery)
         return read_delivery(connection, delivery)
 
 
@@ -77,11 +74,10 @@ def dismiss(caller: Operator, plant: ThePlant, delivery: Id) -> Delivery:
     """Give up a pending or failed message. It stays in the log."""
     with plant.database.write() as connection:
         found = read_delivery(connection, delivery)
-        if not dismiss_delivery(connection, delivery):
+        if not move_unsettled(connection, "dismissed", id=delivery):
             raise ConflictError(f"delivery {delivery} is already {found.status}")
-        details = {"target": found.target, "delivery": delivery}
-        add_event(
-            connection, None, plant.clock(), "delivery.dismissed", caller.name, None, **details
+        _audit(
+            plant, connection, caller, "delivery.dismissed", target=found.target, delivery=delivery
         )
         return read_delivery(connection, delivery)
 
@@ -98,10 +94,9 @@ def send_test(caller: Operator, plant: ThePlant, target: Label) -> Delivery:
     """Queue a test message behind any that are waiting, and try the oldest at once."""
     _check_configured(plant, target)
     with plant.database.write() as connection:
-        now = plant.clock()
-        delivery = plant.outbox.add_test(connection, target, now, caller.name)
+        delivery = plant.outbox.add_test(connection, target, plant.clock(), caller.name)
         end_waits(connection, target)
-        add_event(connection, None, now, "delivery.tested", caller.name, target=target)
+        _audit(plant, connection, caller, "delivery.tested", target=target)
         return read_delivery(connection, delivery)
 
 
@@ -110,11 +105,8 @@ def replay_all(caller: Operator, plant: ThePlant, target: Label) -> Affected:
     """Try every pending and failed message now, in order."""
     _check_configured(plant, target)
     with plant.database.write() as connection:
-        count = replay_backlog(connection, target)
-        details = {"target": target, "messages": count}
-        add_event(
-            connection, None, plant.clock(), "delivery.replayed", caller.name, None, **details
-        )
+        count = move_unsettled(connection, "pending", target=target)
+        _audit(plant, connection, caller, "delivery.replayed", target=target, messages=count)
     return Affected(messages=count)
 
 
@@ -122,15 +114,16 @@ def replay_all(caller: Operator, plant: ThePlant, target: Label) -> Affected:
 def dismiss_all(caller: Operator, plant: ThePlant, target: Label) -> Affected:
     """Give up every pending and failed message, even of a target that is no longer configured."""
     with plant.database.write() as connection:
-        if not (count := dismiss_backlog(connection, target)):
+        if not (count := move_unsettled(connection, "dismissed", target=target)):
             _check_configured(plant, target)
-        details = {"target": target, "messages": count}
-        add_event(
-            connection, None, plant.clock(), "delivery.dismissed", caller.name, None, **details
-        )
+        _audit(plant, connection, caller, "delivery.dismissed", target=target, messages=count)
     return Affected(messages=count)
 
 
 def _check_configured(plant: Plant, target: str) -> None:
     if target not in plant.dispatcher.senders:
         raise NotFoundError(f"there is no target named {target!r}")
+
+
+def _audit(plant: Plant, connection: Connection, caller: Caller, kind: str, **details: Any) -> None:
+    add_event(connection, None, plant.clock(), kind, caller.name, **details)

@@ -63,8 +63,7 @@ def test_more_rigs_need_no_more_queries_and_odd_names_survive(make_bench):
 
 
 def test_a_store_that_answers_nobody_shows_in_readiness_and_in_every_loop(make_bench, monkeypatch):
-    for module in ("probes", "metrics"):
-        monkeypatch.setattr(f"boltwatch.service.api.routes.{module}.STORE_PATIENCE_S", 0.1)
+    monkeypatch.setattr("boltwatch.service.api.routes.probes.STORE_PATIENCE_S", 0.1)
     bench = make_bench()
     with bench.plant.running():
         loops = {loop.name: loop for loop in bench.plant.loops}
