@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, literal, null, select
 
-from boltwatch.service.housekeeping.kinds import Kind
+from boltwatch.service.housekeeping.kinds import Kind, list_kinds, unneeded_takes
 from boltwatch.service.store import tables
 
 _SAMPLED_ROWS = 1000
@@ -28,7 +28,8 @@ class Stock:
     oldest: datetime | None
 
 
-def take_census(connection: Connection, kinds: list[Kind], page_bytes: int) -> list[Stock]:
+def take_census(connection: Connection, page_bytes: int) -> list[Stock]:
+    kinds = list_kinds(unneeded_takes(connection))
     return [stock for kind in kinds for stock in _count(connection, kind, page_bytes)]
 
 

@@ -17,6 +17,7 @@ from boltwatch.service.store.trends import MINUTE_S
 
 BATCH_ROWS = 250
 _BATCH_BYTES = 2 * 2**20
+_PAGES_AT_ONCE = 256
 
 
 def drop_oldest(
@@ -88,9 +89,6 @@ def _note_results(connection: Connection, rig_id: int, dropped: Sequence[AnyRow]
     state = read_state(connection, rig_id)
     state.note_dropped("results", *(row.time for row in dropped))
     save_state(connection, rig_id, state)
-
-
-_PAGES_AT_ONCE = 256
 
 
 def shrink_file(database: Database, measure: Callable[[], Space]) -> Iterator[None]:

@@ -21,7 +21,7 @@ from boltwatch.service.housekeeping.dropping import (
     shrink_file,
     vacuum,
 )
-from boltwatch.service.housekeeping.kinds import Kind, list_kinds, unneeded_takes
+from boltwatch.service.housekeeping.kinds import Kind, unneeded_takes
 from boltwatch.service.housekeeping.plan import Cut, Plan, make_plan
 from boltwatch.service.housekeeping.space import GB, Space, measure_space
 from boltwatch.service.periodic import Periodic
@@ -67,7 +67,7 @@ class Housekeeper:
             if (began_s := time.monotonic()) >= self._stocks_expire_s:
                 space = self.space()
                 with self._database.read() as connection:
-                    self._stocks = _take_census(connection, space)
+                    self._stocks = take_census(connection, space.page_bytes)
                 if time.monotonic() - began_s > _SLOW_CENSUS_S:
                     self._stocks_expire_s = _end_of_rest_s(began_s)
             return self._stocks
@@ -86,7 +86,7 @@ class Housekeeper:
             space, plan = self.space(), Plan()
             if was_alarmed or (space.used_bytes or space.file_bytes) > space.ceiling_bytes:
                 began_s = time.monotonic()
-                plan = make_plan(_take_census(connection, space), space, was_alarmed)
+                plan = make_plan(take_census(connection, space.page_bytes), space, was_alarmed)
                 self._rested_at_s = _end_of_rest_s(began_s)
             trouble = self._disk_trouble(space, was_alarmed) or plan.trouble
             try:
@@ -154,10 +154,6 @@ class Housekeeper:
                 alarms.raise_alarm("disk", trouble, "high")
             else:
                 alarms.clear("disk")
-
-
-def _take_census(connection: Connection, space: Space) -> list[Stock]:
-    return take_census(connection, list_kinds(unneeded_takes(connection)), space.page_bytes)
 
 
 def _end_of_rest_s(began_s: float) -> float:

@@ -24,6 +24,7 @@ from boltwatch.service.store.jobs import UNFINISHED
 from boltwatch.service.store.trends import HOUR_S, MINUTE_S
 
 RESULTS, MINUTE_TRENDS, DISCARDED_TAKES = "results", "minute_trends", "discarded_takes"
+_AGE_COLUMNS = ("time", "start", "raised_at", "created_at")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +34,12 @@ class Kind:
     share: float | None
     """The part of the droppable data that it keeps under pressure; None if it is never dropped."""
     table: Table
-    time: Column[datetime] | None
     condition: ColumnElement[bool] = true()  # noqa: RUF009
+
+    @property
+    def time(self) -> Column[datetime] | None:
+        """The column that tells a row's age, if there is one."""
+        return next((column for column in self.table.c if column.name in _AGE_COLUMNS), None)
 
     @property
     def rig(self) -> Column[int] | None:
@@ -65,42 +70,24 @@ def unneeded_takes(connection: Connection) -> list[int]:
 
 def list_kinds(unneeded_take_ids: list[int]) -> list[Kind]:
     """Between them they cover every table that grows by itself."""
-
-    def raw(name: str, description: str, share: float | None, rows: ColumnElement[bool]) -> Kind:
-        return Kind(name, description, share, tables.recordings, tables.recordings.c.time, rows)
-
-    def trend(name: str, description: str, share: float | None, width_s: int) -> Kind:
-        rollups = tables.rollups
-        return Kind(
-            name, description, share, rollups, rollups.c.start, rollups.c.width_s == width_s
-        )
-
-    def log(name: str, description: str, share: float, rows: ColumnElement[bool]) -> Kind:
-        return Kind(name, description, share, tables.events, tables.events.c.time, rows)
-
-    def outbox(name: str, description: str, share: float | None, rows: ColumnElement[bool]) -> Kind:
-        deliveries = tables.deliveries
-        return Kind(name, description, share, deliveries, deliveries.c.created_at, rows)
-
-    results, alarms, jobs, baselines = tables.results, tables.alarms, tables.jobs, tables.baselines
-    kept_for, actor = tables.recordings.c.kept_for, tables.events.c.actor
-    is_unneeded = tables.recordings.c.take.in_(unneeded_take_ids)
-    is_closed, is_finished = alarms.c.open == false(), jobs.c.status.not_in(UNFINISHED)
+    raw, trends = tables.recordings, tables.rollups
+    events, outbox = tables.events, tables.deliveries
+    kept_for, is_unneeded = raw.c.kept_for, raw.c.take.in_(unneeded_take_ids)
     return [
-        Kind(RESULTS, "results", 0.52, results, results.c.time),
-        raw("alarm_recordings", "raw records around alarms", 0.18, kept_for == "alarm"),
-        trend(MINUTE_TRENDS, "minute trends", 0.10, MINUTE_S),
-        raw("routine_recordings", "hourly raw records", 0.08, kept_for == "routine"),
-        Kind("rescorings", "rescored results", 0.05, tables.rescorings, None),
-        log("audit", "entries of the audit log", 0.01, actor.is_not(None)),
-        log("events", "other events", 0.01, actor.is_(None)),
-        Kind("alarms", "closed alarms", 0.01, alarms, alarms.c.raised_at, is_closed),
-        outbox("deliveries", "settled messages", 0.01, ~IS_UNSETTLED),
-        Kind("jobs", "finished jobs", 0.01, jobs, jobs.c.created_at, is_finished),
-        raw(DISCARDED_TAKES, "raw records of discarded takes", 0.01, is_unneeded),
-        Kind("dropped_segments", "names of dropped segments", 0.01, tables.dropped_segments, None),
-        trend("hour_trends", "hourly trends", None, HOUR_S),
-        raw("takes", "raw records of takes", None, (kept_for == "take") & ~is_unneeded),
-        Kind("baselines", "baselines", None, baselines, baselines.c.created_at),
-        outbox("undelivered", "undelivered messages", None, IS_UNSETTLED),
+        Kind(RESULTS, "results", 0.52, tables.results),
+        Kind("alarm_recordings", "raw records around alarms", 0.18, raw, kept_for == "alarm"),
+        Kind(MINUTE_TRENDS, "minute trends", 0.10, trends, trends.c.width_s == MINUTE_S),
+        Kind("routine_recordings", "hourly raw records", 0.08, raw, kept_for == "routine"),
+        Kind("rescorings", "rescored results", 0.05, tables.rescorings),
+        Kind("audit", "entries of the audit log", 0.01, events, events.c.actor.is_not(None)),
+        Kind("events", "other events", 0.01, events, events.c.actor.is_(None)),
+        Kind("alarms", "closed alarms", 0.01, tables.alarms, tables.alarms.c.open == false()),
+        Kind("deliveries", "settled messages", 0.01, outbox, ~IS_UNSETTLED),
+        Kind("jobs", "finished jobs", 0.01, tables.jobs, tables.jobs.c.status.not_in(UNFINISHED)),
+        Kind(DISCARDED_TAKES, "raw records of discarded takes", 0.01, raw, is_unneeded),
+        Kind("dropped_segments", "names of dropped segments", 0.01, tables.dropped_segments),
+        Kind("hour_trends", "hourly trends", None, trends, trends.c.width_s == HOUR_S),
+        Kind("takes", "raw records of takes", None, raw, (kept_for == "take") & ~is_unneeded),
+        Kind("baselines", "baselines", None, tables.baselines),
+        Kind("undelivered", "undelivered messages", None, outbox, IS_UNSETTLED),
     ]

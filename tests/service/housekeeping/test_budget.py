@@ -7,7 +7,6 @@ from sqlalchemy import update
 
 from boltwatch.service.housekeeping.census import take_census
 from boltwatch.service.housekeeping.dropping import drop_oldest
-from boltwatch.service.housekeeping.kinds import list_kinds
 from boltwatch.service.store.tables import deliveries
 from tests.service.bench import RIG, Bench
 from tests.service.housekeeping.filling import (
@@ -236,7 +235,7 @@ def test_the_census_agrees_with_the_disk(bench, size_bytes):
     add_results(bench, 2000, size_bytes=size_bytes)
     add_recordings(bench, 10, "alarm")
     with bench.plant.database.read() as connection:
-        stocks = take_census(connection, list_kinds([]), empty.page_bytes)
+        stocks = take_census(connection, empty.page_bytes)
     grown_bytes = bench.plant.housekeeper.space().file_bytes - empty.file_bytes
     assert 0.9 < sum(stock.size_bytes for stock in stocks) / grown_bytes < 1.25
 
