@@ -36,8 +36,8 @@ def read_sheet(path: Path) -> tuple[Floats, list[str]]:
     """The two indices of each row, and the authors' label of its mass loss."""
     table = read_table(path)
     columns, label = (
-        [table.find("di_1"), table.find("di_2")],
-        table.find("multiclass_classification"),
+        [table.layout.find("di_1"), table.layout.find("di_2")],
+        table.layout.find("multiclass_classification"),
     )
     indices = np.array([[row.number(column) for column in columns] for row in table.rows])
     return indices, [row.text(label) for row in table.rows]

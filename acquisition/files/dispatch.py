@@ -104,7 +104,8 @@ def open_file(path: Path, options: ReadOptions = _NO_OPTIONS) -> Iterator[Conten
             contents = _open_arrays(path, contents)
         else:
             reader = import_module(f"boltwatch.acquisition.files.formats.{contents.file_format}")
-            contents = replace(contents, traces=reader.read_traces(path, options, resources))
+            traces = reader.read_traces(path, options, resources)
+            contents = replace(contents, traces=[t.with_stated_unit(options) for t in traces])
         if not (contents.record or contents.manifest or any(t.length for t in contents.traces)):
             raise BadInputError("it holds no samples")
         yield contents

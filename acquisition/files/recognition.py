@@ -47,7 +47,8 @@ def recognise(path: Path) -> Format:
         raise BadInputError("it is empty")
     with path.open("rb") as stream:
         head = stream.read(256)
-    file_format = _by_content(head) or EXTENSIONS.get(path.suffix.lower(), "text")
+    by_content = (name for name, mark in _SIGNATURES.items() if re.match(mark, head, re.DOTALL))
+    file_format = next(by_content, EXTENSIONS.get(path.suffix.lower(), "text"))
     size = status.st_size
     if head.startswith(b"PK\x03\x04"):
         file_format, size = _look_in_archive(path)
@@ -75,11 +76,6 @@ def parsing(format_name: str) -> Iterator[None]:
         raise BadInputError(
             f"it is cut off (truncated), damaged or not a {format_name} file: {error}"
         ) from error
-
-
-def _by_content(head: bytes) -> Format | None:
-    matches = (name for name, mark in _SIGNATURES.items() if re.match(mark, head, re.DOTALL))
-    return next(matches, None)
 
 
 def _look_in_archive(path: Path) -> tuple[Format, int]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from boltwatch.acquisition.files.recognition import name_order
-from boltwatch.records.errors import BadInputError
+from boltwatch.records.errors import BadInputError, naming
 
 try:
     from PIL import Image
@@ -66,13 +66,11 @@ def track_points(
     positions_px = []
     for path in paths:
         picture = _read_grey(path)
-        try:
+        with naming(path):
             if not subsets:
                 starts = points_px or _default_points(picture)
                 subsets = [_Subset(picture, start, subset_px // 2) for start in starts]
             positions_px.append([subset.follow(picture, search_px) for subset in subsets])
-        except BadInputError as error:
-            raise BadInputError(f"{path}: {error}") from error
     return np.array(positions_px)
 
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 if TYPE_CHECKING:
-    from boltwatch.acquisition.files.tables.table import Column, Row, Table
+    from boltwatch.acquisition.files.tables.layout import Column, Layout
+    from boltwatch.acquisition.files.tables.table import Row
     from boltwatch.models.assessment import Crack
 
 _log = logging.getLogger(__name__)
@@ -52,8 +53,8 @@ def command(
     two_step = None if method == "direct" else TwoStep(method)
     table = read_table(path)
     with naming(path):
-        healthy, damaged = _frequency_columns(table)
-        case_column = table.find("case") or table.find("name") or table.find("id")
+        healthy, damaged = _frequency_columns(table.layout)
+        case_column = table.layout.find("case", "name", "id")
 
     errors = []
     for row in table.rows:
@@ -74,10 +75,10 @@ def command(
         raise BadInputError(f"{path}: {errors[0]}{others}")
 
 
-def _frequency_columns(table: "Table") -> tuple[dict[int, "Column"], dict[int, "Column"]]:
+def _frequency_columns(layout: "Layout") -> tuple[dict[int, "Column"], dict[int, "Column"]]:
     from boltwatch.records.errors import BadInputError
 
-    healthy, damaged = table.numbered("healthy_f", "Hz"), table.numbered("damaged_f", "Hz")
+    healthy, damaged = layout.numbered("healthy_f", "Hz"), layout.numbered("damaged_f", "Hz")
     for state, columns in (("healthy", healthy), ("damaged", damaged)):
         if not columns:
             raise BadInputError(f"it has no columns {state}_f1_hz, {state}_f2_hz and so on")

@@ -91,7 +91,7 @@ def read_traces(path: Path, options: ReadOptions, resources: ExitStack) -> list[
     return [
         replace(trace, group=f"segment {number}") if len(runs) > 1 else trace
         for number, run in enumerate(runs, 1)
-        for trace in _run_traces(run, options)
+        for trace in _run_traces(run)
     ]
 
 
@@ -154,7 +154,7 @@ def _add_segment(run: _Run, header: _Header, lines: Iterable[str], first_line: i
     run.latest, run.latest_rows = header, run.rows.count - before
 
 
-def _run_traces(run: _Run, options: ReadOptions) -> Iterator[Trace]:
+def _run_traces(run: _Run) -> Iterator[Trace]:
     x_column = None
     for column, trace in zip(run.columns, run.rows.traces(), strict=True):
         if column == 0 or trace.name == "X_Value":
@@ -165,7 +165,7 @@ def _run_traces(run: _Run, options: ReadOptions) -> Iterator[Trace]:
             # A resampled file has the wrong count too, but that is not the cause.
             is_resampled = x_column is not None and axis.doubt is not None
             problem = None if is_resampled else _shortfall(run, column, trace.length)
-            yield replace(trace, unit=unit, axis=axis, problem=problem).with_stated_unit(options)
+            yield replace(trace, unit=unit, axis=axis, problem=problem)
 
 
 def _shortfall(run: _Run, column: int, length: int) -> str | None:

@@ -84,7 +84,7 @@ def _group_traces(file: Any, group: Any, stream: BinaryIO, options: ReadOptions)
     for channel in group.channels():
         if len(channel) == 0 or channel.dtype.kind not in "biufcM":
             continue
-        trace = _trace(file, channel, stream).with_stated_unit(options)
+        trace = _trace(file, channel, stream)
         increment = float(channel.properties.get("wf_increment", 0))
         if increment > 0:
             waveforms.append(replace(trace, axis=_waveform_axis(channel, increment)))

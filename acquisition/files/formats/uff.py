@@ -64,7 +64,7 @@ def read_traces(path: Path, options: ReadOptions, resources: ExitStack) -> list[
             is_signal=function["func_type"] in (_GENERAL, _TIME_RESPONSE, *spectra),
             is_power=function["func_type"] in _POWER_SPECTRA,
         )
-        traces.append(trace.with_stated_unit(options))
+        traces.append(trace)
     return traces
 
 

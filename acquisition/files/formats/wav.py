@@ -42,15 +42,8 @@ def read_traces(path: Path, options: ReadOptions, resources: ExitStack) -> list[
     full_scale = None if bits is None else 1 - 2.0 ** (1 - min(bits, 24))
     axis = Axis(sample_rate_hz=float(sound.samplerate))
     return [
-        Trace(
-            f"channel {number}",
-            None,
-            sound.frames,
-            partial(read, number),
-            axis,
-            full_scale=full_scale,
-        ).with_stated_unit(options)
-        for number in range(sound.channels)
+        Trace(f"channel {n}", None, sound.frames, partial(read, n), axis, full_scale=full_scale)
+        for n in range(sound.channels)
     ]
 
 

@@ -41,8 +41,9 @@ def summarise(traces: Sequence[Trace]) -> list[ChannelSummary]:
 
 
 def _summary(trace: Trace, squares: float, finite: int) -> ChannelSummary:
-    grid = trace.axis.frequencies_hz
-    has_band = grid is not None and np.isfinite(grid).any()
+    grid, band_hz = trace.axis.frequencies_hz, None
+    if grid is not None and np.isfinite(grid).any():
+        band_hz = float(np.nanmin(grid)), float(np.nanmax(grid))
     return ChannelSummary(
         name=trace.name,
         unit=trace.unit,
@@ -51,8 +52,6 @@ def _summary(trace: Trace, squares: float, finite: int) -> ChannelSummary:
         sample_rate_hz=trace.axis.sample_rate_hz,
         rms=math.sqrt(squares / finite) if finite and math.isfinite(squares) else None,
         non_finite=trace.length - finite,
-        band_hz=(float(np.nanmin(grid)), float(np.nanmax(grid)))
-        if grid is not None and has_band
-        else None,
+        band_hz=band_hz,
         group=trace.group,
     )

@@ -20,7 +20,7 @@ from boltwatch.acquisition.files.tables.numbers import (
 )
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.names import Heading, name_key, parse_heading
-from boltwatch.records.units import look_up_unit
+from boltwatch.records.units import look_up_unit, to_si
 
 MAX_COLUMNS = 1024
 LINES_SAMPLED = 200
@@ -34,6 +34,13 @@ _ROWS_COMPARED = 20
 
 
 @dataclass(frozen=True)
+class Column:
+    index: int
+    name: str
+    unit: str | None
+
+
+@dataclass(frozen=True)
 class Layout:
     separator: str | None
     """None is any run of spaces."""
@@ -41,6 +48,36 @@ class Layout:
     first_data_line: int
     """Counted from 0."""
     numbers: NumberStyle
+
+    def find(self, *names: str, unit: str | None = None) -> Column | None:
+        """The column with the first of `names` there, which are in lower case with underscores.
+
+        With ``unit="Hz"``, the name ``f1`` also finds ``F1 [kHz]`` and ``f1_hz``.
+        """
+        si_unit = to_si(unit).si_unit if unit else None
+        for name in names:
+            found = [
+                Column(index, match.name, match.unit)
+                for index, heading in enumerate(self.headings)
+                if (match := match_heading(heading, [name], si_unit))
+            ]
+            if len(found) > 1:
+                raise BadInputError(
+                    f"the columns {found[0].name!r} and {found[1].name!r} mean the same: rename one"
+                )
+            if found:
+                return found[0]
+        return None
+
+    def numbered(self, prefix: str, unit: str) -> dict[int, Column]:
+        """The columns ``<prefix>1``, ``<prefix>2`` and so on, by number."""
+        keys = (name_key(heading.name) for heading in self.headings)
+        numbers = {int(match[1]) for key in keys if (match := re.match(rf"{prefix}_?(\d+)", key))}
+        return {
+            number: column
+            for number in sorted(numbers)
+            if (column := self.find(f"{prefix}{number}", f"{prefix}_{number}", unit=unit))
+        }
 
 
 def split_cells(line: str, separator: str | None) -> list[str]:

@@ -6,14 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from boltwatch.acquisition.files.headings import FILE_NAMES
-from boltwatch.acquisition.files.tables.layout import Layout
-from boltwatch.acquisition.files.tables.table import (
-    Column,
-    Row,
-    Table,
-    find_column,
-    numbered_columns,
-)
+from boltwatch.acquisition.files.tables.layout import Column, Layout
+from boltwatch.acquisition.files.tables.table import Row, Table
 from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.names import fold, name_key
 from boltwatch.records.record import FeatureRecord
@@ -33,7 +27,7 @@ _TEMPERATURE_RANGE_C = (-273.15, 1000.0)
 
 
 def is_manifest(layout: Layout) -> bool:
-    if find_column(layout, FILE_NAMES):
+    if layout.find(*FILE_NAMES):
         return True
     # Forces may be named f1 and f2 too.
     columns = _frequency_columns(layout).values()
@@ -41,7 +35,7 @@ def is_manifest(layout: Layout) -> bool:
 
 
 def _frequency_columns(layout: Layout) -> dict[int, Column]:
-    found = (numbered_columns(layout, prefix, "Hz") for prefix in _FREQUENCY_PREFIXES)
+    found = (layout.numbered(prefix, "Hz") for prefix in _FREQUENCY_PREFIXES)
     return next(filter(None, found), {})
 
 
@@ -57,12 +51,12 @@ class Manifest:
 
     def __init__(self, table: Table, path: Path) -> None:
         self.rows = table.rows
-        self._table = table
+        self._layout = layout = table.layout
         self._folder = path.parent
-        self._file = table.find(*FILE_NAMES)
-        self._frequencies = _frequency_columns(table.layout)
-        self._assembly = table.find("assembly", "assembly_id", "assembly_number")
-        self._temperature = table.find("temperature", "temp", unit="degC")
+        self._file = layout.find(*FILE_NAMES)
+        self._frequencies = _frequency_columns(layout)
+        self._assembly = layout.find("assembly", "assembly_id", "assembly_number")
+        self._temperature = layout.find("temperature", "temp", unit="degC")
         self._spellings: dict[tuple[Column | None, str], str] = {}
         self._folders: dict[Path, dict[str, Path]] = {}
 
@@ -94,9 +88,9 @@ class Manifest:
 
     def truths(self) -> list[Truth]:
         """The labels of every row, or `BadInputError` for the first that cannot be read."""
-        state = self._table.find("state") or self._state_by_another_name()
-        torque = self._table.find("torque", "bolt_torque", "tightening_torque", unit="Nm")
-        pattern = self._table.find("pattern")
+        state = self._layout.find("state") or self._state_by_another_name()
+        torque = self._layout.find("torque", "bolt_torque", "tightening_torque", unit="Nm")
+        pattern = self._layout.find("pattern")
         truths = []
         for row in self.rows:
             torque_nm = row.number(torque, "Nm")
@@ -115,9 +109,9 @@ class Manifest:
 
     def _state_by_another_name(self) -> Column | None:
         """To overlook it would be to learn the damaged records as healthy."""
-        others = [self._file, self._assembly, self._table.find("pattern")]
+        others = [self._file, self._assembly, self._layout.find("pattern")]
         taken = {column.index for column in others if column}
-        for index, heading in enumerate(self._table.layout.headings):
+        for index, heading in enumerate(self._layout.headings):
             cells = {name_key(row.cells[index]) for row in self.rows}
             column = Column(index, heading.name, heading.unit)
             if _asked_state(column) is not None and cells <= _ANSWERS.keys() and any(cells):

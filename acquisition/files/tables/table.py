@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from boltwatch.acquisition.files.headings import match_heading
 from boltwatch.acquisition.files.recognition import TABLE_FORMATS, recognise
 from boltwatch.acquisition.files.tables.layout import (
     LINES_SAMPLED,
+    Column,
     Layout,
     find_layout,
     split_cells,
@@ -20,20 +20,13 @@ from boltwatch.acquisition.files.tables.text import open_lines
 from boltwatch.acquisition.files.tables.workbook import workbook_lines
 from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.names import Heading, name_key, parse_heading
-from boltwatch.records.units import convert, to_si
+from boltwatch.records.units import convert
 
 MAX_ROWS = 1_000_000
 """Of a table that is read whole. Signals are streamed, and have no such limit."""
 
 _MAX_LINES_IN_CELL = 50
 _SUMMARY_ROW = re.compile(r"(grand_|sub_?)?totals?|sum|mean|average")
-
-
-@dataclass(frozen=True)
-class Column:
-    index: int
-    name: str
-    unit: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,17 +62,6 @@ class Row:
 class Table:
     layout: Layout
     rows: tuple[Row, ...]
-
-    def find(self, *names: str, unit: str | None = None) -> Column | None:
-        """The column with the first of `names` there, which are in lower case with underscores.
-
-        With ``unit="Hz"``, the name ``f1`` also finds ``F1 [kHz]`` and ``f1_hz``.
-        """
-        return find_column(self.layout, names, unit)
-
-    def numbered(self, prefix: str, unit: str) -> dict[int, Column]:
-        """The columns ``<prefix>1``, ``<prefix>2`` and so on, by number."""
-        return numbered_columns(self.layout, prefix, unit)
 
 
 @dataclass(frozen=True)
@@ -121,33 +103,6 @@ def open_table(path: Path) -> Iterator[OpenTable]:
         layout = find_layout(head, "\t" if is_workbook else None)
         start = layout.first_data_line
         yield OpenTable(layout, head[:start], chain(head[start:], lines))
-
-
-def find_column(layout: Layout, names: Iterable[str], unit: str | None = None) -> Column | None:
-    si_unit = to_si(unit).si_unit if unit else None
-    for name in names:
-        found = [
-            Column(index, match.name, match.unit)
-            for index, heading in enumerate(layout.headings)
-            if (match := match_heading(heading, [name], si_unit))
-        ]
-        if len(found) > 1:
-            raise BadInputError(
-                f"the columns {found[0].name!r} and {found[1].name!r} mean the same: rename one"
-            )
-        if found:
-            return found[0]
-    return None
-
-
-def numbered_columns(layout: Layout, prefix: str, unit: str) -> dict[int, Column]:
-    keys = (name_key(heading.name) for heading in layout.headings)
-    numbers = {int(match[1]) for key in keys if (match := re.match(rf"{prefix}_?(\d+)", key))}
-    return {
-        number: column
-        for number in sorted(numbers)
-        if (column := find_column(layout, (f"{prefix}{number}", f"{prefix}_{number}"), unit))
-    }
 
 
 def split_rows(lines: Iterable[str], layout: Layout, first_line: int) -> Iterator[Row]:
