@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import sys
+from itertools import count
 from types import FrameType
 
 import uvicorn
@@ -128,8 +129,6 @@ def issue_operator_token(plant: Plant, *, only_if_none: bool) -> str | None:
         if only_if_none and any(one.role == "operator" and not one.revoked_at for one in tokens):
             return None
         names = {token.name for token in tokens}
-        name = next(
-            name for n in range(1, len(names) + 2) if (name := f"operator-{n}") not in names
-        )
+        name = next(name for n in count(1) if (name := f"operator-{n}") not in names)
         holder = Caller(name=name, role="operator")
         return issue_token(connection, holder, plant.clock(), "boltwatch")
