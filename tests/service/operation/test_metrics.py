@@ -1,10 +1,12 @@
 import re
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import event
 
+from boltwatch.service.store.sending import address_messages
 from tests.service.bench import TIGHT_HZ
 from tests.service.outage import outage
 from tests.waiting import wait_for
@@ -39,6 +41,17 @@ def test_metrics_follow_a_rig_and_drop_its_readings_when_they_are_old(bench):
     assert silent["delivery_messages", "pending", "hook"] == 2
     assert ("score", "bench") not in silent
     assert set(re.findall(r"boltwatch_(\w+)", RULES.read_text())) <= {key[0] for key in silent}
+
+
+def test_a_targets_backlog_is_summed_over_its_recipients(bench):
+    began = bench.clock()
+    for time, recipients in ((began, ["b", "c"]), (began + timedelta(seconds=1), ["a", "b"])):
+        with bench.plant.database.write() as connection:
+            bench.plant.outbox.add_test(connection, "hook", time, "tester")
+            address_messages(connection, "hook", recipients)
+    metrics = scrape(bench)
+    assert metrics["delivery_messages", "pending", "hook"] == 4
+    assert metrics["delivery_oldest_pending_timestamp_seconds", "hook"] == began.timestamp()
 
 
 def test_metrics_need_a_viewer(make_bench):
