@@ -9,7 +9,8 @@ Values are in SI units, and channels are the first axis. Each name is loaded whe
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+
+TYPE_CHECKING = False  # Type checkers take it for true, and `typing` is slow to import.
 
 if TYPE_CHECKING:
     from boltwatch.baseline import Baseline as Baseline
