@@ -1,6 +1,8 @@
+import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import closing
 from functools import partial
 from multiprocessing import Pipe
@@ -25,6 +27,11 @@ def echo(secret, pipe):
         pipe.send((secret, pipe.recv()))
 
 
+def introduce(pipe):
+    pipe.send((os.getpid(), sys.prefix))
+    time.sleep(600)
+
+
 def ask(child, question):
     with child.deadline(60):
         child.pipes[0].send(question)
@@ -44,6 +51,18 @@ def test_a_child_shows_no_secret_ignores_the_terminal_and_is_killed_when_overdue
         process.send_signal(signal.SIGSTOP)
         with pytest.raises(OverdueError), child.deadline(0.05):
             child.pipes[0].send(bytes(2**23))
+        assert not process.is_running()
+
+
+def test_a_child_is_the_interpreter_itself_in_its_parents_environment():
+    """On Windows a virtual environment's python.exe only launches the interpreter."""
+    with closing(Child("introduce", introduce)) as child:
+        with child.deadline(60):
+            pid, prefix = child.pipes[0].recv()
+        (process,) = children_named("introduce")
+        assert (pid, prefix) == (process.pid, sys.prefix)
+        with pytest.raises(OverdueError), child.deadline(0.05):
+            child.pipes[0].recv()
         assert not process.is_running()
 
 
@@ -69,8 +88,8 @@ def test_a_busy_child_dies_with_its_parent():
     script += ", stmt='__import__(\"time\").sleep(600)')"
     with subprocess.Popen([sys.executable, "-c", script]) as parent:
         try:
-            family = psutil.Process(parent.pid)
-            child = wait_for(lambda: family.children(recursive=True))[-1]
+            family = partial(psutil.Process(parent.pid).children, recursive=True)
+            (child,) = wait_for(lambda: [p for p in family() if "timeit:timeit" in p.cmdline()])
             wait_for(lambda: child.num_threads() > 1)
         finally:
             parent.kill()
