@@ -18,7 +18,8 @@ _MAX_LINE_LENGTH = 2**20
 @contextmanager
 def open_lines(path: Path) -> Iterator[Iterator[str]]:
     """Give the lines without their ends, holding one block of the file at a time."""
-    encoding = chardet.detect(_telling_block(path), include_encodings=_ENCODINGS)["encoding"]
+    sample = _telling_block(path).replace(b"\x1b", b" ")  # A terminal's log is text too.
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise BadInputError("it is not text, nor in any other format that can be read")
     with path.open(encoding=encoding, errors="replace") as stream:

@@ -55,7 +55,10 @@ def test_dic_files_of_a_later_series_get_a_verdict_and_their_rows(dic_model, tmp
 
 
 def test_scoring_a_pattern_does_without_scikit_learn(dic_model, tmp_path):
-    program = "import sys; sys.modules['sklearn'] = None; from service.cli.main import main; main()"
+    program = (
+        "import sys; sys.modules['sklearn'] = None; "
+        "from boltwatch.service.cli.main import main; main()"
+    )
     arguments = ["score", dic_model, film_to(tmp_path, "S23", 10, 1), "--json"]
     output = subprocess.check_output([sys.executable, "-c", program, *arguments])
     assert json.loads(output)["pattern"]["label"] == "S23"
