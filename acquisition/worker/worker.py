@@ -94,6 +94,8 @@ class Worker:
         should_run = False
         try:
             should_run = self._should_run()
+            if should_run:  # Connecting may take longer than the service waits to be heard.
+                self._show("recovering" if self._trouble else "starting", self._trouble)
             if should_run or not self._is_zeroed:
                 with self._station.connected() as device:
                     self._is_zeroed = True
@@ -148,7 +150,6 @@ class Worker:
         return not (self._is_unsupervised or self._permission.has_ended)
 
     def _acquire(self, device: Device) -> None:
-        self._show("recovering" if self._trouble else "starting", self._trouble)
         try:
             self._is_zeroed = False
             with open_session(device, self._settings.with_rig_band(), self._gains.gain) as session:

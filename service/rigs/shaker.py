@@ -107,8 +107,8 @@ class ShakerControl:
                 edit.alarms.clear("shaker")
             edit.log("shaker.started", actor)
 
-    def stop(self, actor: str) -> None:
-        """Repeating it changes nothing."""
+    def stop(self, actor: str) -> int:
+        """Returns the orders' revision. Repeating it changes nothing."""
         with self._edit() as edit:
             shaker = edit.state.shaker
             ends_alarm = edit.alarms.is_active("shaker") and not shaker.abort
@@ -116,6 +116,7 @@ class ShakerControl:
                 _stand_down(edit, actor=actor)
             if ends_alarm:
                 edit.alarms.clear("shaker")
+        return shaker.revision
 
     def withdraw_unheard_start(self) -> None:
         """A start must not lie in wait for a worker that turns up later."""

@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+from boltwatch.acquisition.files.atomic import remove
 from boltwatch.acquisition.worker.messages import Orders, WorkerReport
 from boltwatch.acquisition.worker.state_files import Header, load_header, save
 from boltwatch.records.errors import BadInputError
@@ -23,12 +24,18 @@ log = logging.getLogger(__name__)
 
 class _Stop(Header, frozen=True):
     actor: str
+    revision: int | None = None
+    """Of the orders that hold it, once the store has recorded it."""
+
+    def orders(self, report: WorkerReport) -> Orders:
+        return Orders(revision=self.revision or max(report.revision, 1), run=False)
 
 
 class WorkerLine:
     """A stop overrules the store's orders from memory, and from a file after a restart.
 
-    It does so until the store has recorded it. `control` raises while there is no store.
+    It does so until the store has recorded it and the worker has heard it, since the store may
+    fail in between. `control` raises while there is no store.
     """
 
     def __init__(
@@ -39,7 +46,7 @@ class WorkerLine:
         self._stop_file = stop_file
         self._threads = threads
         self._clock = clock
-        self._stop = _load_stop(stop_file)
+        self._stop = self._stop_on_disk = _load_stop(stop_file)
         self._heard: tuple[WorkerReport, datetime] | None = None
         self._answer: Future[Orders] = Future()
         self._told_worker_id: str | None = None
@@ -50,60 +57,63 @@ class WorkerLine:
 
     @property
     def has_unrecorded_stop(self) -> bool:
-        return self._stop is not None
+        stop = self._stop
+        return stop is not None and stop.revision is None
 
     def stop(self, actor: str) -> None:
         """Never waits. A worker whose report is held up by the store is answered at once."""
         with self._in_memory:
-            if self._stop is None:
+            if not (is_repeat := self.has_unrecorded_stop):
                 self._told_worker_id, self._has_answered_stop = None, False
             self.stop_count += 1
-            self._stop = _Stop(actor=self._stop.actor if self._stop else actor)
+            self._stop = _Stop(actor=self._stop.actor if self._stop and is_repeat else actor)
             if self._heard:
-                self._settle(self._answer, _stop_orders(self._heard[0]))
+                self._settle(self._answer, self._stop.orders(self._heard[0]))
 
     def keep_stop(self) -> None:
-        """Make the stop outlast a restart."""
+        """Make the file say what memory does, so that a stop outlasts a restart."""
         with self._on_disk:
+            stop = self._stop
             try:
-                if self._stop and not self._stop_file.exists():
-                    save(self._stop_file, self._stop)
+                if stop is None:
+                    remove(self._stop_file)
+                elif stop != self._stop_on_disk:
+                    save(self._stop_file, stop)
+                self._stop_on_disk = stop
             except OSError as error:
-                log.error("a stop will outlast a restart only once it is stored: %s", error)
+                log.error("%s cannot be kept up to date: %s", self._stop_file, error)
 
     def record_stop(self) -> None:
-        """Hand the stop over to the store. Raises `StoreUnavailableError`."""
-        if self._stop is None:
+        """Tell the store of the stop. Raises `StoreUnavailableError`."""
+        if not self.has_unrecorded_stop:
             return
         with self._in_store:
-            if (stop := self._stop) is None:
-                return
-            self._control().stop(stop.actor)
-            with self._on_disk:
-                with self._in_memory:
-                    if self._stop is not stop:
-                        return
-                    self._stop = None
-                with suppress(OSError):  # The rig is then stopped once more after a restart.
-                    self._stop_file.unlink(missing_ok=True)
+            if (stop := self._stop) and stop.revision is None:
+                revision = self._control().stop(stop.actor)
+                self._replace_stop(stop, _Stop(actor=stop.actor, revision=revision))
 
     def start(self, actor: str, stop_count: int) -> None:
         """`stop_count` is that of the moment when the start was asked for."""
         with self._in_store:
             self.record_stop()
+            recorded = self._stop
             if self.stop_count != stop_count:
                 raise ConflictError("the rig was told to stop while this start was waiting")
             self._control().start(actor)
+            self._replace_stop(recorded, None)
 
     def check_in(self, report: WorkerReport) -> Future[Orders]:
         """Never waits. The orders follow at once for a stop, and otherwise from the store."""
         with self._in_memory:
             answer = self._answer = Future()
             self._heard = report, self._clock()
+            if self._stop and self._stop.revision and report.revision >= self._stop.revision:
+                self._stop = None
+                self._threads.submit(self.keep_stop)
             if self._stop:
                 self._has_answered_stop = self._told_worker_id == report.worker_id
                 self._told_worker_id = report.worker_id
-                answer.set_result(_stop_orders(report))
+                answer.set_result(self._stop.orders(report))
             elif orders := self._control().standing_orders(report):
                 answer.set_result(orders)
             else:
@@ -112,7 +122,7 @@ class WorkerLine:
 
     def status(self, stored: ShakerState | None = None) -> Acquisition:
         """Raises `StoreUnavailableError` if it must read the store, and cannot."""
-        if self._stop:
+        if self.has_unrecorded_stop:
             return self.remembered_status()
         return Acquisition.of(stored or self._control().read())
 
@@ -124,7 +134,7 @@ class WorkerLine:
             return Acquisition.of(ShakerState(run=not is_stopped))
         report, reported_at = heard
         is_recent = abs(self._clock() - reported_at) < REPORT_INTERVAL
-        run = not is_stopped and report.phase not in AT_REST
+        run = not is_stopped and report.phase not in (*AT_REST, "stopping")
         abort = Abort(id=report.abort_id, reason=report.reason or "") if report.abort_id else None
         status = Acquisition.of(
             ShakerState(
@@ -137,6 +147,13 @@ class WorkerLine:
         )
         status.pending |= not is_recent or (is_stopped and not is_heard)
         return status
+
+    def _replace_stop(self, old: _Stop | None, new: _Stop | None) -> None:
+        """Unless Stop has been pressed again meanwhile."""
+        with self._in_memory:
+            if self._stop is old:
+                self._stop = new
+        self.keep_stop()
 
     def _ask_store(self, report: WorkerReport, answer: Future[Orders]) -> None:
         if answer.done() or answer is not self._answer:  # The worker has given this one up.
@@ -151,10 +168,6 @@ class WorkerLine:
     def _settle(answer: Future[Orders], orders: Orders) -> None:
         with suppress(InvalidStateError):
             answer.set_result(orders)
-
-
-def _stop_orders(report: WorkerReport) -> Orders:
-    return Orders(revision=max(report.revision, 1), run=False)
 
 
 def _load_stop(path: Path) -> _Stop | None:

@@ -336,3 +336,16 @@ def test_a_device_that_another_instance_holds_is_not_touched(service, working, m
             service.order(run=True)
             assert "another Boltwatch" in service.wait_for("aborted").reason
     assert (touches, device.output_v) == ([], 0)
+
+
+def test_a_start_is_confirmed_before_a_slow_device_has_connected(service, working, monkeypatch):
+    connected = threading.Event()
+    service.order(run=False)
+    with working():
+        service.wait_for("stopped")
+        monkeypatch.setattr(SimulatedDevice, "connect", lambda _: connected.wait(60))
+        service.order(run=True)
+        try:
+            wait_for(lambda: service.reports[-1].revision == service.orders.revision, 30)
+        finally:
+            connected.set()

@@ -152,3 +152,15 @@ def test_a_service_that_starts_without_its_store_serves_stops_until_it_is_back(b
         service.process.send_signal(signal.SIGHUP)
         assert service.process.wait(60) == 0
         assert "SIGHUP" in service.output()
+
+
+def test_a_stop_that_the_store_has_reaches_the_worker_though_the_store_then_fails(bench, remote):
+    remote.stop()
+    bench.restart()
+    remote.client = bench.client
+    with outage(bench.plant.database):
+        assert not remote.report("running")
+    assert not remote.report("stopped") and remote.stop()
+    remote.command("start").raise_for_status()
+    assert remote.report("stopped")
+    assert not list(bench.config.data_dir.glob("workers/*/stop.json"))
