@@ -56,7 +56,7 @@ class Basis(Finding):
     """Which features a verdict rests on, so that later ones can be weighed against it."""
 
     moved: frozenset[str] = frozenset()
-    """Those that made it `changed`."""
+    """Those that it took to see the change."""
     unseen: frozenset[str] = frozenset()
     """Those of the baseline that this measurement does not show."""
     far_off: frozenset[str] = frozenset()

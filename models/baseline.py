@@ -26,7 +26,7 @@ from boltwatch.models.state import State, pack_state, unpack_state
 from boltwatch.models.summary import BaselineSummary, HealthyBand
 from boltwatch.records.record import Conditions, FrequencyRecord, Record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LEVEL_MARGIN = 1.2
 """A level beyond the trained ones by this factor gets a note."""
 BEYOND_DOUBT_SCORE = 1.5
@@ -218,10 +218,10 @@ class Baseline:
         """Raises `UnreadableBaselineError` if it is damaged, too new, or its plug-in is missing."""
         state = unpack_state(packed, is_upload=is_upload)
         try:
-            if state["format_version"] != FORMAT_VERSION:
+            if state["format_version"] > FORMAT_VERSION:
                 raise UnreadableBaselineError(
                     f"the baseline has format version {state['format_version']}, and this "
-                    f"Boltwatch reads version {FORMAT_VERSION}: upgrade Boltwatch"
+                    f"Boltwatch reads up to {FORMAT_VERSION}: upgrade Boltwatch"
                 )
             summary = BaselineSummary.model_validate(state["summary"])
             channels = ChannelChoice.model_validate(state["source"])

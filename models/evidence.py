@@ -21,8 +21,10 @@ CEILING_SHARE = 1.5
 """Of the alarm's evidence. However long an alarm has stood, it can then clear promptly."""
 CLEARING_SCORE = 0.85
 """During an alarm only lower scores count against it, so that a borderline joint does not flap."""
-MOST_MISTAKES = 2
-"""How many records running may misidentify the same feature."""
+FEWEST_MISTAKES, MOST_MISTAKES = 2, 12
+"""Bounds on how many records running may misidentify the same feature."""
+UNSEEN_SCORE = 0.99
+"""Stands in for a record that lacks what gave the first evidence, and so hardly counts."""
 
 Level = Literal["quiet", "warning", "alarm"]
 
@@ -43,10 +45,12 @@ class FarOff(BaseModel):
 
     streaks: dict[str, int] = {}
     """For each such feature, in how many records running."""
+    patience: int = FEWEST_MISTAKES
+    """Twice the longest streak that has ended by itself, since some loggers err often."""
 
     @property
     def believed(self) -> frozenset[str]:
-        return frozenset(name for name, count in self.streaks.items() if count >= MOST_MISTAKES)
+        return frozenset(name for name, count in self.streaks.items() if count >= self.patience)
 
     def after(self, assessment: Assessment) -> "FarOff":
         if assessment.verdict == "invalid":
@@ -54,7 +58,9 @@ class FarOff(BaseModel):
         basis = assessment.basis
         streaks = {name: count for name, count in self.streaks.items() if name in basis.unseen}
         streaks |= {name: self.streaks.get(name, 0) + 1 for name in basis.far_off}
-        return FarOff(streaks=streaks)
+        ended = (count for name, count in self.streaks.items() if name not in streaks)
+        patiences = [2 * count for count in ended if count <= MOST_MISTAKES // 2]
+        return FarOff(streaks=streaks, patience=max([self.patience, *patiences]))
 
 
 @dataclass(frozen=True)

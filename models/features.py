@@ -11,6 +11,10 @@ ODD_GAIN_RATIO = 1.15
 """Beyond this factor either way, a sensor's sensitivity is suspected."""
 
 
+THERMOMETER = "the temperature"
+"""Counts among the features where a change shows only against it."""
+
+
 def mode_feature(index: int) -> str:
     """The name of a mode's frequency among the named features."""
     return f"mode {index + 1}"

@@ -32,5 +32,6 @@ class Fingerprint:
         """Whether any earlier measurement with this fingerprint must be the same one."""
         return self.chance < _NEVER
 
-    def is_stuck(self, repeats_in_a_row: int) -> bool:
-        return self.chance**repeats_in_a_row < _RARE
+    def is_stuck(self, repeats_in_a_row: int, among: int) -> bool:
+        """Whether chance cannot explain that so many running were each one of `among` others."""
+        return min(among * self.chance, 1.0) ** repeats_in_a_row < _RARE

@@ -6,12 +6,13 @@ from typing import Self
 
 import numpy as np
 
+from boltwatch.models.arrays import Floats
 from boltwatch.models.assessment import Cause
 from boltwatch.models.detectors.healthy_model import Departure, HealthyModel
 from boltwatch.models.detectors.interface import Detector, Explanation
 from boltwatch.models.detectors.sample import Sample, as_vectors
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
-from boltwatch.models.features import Features, Labels, mode_feature
+from boltwatch.models.features import THERMOMETER, Features, Labels, mode_feature
 from boltwatch.models.settings import Tolerances, TrainingSettings
 from boltwatch.models.state import State
 from boltwatch.models.statistics import column_medians
@@ -97,13 +98,33 @@ class AutoDetector(Detector):
             findings.append(self._describe_moves(departure) + meaning)
             sizes = np.nan_to_num(np.abs(departure.sigmas))
             moved |= frozenset(names[sizes >= NOTABLE_MOVE_SHARE * sizes.max()])
+            moved |= self._witnesses(features, departure, moved)
         elif abs(departure.warming_k) > NOTABLE_WARMING_K and not findings:
             cause = "weather"
             side = "warmer" if departure.warming_k > 0 else "colder"
             notes.append(f"the modes moved alike, as if {abs(departure.warming_k):.0f} K {side}")
         score = max(score, departure.score)
         unseen = frozenset(names[np.isnan(departure.shifts)])
+        if features.conditions.temperature_c is None:
+            unseen |= {THERMOMETER}
         return Explanation(score, "; ".join(findings), cause, tuple(notes), moved, unseen)
+
+    def _witnesses(
+        self, features: Features, departure: Departure, moved: frozenset[str]
+    ) -> frozenset[str]:
+        """What else it took to see the change, which by itself would pass for warming."""
+        values, errors = as_vectors(features, self.names_)
+        names = np.array(self.feature_names, dtype=object)
+        bare = replace(features, conditions=replace(features.conditions, temperature_c=None))
+
+        def shows(values: Floats) -> bool:
+            found = self.model_.departure(values, errors, bare)
+            return found is not None and found.score > 1
+
+        if shows(np.where(np.isin(names, list(moved)), values, np.nan)):
+            return frozenset()
+        others = frozenset(names[np.isfinite(departure.shifts)])
+        return others if shows(values) else others | {THERMOMETER}
 
     @property
     def feature_names(self) -> list[str]:

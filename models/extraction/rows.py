@@ -22,6 +22,8 @@ WILD_SHIFT = 0.11
 """Loosening does not move one mode this far and leave the others in place."""
 LEAST_SCATTER = 2e-5
 """Relative. Hardly any logger repeats a frequency more closely."""
+REPEAT_MARGIN = 3.0
+"""Values on a spectrum's lines repeat more often once a mode has drifted to a line's middle."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,8 @@ class RowExtractor(Stored):
     """How far a lone frequency must stray to be taken as misidentified."""
     steps_hz: Floats
     """What each column was rounded to."""
+    repeat_shares: Floats | float = 0.0
+    """For each feature, the share of the healthy rows that hold its commonest value, if several."""
 
     @classmethod
     def learn(cls, healthy: Sequence[FeatureRecord]) -> Self:
@@ -49,6 +53,7 @@ class RowExtractor(Stored):
             )
         numbers = {name: int(m[1]) for name in names if (m := FREQUENCY_NAME.fullmatch(name))}
         frequency_names = sorted(numbers, key=numbers.__getitem__)
+        other_names = [name for name in names if name not in numbers]
         table_hz = np.array([_pick(row, frequency_names) for row in healthy])
         columns = [column[np.isfinite(column)] for column in table_hz.T]
         usual_hz = np.array([np.median(column) for column in columns])
@@ -61,11 +66,12 @@ class RowExtractor(Stored):
         )
         return cls(
             frequency_names,
-            [name for name in names if name not in numbers],
+            other_names,
             usual_hz,
             usual_shifts,
             np.maximum(min(WILD_SHIFT, 0.7 * smallest_wild), 2 * usual_shifts),
             np.array([_rounding_step(column) for column in columns]),
+            np.array([_repeat_share(healthy, name) for name in (*frequency_names, *other_names)]),
         )
 
     @property
@@ -116,7 +122,8 @@ class RowExtractor(Stored):
         steps = np.array([_last_place(value) for value in values.tolist()])
         steps[:modes] = np.maximum(steps[:modes], self.steps_hz)
         # Generous, since the scatter is widened for safety and includes the rounding itself.
-        chances = steps / np.maximum(deviations, steps)
+        by_rounding = steps / np.maximum(deviations, steps)
+        chances = np.maximum(by_rounding, np.minimum(REPEAT_MARGIN * self.repeat_shares, 1))
         return Fingerprint.of(values, float(np.prod(chances[np.isfinite(values)])))
 
 
@@ -141,6 +148,11 @@ def _usable(row: FeatureRecord) -> dict[str, float]:
 def _pick(row: FeatureRecord, names: Sequence[str]) -> Floats:
     usable = _usable(row)
     return np.array([usable.get(name, np.nan) for name in names], np.float64)
+
+
+def _repeat_share(rows: Sequence[FeatureRecord], name: str) -> float:
+    most = max(Counter(row.values[name] for row in rows if name in row.values).values())
+    return most / len(rows) if most > 1 else 0.0
 
 
 def _last_place(value: float) -> float:

@@ -46,7 +46,10 @@ class AlarmPanel:
         return open_alarms(self.connection, self.rig_id)
 
     def is_active(self, kind: Kind) -> bool:
-        return any(alarm.active and alarm.kind == kind for alarm in self._open)
+        return self.standing(kind) is not None
+
+    def standing(self, kind: Kind) -> Alarm | None:
+        return next((alarm for alarm in self._open if alarm.active and alarm.kind == kind), None)
 
     def raise_alarm(
         self, kind: Kind, message: str, priority: Priority = "medium", result: Result | None = None
@@ -80,9 +83,9 @@ class AlarmPanel:
             self._settle(alarm, "alarm.cleared")
 
     def acknowledge(self, alarm_id: int, actor: str, note: str | None) -> None:
-        """Whoever comes second changes nothing, but their word and their note are kept."""
+        """Whoever comes too late changes nothing, but their word and their note are kept."""
         known = read_alarm(self.connection, alarm_id)
-        if known.acknowledged_by:
+        if known.acknowledged_by or known.state == "normal":
             self._log(known, "alarm.acknowledged", actor, note)
             return
         alarm = self._find(alarm_id)

@@ -1,6 +1,7 @@
 """What a rig's newest result does to its alarms."""
 
-from boltwatch.models.evidence import EvidenceRule
+from boltwatch.models.evidence import UNSEEN_SCORE, EvidenceRule
+from boltwatch.models.features import THERMOMETER, mode_feature
 from boltwatch.service.alarms.wording import describe_change
 from boltwatch.service.rigs.rig import RigEdit
 from boltwatch.service.rigs.silence import describe_copies
@@ -52,14 +53,16 @@ def _update_joint_alarm(edit: RigEdit, result: Result, is_news: bool) -> bool:
     assert result.score is not None
     settings, state, basis = edit.rig.settings, edit.state, result.basis
     before, state.far_off = state.evidence, state.far_off.after(result)
-    is_suspected = before.level != "quiet" or edit.alarms.is_active("joint")
-    hidden = basis.unseen & state.suspects if state.suspects else basis.unseen
-    state.is_suspect_unseen = is_suspected and bool(hidden)
-    if result.verdict == "healthy" and (result.repeated or state.is_suspect_unseen):
+    alarm = edit.alarms.standing("joint")
+    if alarm and alarm.result and not state.suspects:
+        state.suspects = _all_that_it_showed(alarm.result)
+    hidden = state.suspects & basis.unseen if result.verdict == "healthy" else set()
+    state.unseen_suspects = hidden if alarm or before.level != "quiet" else set()
+    if state.unseen_suspects or (result.verdict == "healthy" and result.repeated):
         return False
 
     rule = EvidenceRule(settings.alarms.false_alarms_per_month, settings.segment_interval_s)
-    after = state.evidence = rule.update(before, result.score)
+    after = state.evidence = rule.update(before, UNSEEN_SCORE if hidden else result.score)
     state.suspects |= basis.moved
     if after.level == "alarm" and result.verdict == "changed":
         limit_nm, torque = settings.alarms.torque_limit_nm, result.torque
@@ -67,7 +70,14 @@ def _update_joint_alarm(edit: RigEdit, result: Result, is_news: bool) -> bool:
         if limit_nm and torque and torque.low_nm <= limit_nm:
             priority = "critical"
         edit.alarms.raise_alarm("joint", describe_change(result), priority, result)
-    elif not after.total and (is_news or not edit.alarms.is_active("joint")):
+    elif not after.total and (is_news or alarm is None):
         edit.alarms.clear("joint")
-        state.suspects = set()
+        state.suspects, state.settled_at = set(), edit.now if alarm else state.settled_at
     return after.level not in (before.level, "quiet")
+
+
+def _all_that_it_showed(raising: Result) -> set[str]:
+    """The suspects of an alarm from before an upgrade, a restore or another baseline."""
+    numbers = [*(mode.number for mode in raising.modes), *raising.missing_modes]
+    shown = {*(mode_feature(number - 1) for number in numbers), *raising.features}
+    return shown if raising.temperature_c is None else shown | {THERMOMETER}

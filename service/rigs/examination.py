@@ -59,7 +59,7 @@ def _examine(rig: Rig, state: RigState, segment: Segment) -> Examination:
             conditions = Conditions(state.assembly, segment.temperature_c)
             examined = baseline.examine(
                 replace(segment.record, conditions=conditions),
-                believed=state.far_off.believed | state.suspects,
+                believed=state.believed_features,
                 with_curve=is_spectrum_due,
             )
             assessment = examined.assessment

@@ -113,8 +113,8 @@ def _alarm_reason(joint: Alarm, state: RigState, latest: Result | None, trouble:
 def _why_no_evidence(state: RigState, latest: Result | None) -> str | None:
     if latest and latest.repeated:
         return "The latest segment is a copy of an earlier one."
-    if state.is_suspect_unseen:
-        what = ", ".join(sorted(state.suspects)) or "every feature"
+    if state.unseen_suspects:
+        what = ", ".join(sorted(state.unseen_suspects))
         return f"The latest segment does not show {what}, so it is no evidence of health."
     return None
 

@@ -17,7 +17,7 @@ def record_work(
     state = edit.state
     details: dict[str, str | float] = {} if torque_nm is None else {"torque_nm": torque_nm}
     if work != "note":
-        state.trend_since = edit.now
+        state.trend_since = state.settled_at = edit.now
         if state.collecting_take:  # Its label no longer describes the joint.
             discard_take(edit, state.collecting_take, None)
     if work == "reassembly":

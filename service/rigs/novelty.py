@@ -8,6 +8,7 @@ from boltwatch.service.rigs.rig import RigEdit
 from boltwatch.service.store.results import has_fingerprint
 
 _CLOCKS_MAY_DIFFER_BY = timedelta(minutes=15)
+_RECENT_SEGMENTS = 8
 
 
 def is_behind(edit: RigEdit, segment: Segment) -> bool:
@@ -26,6 +27,9 @@ def may_be_the_newest(edit: RigEdit, segment: Segment) -> bool:
     """Times come from senders' clocks and from ours, so one that is a little behind may not be."""
     newest = edit.state.position
     doubt = max(edit.rig.stale_after, _CLOCKS_MAY_DIFFER_BY)
+    settled_at = edit.state.settled_at
+    if settled_at and segment.time < settled_at <= edit.now:
+        return False  # A backlog from before the joint was mended.
     return newest is None or newest.time - segment.time <= doubt
 
 
@@ -34,9 +38,10 @@ def is_copy(edit: RigEdit, fingerprint: Fingerprint | None) -> bool:
     state, acquisition = edit.state, edit.rig.settings.acquisition
     if fingerprint is None or (acquisition and acquisition.device.kind == "replay"):
         return False
-    is_as_last = fingerprint.digest == state.last_fingerprint
-    state.last_fingerprint = fingerprint.digest
-    state.repeats_in_a_row = state.repeats_in_a_row + 1 if is_as_last else 0
+    recent = state.recent_fingerprints
+    is_recent = fingerprint.digest in recent
+    state.recent_fingerprints = [*recent, fingerprint.digest][-_RECENT_SEGMENTS:]
+    state.repeats_in_a_row = state.repeats_in_a_row + 1 if is_recent else 0
     if fingerprint.is_unique:
-        return is_as_last or has_fingerprint(edit.connection, edit.rig.id, fingerprint.digest)
-    return fingerprint.is_stuck(state.repeats_in_a_row)
+        return is_recent or has_fingerprint(edit.connection, edit.rig.id, fingerprint.digest)
+    return fingerprint.is_stuck(state.repeats_in_a_row, among=len(set(recent)))

@@ -81,11 +81,13 @@ class RigState(BaseModel):
     """The names of its trends beyond those that every rig has. The list only grows."""
     evidence: Evidence = Evidence()
     suspects: set[str] = set()
-    """The features that gave the evidence. If none is named, any may have."""
-    is_suspect_unseen: bool = False
-    """The latest segment did not show them all."""
+    """The features that gave the evidence."""
+    unseen_suspects: set[str] = set()
+    """Those for want of which the latest segment did not count."""
     far_off: FarOff = FarOff()
-    last_fingerprint: int | None = None
+    settled_at: datetime | None = None
+    """When the joint was last worked on, or its alarm cleared."""
+    recent_fingerprints: list[int] = []
     repeats_in_a_row: int = 0
     copies_in_a_row: int = 0
     """Repeats that chance cannot explain."""
@@ -103,6 +105,11 @@ class RigState(BaseModel):
     restore: Restore | None = None
     dropped_until: dict[Detail, datetime] = {}
     """Housekeeping has been at the history up to these times. After them it is whole."""
+
+    @property
+    def believed_features(self) -> frozenset[str]:
+        """Those that are not taken for misidentified, however far off they lie."""
+        return self.far_off.believed | (self.suspects if self.evidence.level == "alarm" else set())
 
     def has_dropped(self, detail: Detail, time: datetime) -> bool:
         until = self.dropped_until.get(detail)

@@ -178,3 +178,11 @@ def test_a_hold_begun_under_a_wrong_clock_ends_when_it_is_set_right(
     take_steps(bench, f"raise {hold}")
     bench.wait(-set_back_s)
     assert (bench.alarm("joint")["state"] == "unacknowledged") == ends
+
+
+def test_a_note_on_an_episode_that_has_just_been_followed_by_another_is_kept(make_bench):
+    bench = make_bench()
+    take_steps(bench, "raise clear raise")
+    bench.post("/api/v1/alarms/1/acknowledge", note="seen")
+    assert bench.get("/api/v1/audit")["items"][0]["note"] == "seen"
+    assert bench.alarm("joint")["state"] == "unacknowledged"

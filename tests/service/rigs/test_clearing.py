@@ -205,3 +205,73 @@ def test_a_burst_that_ends_on_a_change_is_a_warning_for_the_whole_rest(bursts):
     assert bench.upload(looseness=1).json()["score"] > 5
     rest(60)
     assert bench.health()["state"] == "warning"
+
+
+def test_a_mode_that_is_seldom_found_still_raises_the_alarm(make_bench):
+    bench = make_bench().commission()
+    for _ in range(8):
+        send(bench, 1, 0.05)
+        send(bench, 3, without="f3_hz")
+    assert bench.messages() == RAISED
+
+
+def test_a_logger_that_errs_often_raises_no_alarm(make_bench):
+    bench = make_bench().commission()
+    for errs in np.random.default_rng(0).random(300) < 0.4:
+        send(bench, 1, 0.3 * errs)
+    assert bench.messages() == []
+    send(bench, 17, 0.3)
+    assert bench.messages() == RAISED
+
+
+@pytest.mark.parametrize("lacking", ["the temperature", "mode 1, mode 2"])
+def test_a_change_that_would_pass_for_warming_is_not_cleared_by_knowing_less(make_bench, lacking):
+    bench, has_thermometer = make_bench(), lacking == "the temperature"
+    bench.post(f"{RIG}/baselines")
+
+    def send_fallen(count, fall, knows_all=True):
+        for step in range(count):
+            row = bench.row()
+            for number in range(1 if has_thermometer else 3, 7):
+                row[f"f{number}_hz"] *= 1 - fall
+            if not (knows_all or has_thermometer):
+                del row["f1_hz"], row["f2_hz"]
+            given = {"temperature_c": 20 + step % 2 / 10} if has_thermometer and knows_all else {}
+            reply = bench.upload(row=row, **given)
+            bench.run_jobs()
+        return reply
+
+    send_fallen(30, 0)
+    send_fallen(12, 0.003)
+    assert send_fallen(30, 0.003, knows_all=False).json()["verdict"] == "healthy"
+    assert bench.messages() == RAISED
+    assert f"does not show {lacking}" in bench.health()["reason"]
+
+
+def test_an_alarm_under_another_baseline_needs_only_what_its_own_rows_showed(make_bench):
+    bench = make_bench().commission()
+    send(bench, 10, 0.02, without="f1_hz")
+    bench.post(f"{RIG}/baselines/1/activate")
+    send(bench, 25, without="f1_hz")
+    assert bench.health()["state"] == "healthy"
+
+
+def test_a_backlog_from_before_a_retightening_raises_nothing(make_bench):
+    bench = make_bench().commission()
+    before = bench.clock()
+    bench.upload()
+    bench.post(f"{RIG}/events", kind="retightening")
+    for step in range(8):
+        time = (before - timedelta(seconds=step)).isoformat()
+        assert bench.upload(looseness=1, time=time).json()["late"]
+    assert bench.messages() == []
+
+
+def test_peaks_picked_on_a_spectrums_lines_are_no_copies(make_bench):
+    bench, line_hz = make_bench(), 25600 / 65536
+    bench.post(f"{RIG}/baselines")
+    for sequence in range(120):
+        row = {name: round(hz / line_hz) * line_hz for name, hz in bench.row().items()}
+        bench.upload(row=row, sequence=sequence)
+        bench.run_jobs()
+    assert (bench.health()["state"], bench.messages()) == ("healthy", [])
