@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import median_filter, uniform_filter1d
-from scipy.signal import find_peaks, peak_prominences, peak_widths
 
 from boltwatch.models.arrays import Complexes, Floats, Mask
 from boltwatch.models.modal.fitting import fit_poles
@@ -66,6 +64,10 @@ class Peaks:
 
 def find_candidates(measurements: Sequence[Lines]) -> Peaks:
     """Rough poles at the peaks of the mean spectrum, the most prominent first."""
+    # Only training needs these, and they would cost every process 50 MB.
+    from scipy.ndimage import median_filter, uniform_filter1d
+    from scipy.signal import find_peaks, peak_prominences, peak_widths
+
     frequencies_hz = measurements[0].frequencies_hz
     powers = np.asarray(sum(_on_grid(lines, frequencies_hz) for lines in measurements)) + TINY
     roughness_db = np.abs(np.diff(_decibels(powers), 2, prepend=0, append=0))

@@ -1,5 +1,6 @@
 import os
 import signal
+import subprocess
 import sys
 import threading
 from importlib import import_module
@@ -17,6 +18,14 @@ def read_until_refused(fetch):
     assert "sqlalchemy" not in sys.modules
     assert fetch(1) == b"first"
     return fetch(2)
+
+
+def test_the_service_leaves_the_libraries_for_training_to_the_job():
+    script = (
+        "import sys, boltwatch.service.plant, boltwatch.service.api.app;"
+        "print(*{'sklearn', 'scipy.signal', 'scipy.stats', 'matplotlib'} & set(sys.modules))"
+    )
+    assert not subprocess.check_output([sys.executable, "-c", script]).strip()
 
 
 def test_a_training_gets_its_recordings_and_their_refusals_without_the_stores_libraries():
