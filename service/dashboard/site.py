@@ -50,7 +50,8 @@ def add_dashboard(app: FastAPI, *, admits_guests: bool) -> None:
     add_page("/", "index.html")
     add_page("/docs", "docs.html")
     app.add_route("/favicon.ico", _send_to_icon, include_in_schema=False)
-    app.mount("/static", _Assets(directory=_FOLDER))
+    # Some installs, such as that of `make demo`, are trees of links.
+    app.mount("/static", _Assets(directory=_FOLDER, follow_symlink=True))
 
 
 def _preloads() -> str:
