@@ -72,7 +72,9 @@ def _update_joint_alarm(edit: RigEdit, result: Result, is_news: bool) -> bool:
         edit.alarms.raise_alarm("joint", describe_change(result), priority, result)
     elif not after.total and (is_news or alarm is None):
         edit.alarms.clear("joint")
-        state.suspects, state.settled_at = set(), edit.now if alarm else state.settled_at
+        state.suspects = set()
+        if alarm:
+            state.settled_at = edit.now
     return after.level not in (before.level, "quiet")
 
 
