@@ -15,6 +15,7 @@ from boltwatch.records.errors import BadInputError
 from boltwatch.records.record import (
     Channel,
     Conditions,
+    Direction,
     Excitation,
     FeatureRecord,
     FrequencyRecord,
@@ -48,6 +49,7 @@ class _Header(_Version, allow_inf_nan=False):
     sample_rate_hz: PositiveFloat | None = None
     values: dict[str, float] = {}
     excitation: Excitation | None = None
+    direction: Direction | None = None
     conditions: Conditions = Conditions()
 
 
@@ -166,8 +168,11 @@ def _load_arrays(archive: ZipFile, header: _Header, max_values: int) -> dict[str
         has_phase = _Entry.of(archive, "values").dtype.kind == "c"
         wanted["frequencies_hz"] = (None,), np.float64
         wanted["values"] = (rows, lines), np.complex128 if has_phase else np.float64
-        if "coherence.npy" in archive.namelist():
-            wanted["coherence"] = (rows, lines), np.float64
+        plane = rows, lines
+        optional = {"coherence": plane, "distortion_ratio": plane, "level_rms": (lines,)}
+        for name, extent in optional.items():
+            if f"{name}.npy" in archive.namelist():
+                wanted[name] = extent, np.float64
     elif header.kind == "points":
         wanted["positions_m"] = (None, None, 2), np.float64
 
@@ -189,7 +194,7 @@ def _assemble(header: _Header, arrays: dict[str, NDArray[Any]]) -> Record:
     if header.kind == "frequency":
         if not (np.diff(arrays["frequencies_hz"]) > 0).all():
             raise ValueError("frequencies_hz does not rise")
-        return FrequencyRecord(header.channels, **fields)
+        return FrequencyRecord(header.channels, direction=header.direction, **fields)
     if header.kind == "points":
         return PointRecord(**fields)
     return FeatureRecord(header.values, **fields)

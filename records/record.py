@@ -21,8 +21,9 @@ from boltwatch.records.names import describe_channels
 Kind = Literal["time", "frequency", "features", "points"]
 Role = Literal["reference", "response", "temperature", "speed"]
 """What a channel is for. The reference measures the excitation."""
-Excitation = Literal["noise", "sine", "impact", "bursts"]
-"""Steady random vibration, one steady tone, one blow, or several with quiet between them."""
+Excitation = Literal["noise", "sine", "stepped_sine", "sweep", "impact", "bursts"]
+"""Steady noise, a tone that is fixed, stepped or swept, one blow, or several with quiet between."""
+Direction = Literal["up", "down"]
 MAX_FAULT_LENGTH = 500
 
 
@@ -129,7 +130,7 @@ class Record:
 
     Attributes
     ----------
-    excitation : {"noise", "sine", "impact", "bursts"} or None
+    excitation : {"noise", "sine", "stepped_sine", "sweep", "impact", "bursts"} or None
         How the structure was excited; None where the source does not say.
     conditions : Conditions
     """
@@ -269,6 +270,12 @@ class FrequencyRecord(Record):
         magnitudes whose phase is unknown.
     coherence : ndarray, shape (channels, lines), or None
         From 0 to 1, where the responses were averaged against a reference.
+    level_rms : ndarray, shape (lines,), or None
+        Of a stepped or swept sine: the RMS that the reference had at each line, in its SI unit.
+    distortion_ratio : ndarray, shape (channels, lines), or None
+        Of a stepped or swept sine: the RMS of the harmonics over that of the fundamental.
+    direction : {"up", "down"} or None
+        Which way the sine went through the lines.
     """
 
     kind = "frequency"
@@ -276,13 +283,19 @@ class FrequencyRecord(Record):
     frequencies_hz: NDArray[np.float64]
     values: NDArray[np.complex128] | NDArray[np.float64]
     coherence: NDArray[np.float64] | None = None
+    level_rms: NDArray[np.float64] | None = None
+    distortion_ratio: NDArray[np.float64] | None = None
+    direction: Direction | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         shape = len(self.channels), len(self.frequencies_hz)
         _check_shape("values", self.values, shape)
-        if self.coherence is not None:
-            _check_shape("coherence", self.coherence, shape)
+        _check_choice("direction", self.direction, Direction)
+        optional = {"coherence": shape, "distortion_ratio": shape, "level_rms": shape[1:]}
+        for name, wanted in optional.items():
+            if (array := getattr(self, name)) is not None:
+                _check_shape(name, array, wanted)
 
     def __repr__(self) -> str:
         grid_hz = self.frequencies_hz
@@ -361,7 +374,7 @@ def _check_choice(name: str, value: str | None, choices: Any) -> None:
         raise BadInputError(f"{name} must be one of {', '.join(get_args(choices))}, not {value!r}")
 
 
-def _check_shape(name: str, array: NDArray[Any], shape: tuple[int, int]) -> None:
+def _check_shape(name: str, array: NDArray[Any], shape: tuple[int, ...]) -> None:
     if np.shape(array) != shape:
         raise BadInputError(
             f"{name} must have shape {shape}, channels first, not {np.shape(array)}"

@@ -145,6 +145,6 @@ def _record(
             record = session.advance()
         drive_rms_v = session.drive_rms_v or 0.0
         session.ramp_down()
-    if record is None:
+    if not isinstance(record, TimeRecord):
         raise CancelledError
     return record, drive_rms_v

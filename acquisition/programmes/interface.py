@@ -5,9 +5,9 @@ from typing import Literal, Protocol
 
 from boltwatch.acquisition.drive.controller import Shaper
 from boltwatch.acquisition.drive.player import Signal
-from boltwatch.records.record import TimeRecord
+from boltwatch.records.record import Record
 
-Steps = Iterator[TimeRecord | None]
+Steps = Iterator[Record | None]
 """One item for each block that is read, so that a stop never waits: the record that it ends."""
 
 

@@ -25,7 +25,7 @@ from boltwatch.acquisition.drive.watchdog import FeedbackAge, Watchdog
 from boltwatch.acquisition.programmes.interface import Drive, Programme, Steps
 from boltwatch.acquisition.worker.messages import Phase
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
-from boltwatch.records.record import TimeRecord
+from boltwatch.records.record import Record, TimeRecord
 
 _INPUT_BUFFER_S = 10.0
 """Real time for which the reads may stall while the drive is silent."""
@@ -47,6 +47,8 @@ class Session:
         self.phase: Phase = "starting"
         self._ramp_down_s = settings.ramp_down_s + LONGEST_WRITE_S / settings.speed
         self._played = programme.drive.kind if programme.drive else None
+        self.record_s = 0.0
+        """How much signal the latest record stands for."""
         self._sensors = sensors
         self._controller = controller
         self._watchdog = watchdog
@@ -72,7 +74,7 @@ class Session:
     def usual_gain(self) -> float | None:
         return self._controller.usual_gain if self._controller else None
 
-    def advance(self) -> TimeRecord | None:
+    def advance(self) -> Record | None:
         """Read one block, and return the segment that it completes, if it does."""
         return next(self._steps)
 
@@ -105,6 +107,7 @@ class Session:
         record = TimeRecord(
             self._channels, samples, sensors.sample_rate_hz, excitation=self._played
         )
+        self.record_s = record.duration_s
         for start in range(0, length, self._block_samples):
             stop = min(start + self._block_samples, length)
             samples[:, start:stop] = self._read(stop - start)

@@ -23,7 +23,7 @@ from boltwatch.acquisition.worker.state_files import Writer
 from boltwatch.acquisition.worker.station import Station
 from boltwatch.acquisition.worker.thermometry import Thermometry, read_thermometers
 from boltwatch.records.errors import BadInputError
-from boltwatch.records.record import Conditions, Segment, TimeRecord
+from boltwatch.records.record import Conditions, Record, Segment
 
 _IDLE_POLL_S = 0.1
 _MAX_REASON_LENGTH = 2000
@@ -181,7 +181,7 @@ class Worker:
             if self._settings.time_can_wait:
                 self._spool.wait_for_fewer(_SIMULATED_BACKLOG, self._settings.block_s)
             if record := session.advance():
-                self._keep(record, stream, next(sequences))
+                self._keep(record, session.record_s, stream, next(sequences))
             elif session.phase == "resting":
                 self._gaps.cover(datetime.now(UTC), datetime.now(UTC))
             is_on_schedule = bool(session.drive_rms_v) or session.phase == "resting"
@@ -189,9 +189,9 @@ class Worker:
             self._gains.note(session.usual_gain)
             self._show("recovering" if self._trouble else session.phase, self._trouble, session)
 
-    def _keep(self, record: TimeRecord, stream: str, sequence: int) -> None:
+    def _keep(self, record: Record, duration_s: float, stream: str, sequence: int) -> None:
         end = datetime.now(UTC)
-        start = end - timedelta(seconds=record.duration_s / self._settings.speed)
+        start = end - timedelta(seconds=duration_s / self._settings.speed)
         self._gaps.cover(start, end)
         record = record.under(self._station.read_conditions()).under(self._temperatures())
         self._spool.put(Segment(stream, sequence, end, record), start)
