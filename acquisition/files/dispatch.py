@@ -46,7 +46,11 @@ class Contents:
         self, wanted: Sequence[str] = (), kind: str = "time"
     ) -> Sequence[FileMeasurement]:
         """The measurements, with the channels that `assemble` chooses."""
-        if self.manifest is not None:
+        if (manifest := self.manifest) is not None:
+            if len(manifest.rows) == 1 and not manifest.file_name(row := manifest.rows[0]):
+                frequencies = manifest.source(row)
+                assert isinstance(frequencies, FeatureRecord)
+                return [frequencies.under(manifest.conditions(row))]
             raise BadInputError("it is a manifest, and a recording is needed here")
         if self.record is not None:
             return [self.record]
@@ -61,11 +65,6 @@ class Contents:
 def read_record(path: Path, options: ReadOptions = _NO_OPTIONS) -> Record:
     """Read a file that holds one measurement. A refusal begins with the file's path."""
     with naming(path), open_file(path, options) as contents:
-        manifest = contents.manifest
-        if manifest and len(manifest.rows) == 1 and not manifest.file_name(manifest.rows[0]):
-            frequencies = manifest.source(manifest.rows[0])
-            assert isinstance(frequencies, FeatureRecord)
-            return frequencies.under(manifest.conditions(manifest.rows[0]))
         measurement, *others = contents.measurements()
         if others:
             raise BadInputError(f"it holds {len(others) + 1} recordings, and one is needed here")

@@ -85,13 +85,14 @@ def _look_in_archive(path: Path) -> tuple[Format, int]:
     return "npz" if holds_arrays else "workbook", sum(entry.file_size for entry in entries)
 
 
+def is_recording(path: Path) -> bool:
+    """By its name alone. Hidden files and spreadsheets' locks are not."""
+    return path.suffix.lower() in EXTENSIONS and not path.name.startswith((".", "~$"))
+
+
 def recordings_in(folder: Path) -> list[Path]:
-    """In order of name. Hidden files and spreadsheets' locks are left."""
-    paths = [
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in EXTENSIONS and not path.name.startswith((".", "~$"))
-    ]
+    """In order of name."""
+    paths = list(filter(is_recording, folder.iterdir()))
     if not paths:
         raise BadInputError("the folder holds no recording")
     return sorted(paths, key=lambda path: name_order(path.name))

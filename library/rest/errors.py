@@ -12,6 +12,10 @@ class ServiceUnavailableError(ServiceError):
 class ServiceRefusedError(ServiceError):
     """The service refuses the token, the rig's name, or the request in the rig's present state."""
 
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
 
 class NotConfirmedError(ServiceError):
     """The service took an order, but the rig has not carried it out. A shaker may be running."""

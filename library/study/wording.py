@@ -51,6 +51,13 @@ def describe_channel_roles(baseline: Baseline) -> str:
     return f"Reference: {reference}. Response: {', '.join(names)}."
 
 
+def describe_result(assessment: Assessment, place: str) -> str:
+    """One line of a list."""
+    score = "" if assessment.score is None else f"{assessment.score:.2f}"
+    details = "; ".join(describe_findings(assessment))
+    return f"{assessment.verdict:7} {score:>6} {place}" + (f": {details}" if details else "")
+
+
 def describe_findings(assessment: Assessment) -> Iterator[str]:
     if torque := assessment.torque:
         beyond = "" if torque.in_calibrated_range else ", outside the calibrated range"

@@ -22,6 +22,7 @@ _COMMANDS = {
     "status": "attend:status",
     "acknowledge": "attend:acknowledge",
     "maintenance": "attend:maintenance",
+    "upload": "upload:command",
     "commission": "commission:commission",
     "take": "commission:take",
     "retrain": "commission:retrain",

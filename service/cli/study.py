@@ -202,7 +202,7 @@ def score(
 
 
 def _describe(result: "Result") -> str:
-    from boltwatch.study.wording import describe_findings
+    from boltwatch.study.wording import describe_result
 
     if result.is_unreadable:
         return f"invalid        {result.reason}"
@@ -211,9 +211,7 @@ def _describe(result: "Result") -> str:
         place += f" at {result.start_s:g} s"
     elif result.line and result.start_s is None:
         place += f" (line {result.line})"
-    score = "" if result.score is None else f"{result.score:.2f}"
-    details = "; ".join(describe_findings(result))
-    return f"{result.verdict:7} {score:>6} {place}" + (f": {details}" if details else "")
+    return describe_result(result, place)
 
 
 @click.command()

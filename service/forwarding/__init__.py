@@ -1,0 +1,1 @@
+"""Forwards the files of an existing logger to a running service."""
