@@ -115,6 +115,11 @@ class Health(Reply):
     training: bool = False
     training_error: str | None = None
     held_back: str | None = None
+    description: str | None = None
+    location: str | None = None
+    asset_id: str | None = None
+    target_torque_nm: float | None = None
+    instructions: str | None = None
 
     def __repr__(self) -> str:
         return f"<Health of {self.rig}: {self.state}. {self.reason}>"

@@ -20,6 +20,7 @@ from boltwatch.acquisition.settings import ConfiguredPath, Settings
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.models.registry import DetectorName
 from boltwatch.models.settings import TrainingSettings
+from boltwatch.service.config.asset import Asset
 from boltwatch.service.config.targets import TargetSettings
 from boltwatch.service.errors import RefusalError, describe_invalid
 
@@ -70,7 +71,7 @@ class AlarmSettings(Settings):
     """The usual time between uploads, for a rig without `acquisition`."""
 
 
-class RigSettings(Settings):
+class RigSettings(Settings, Asset):
     name: str = Field(min_length=1, max_length=64)
     acquisition: AcquisitionSettings | None = None
     """Without it, the rig takes uploads only."""

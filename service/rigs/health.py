@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from boltwatch.service.alarms.wording import describe_change, describe_shifts, sentence
+from boltwatch.service.config.asset import Asset
 from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.rigs.shaker import Acquisition
 from boltwatch.service.rigs.silence import describe_silence
@@ -22,7 +23,7 @@ HealthState = Literal[
 _SOON_S = 30
 
 
-class Health(Stored):
+class Health(Stored, Asset):
     rig: str
     state: HealthState = "stale"
     reason: str = ""
@@ -65,6 +66,7 @@ def health_of(rigs: Sequence[Rig]) -> list[Health]:
         acquisition = rig.settings.acquisition
         health = Health(
             rig=rig.name,
+            **rig.settings.asset_fields(),
             device=acquisition.device.kind if acquisition else None,
             last_data_at=state.position.time if state.position else None,
             stale_after_s=rig.stale_after.total_seconds(),
