@@ -43,11 +43,16 @@ async def _rig(request: Request, rig: str) -> Rig:
     return (await _plant(request)).rig(rig)
 
 
+def require_role(caller: Caller, deed: str, *roles: Role) -> None:
+    """Also for a route of which only some requests need more than the route does."""
+    if caller.role not in roles:
+        raise HTTPException(403, f"{deed} needs the role {' or '.join(roles)}, not {caller.role}")
+
+
 def _one_of(*roles: Role) -> Callable[[Request], Awaitable[Caller]]:
     async def caller_in_role(request: Request) -> Caller:
         caller: Caller = request.state.caller
-        if caller.role not in roles:
-            raise HTTPException(403, f"this needs the role {' or '.join(roles)}, not {caller.role}")
+        require_role(caller, "this", *roles)
         if (rig := request.path_params.get("rig")) and not caller.reaches(rig):
             own = ", ".join(map(repr, caller.rigs or ()))
             raise HTTPException(403, f"this token acts only for {own}: add one for {rig!r}")
@@ -59,7 +64,8 @@ def _one_of(*roles: Role) -> Callable[[Request], Awaitable[Caller]]:
 ThePlant = Annotated[Plant, Depends(_plant)]
 TheSwitchboard = Annotated[Switchboard, Depends(_switchboard)]
 TheRig = Annotated[Rig, Depends(_rig)]
-Viewer = Annotated[Caller, Depends(_one_of("viewer", "operator"))]
+Viewer = Annotated[Caller, Depends(_one_of("viewer", "responder", "operator"))]
+Responder = Annotated[Caller, Depends(_one_of("responder", "operator"))]
 Operator = Annotated[Caller, Depends(_one_of("operator"))]
 Worker = Annotated[Caller, Depends(_one_of("worker"))]
 Uploader = Annotated[Caller, Depends(_one_of("worker", "operator"))]

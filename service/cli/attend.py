@@ -20,7 +20,7 @@ _CONDITIONS = {
 }
 
 
-@click.command(epilog="BOLTWATCH_TOKEN must hold a viewer's or an operator's token.")
+@click.command(epilog="BOLTWATCH_TOKEN must hold a token of any role but a worker's.")
 @click.argument("rig", required=False)
 @click.option("--json", "as_json", is_flag=True, help="One line for each rig: its health.")
 @click.option("--check", is_flag=True, help="Exit with 1 unless each rig is healthy or idle.")
@@ -85,7 +85,7 @@ def _describe(alarm: "Alarm") -> str:
     return f"{alarm.kind}, {alarm.priority}, {alarm.state.replace('_', ' ')}: {alarm.message}"
 
 
-@click.command(epilog="BOLTWATCH_TOKEN must hold an operator's token.")
+@click.command(epilog="BOLTWATCH_TOKEN must hold a responder's or an operator's token.")
 @click.argument("targets", metavar="[ALARM|RIG]...", nargs=-1)
 @note_option
 @service_options

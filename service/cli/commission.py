@@ -81,7 +81,7 @@ def retrain(client: "Client", rig: str, wait: bool, **options: Any) -> None:
     _see_through(client, rig, client.retrain(rig, **options), wait)
 
 
-@click.command(epilog=RIG_AND_TOKEN)
+@click.command(epilog=f"{RIG_AND_TOKEN} A responder's will do, but for a reassembly and --learn.")
 @click.argument(
     "what", type=click.Choice(["found-tight", "found-loose", "retightening", "reassembly", "note"])
 )

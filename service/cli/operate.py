@@ -10,13 +10,13 @@ if TYPE_CHECKING:
     from boltwatch.rest.client import Client
 
 
-def _order(action: str, summary: str) -> click.Command:
+def _order(action: str, summary: str, whose: str = "an operator's") -> click.Command:
     """The command that asks a running service for `action`, and waits for the worker."""
 
     @click.command(
         action,
         help=f"{summary}\n\nRIG may be left out if there is only one. "
-        "BOLTWATCH_TOKEN must hold an operator's token.",
+        f"BOLTWATCH_TOKEN must hold {whose} token.",
     )
     @click.argument("rig", required=False)
     @service_options
@@ -34,5 +34,7 @@ def _order(action: str, summary: str) -> click.Command:
 
 
 start = _order("start", "Start a rig. Make sure that nobody's hands are on it.")
-stop = _order("stop", "Ramp a rig's shaker down, and stop acquiring.")
+stop = _order(
+    "stop", "Ramp a rig's shaker down, and stop acquiring.", "a responder's or an operator's"
+)
 reset = _order("reset", "Release a rig's abort, once its cause has been mended.")

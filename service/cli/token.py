@@ -31,10 +31,11 @@ def command() -> None:
 @click.argument("name")
 @click.option(
     "--role",
-    type=click.Choice(["viewer", "operator", "worker"], case_sensitive=False),
+    type=click.Choice(["viewer", "responder", "operator", "worker"], case_sensitive=False),
     default="viewer",
     show_default=True,
-    help="A viewer reads, an operator also acts, and a worker only sends measurements.",
+    help="A viewer reads. A responder also acknowledges, shelves, stops and records work. "
+    "An operator does everything, and a worker only sends measurements.",
 )
 @click.option(
     "--rig",

@@ -13,7 +13,7 @@ from boltwatch.service.store.events import add_event
 from boltwatch.service.store.paging import Stored
 from boltwatch.service.store.tables import tokens
 
-Role = Literal["viewer", "operator", "worker"]
+Role = Literal["viewer", "responder", "operator", "worker"]
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.@ -]{0,63}$"
 _HOLDER = select(tokens).where(
     tokens.c.sha256 == bindparam("sha256"), tokens.c.revoked_at.is_(None)

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from boltwatch.service.alarms.panel import AlarmPanel
-from boltwatch.service.api.parameters import Body, Id, Note, Operator, ThePlant, Viewer
+from boltwatch.service.api.parameters import Body, Id, Note, Responder, ThePlant, Viewer
 from boltwatch.service.api.routes.events import Hold
 from boltwatch.service.plant import Plant
 from boltwatch.service.store.alarms import Alarm, alarm_page, read_alarm
@@ -41,28 +41,30 @@ def read_one_alarm(_: Viewer, plant: ThePlant, alarm: Id) -> Alarm:
 
 
 @router.post("/{alarm}/acknowledge")
-def acknowledge(caller: Operator, plant: ThePlant, alarm: Id, remark: Remark = Remark()) -> Alarm:
+def acknowledge(caller: Responder, plant: ThePlant, alarm: Id, remark: Remark = Remark()) -> Alarm:
     """Say that someone knows. The alarm stays until its condition ends.
 
-    That of a rig which is no longer configured is closed, since nothing else could end it.
+    From an operator, this closes that of a rig which is no longer configured, since nothing else
+    could end it.
     """
 
     def change(panel: AlarmPanel) -> None:
         is_watched = panel.rig_name is None or panel.rig_name in plant.rigs
-        (panel.acknowledge if is_watched else panel.close)(alarm, caller.name, remark.note)
+        closes = caller.role == "operator" and not is_watched
+        (panel.close if closes else panel.acknowledge)(alarm, caller.name, remark.note)
 
     return _change(plant, alarm, change)
 
 
 @router.post("/{alarm}/shelve")
-def shelve(caller: Operator, plant: ThePlant, alarm: Id, hold: Hold = Hold()) -> Alarm:
+def shelve(caller: Responder, plant: ThePlant, alarm: Id, hold: Hold = Hold()) -> Alarm:
     """Silence the alarm for a while. If its condition outlasts that, it is announced again."""
     until = plant.clock() + timedelta(seconds=hold.duration_s)
     return _change(plant, alarm, lambda panel: panel.shelve(alarm, until, caller.name, hold.note))
 
 
 @router.post("/{alarm}/unshelve")
-def unshelve(caller: Operator, plant: ThePlant, alarm: Id, remark: Remark = Remark()) -> Alarm:
+def unshelve(caller: Responder, plant: ThePlant, alarm: Id, remark: Remark = Remark()) -> Alarm:
     return _change(plant, alarm, lambda panel: panel.shelve(alarm, None, caller.name, remark.note))
 
 

@@ -10,10 +10,12 @@ from boltwatch.service.api.parameters import (
     Label,
     Note,
     Operator,
+    Responder,
     ThePlant,
     TheRig,
     TorqueNm,
     Viewer,
+    require_role,
 )
 from boltwatch.service.rigs.maintenance import Work, begin_maintenance, end_maintenance, record_work
 from boltwatch.service.store.alarms import LONGEST_HOLD
@@ -51,7 +53,11 @@ def list_events(_: Viewer, rig: TheRig, window: Annotated[EventWindow, Query()])
 
 
 @router.post("/rigs/{rig}/events", status_code=201)
-def add_event(caller: Operator, rig: TheRig, work: WorkDone) -> Event:
+def add_event(caller: Responder, rig: TheRig, work: WorkDone) -> Event:
+    """Record work. None clears an alarm, and only an operator can record a reassembly."""
+    if work.kind == "reassembly":
+        # Small changes then go unseen until someone commissions, which a responder cannot.
+        require_role(caller, "recording a reassembly, which sets the reference aside,", "operator")
     with rig.edit() as edit:
         event_id = record_work(edit, work.kind, caller.name, work.note, work.torque_nm)
         return read_event(edit.connection, event_id)

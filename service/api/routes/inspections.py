@@ -10,7 +10,7 @@ from pydantic import model_validator
 
 from boltwatch.models.baseline import LEVEL_MARGIN
 from boltwatch.models.temperature.model import THERMOMETER_ERROR_K
-from boltwatch.service.api.parameters import Body, Note, Operator, TheRig, Viewer
+from boltwatch.service.api.parameters import Body, Note, Responder, TheRig, Viewer, require_role
 from boltwatch.service.rigs.inspections import Found, Inspection, record_inspection
 from boltwatch.service.rigs.offer import offered_segments
 from boltwatch.service.store.baselines import read_version
@@ -30,7 +30,7 @@ router = APIRouter(prefix="/rigs/{rig}", tags=["baselines"])
 class InspectionRequest(Body):
     found: Found
     learn: bool = False
-    """Make a tight take of the segments on offer, and retrain."""
+    """Make a tight take of the segments on offer, and retrain. Only for an operator."""
     note: Note | None = None
 
     @model_validator(mode="after")
@@ -75,8 +75,10 @@ class Coverage(Stored):
 
 
 @router.post("/inspections", status_code=201)
-def add_inspection(caller: Operator, rig: TheRig, request: InspectionRequest) -> Inspection:
+def add_inspection(caller: Responder, rig: TheRig, request: InspectionRequest) -> Inspection:
     """Say how the bolts were found. Record this before any retightening."""
+    if request.learn:
+        require_role(caller, "learning from an inspection", "operator")
     with rig.edit() as edit:
         return record_inspection(
             edit, request.found, caller.name, request.note, learn=request.learn

@@ -9,7 +9,14 @@ import anyio
 from fastapi import APIRouter, Request
 
 from boltwatch.acquisition.worker.messages import Orders, WorkerReport
-from boltwatch.service.api.parameters import Body, Operator, TheSwitchboard, Viewer, Worker
+from boltwatch.service.api.parameters import (
+    Body,
+    Responder,
+    TheSwitchboard,
+    Viewer,
+    Worker,
+    require_role,
+)
 from boltwatch.service.errors import ConflictError
 from boltwatch.service.rigs.shaker import Acquisition
 from boltwatch.service.rigs.worker_line import ANSWER_DEADLINE_S
@@ -25,7 +32,7 @@ router = APIRouter(tags=["acquisition"])
 
 class Command(Body):
     action: Literal["start", "stop", "reset"]
-    """`reset` releases a latched abort, and leaves the shaker stopped."""
+    """`reset` releases a latched abort, and leaves the shaker stopped. A responder may stop."""
 
 
 class NamedAcquisition(Acquisition):
@@ -67,9 +74,11 @@ async def read_acquisition(_: Viewer, board: TheSwitchboard, rig: str) -> Acquis
 
 @router.post("/rigs/{rig}/acquisition")
 async def command_acquisition(
-    caller: Operator, board: TheSwitchboard, rig: str, command: Command, request: Request
+    caller: Responder, board: TheSwitchboard, rig: str, command: Command, request: Request
 ) -> Acquisition:
     """The answer is `pending` until the worker has confirmed. Repeat a stop until it has."""
+    if command.action != "stop":
+        require_role(caller, f"a {command.action}", "operator")
     line = board.line(rig)
     if command.action == "stop":
         line.stop(caller.name)

@@ -1,49 +1,75 @@
 import re
+from typing import get_args
 
 import pytest
 from fastapi.testclient import TestClient
 
 from boltwatch.service.api.app import create_app
 from boltwatch.service.api.gate import Access
+from boltwatch.service.store.tokens import Role
 from tests.service.bench import RIG
 
-PUBLIC = {"/healthz", "/readyz"}
-EXCEPTIONS = {
-    "GET /api/v1/me": {"viewer", "operator", "worker"},
-    "GET /api/v1/audit": {"operator"},
-    "GET /api/v1/tokens": {"operator"},
-    "POST /api/v1/rigs/{rig}/segments": {"operator", "worker"},
-    "POST /api/v1/rigs/{rig}/gaps": {"operator", "worker"},
-    "POST /api/v1/rigs/{rig}/worker": {"worker"},
-    "GET /api/v1/rigs/{rig}/worker/simulator": {"worker"},
+PUBLIC = {"GET /healthz", "GET /readyz"}
+ROUTES = {
+    "viewer responder operator worker": "GET /me",
+    "viewer responder operator": """
+        GET /metrics, GET /shakers, GET /rigs, GET /stream, GET /storage,
+        GET /alarms, GET /alarms/{alarm}, GET /deliveries, GET /deliveries/{delivery}, GET /targets,
+        GET RIG/acquisition, GET RIG/health, GET RIG/setup, GET RIG/simulator, GET RIG/events,
+        GET RIG/results, GET RIG/results/export, GET RIG/trend, GET RIG/spectrum, GET RIG/forecast,
+        GET RIG/baselines, GET RIG/baselines/{version}, GET RIG/baselines/{version}/file,
+        GET RIG/jobs, GET RIG/takes, GET RIG/takes/{take}, GET RIG/inspections, GET RIG/coverage,
+        GET RIG/recordings, GET RIG/recordings/{recording},
+    """,
+    "responder operator": """
+        POST /alarms/{alarm}/acknowledge, POST /alarms/{alarm}/shelve,
+        POST /alarms/{alarm}/unshelve, POST RIG/acquisition, POST RIG/events, POST RIG/inspections,
+    """,
+    "operator": """
+        GET /audit, GET /tokens, POST /tokens, DELETE /tokens/{name},
+        PATCH RIG/simulator, PUT RIG/maintenance, DELETE RIG/maintenance,
+        POST RIG/baselines, POST RIG/baselines/retrain, POST RIG/baselines/import,
+        POST RIG/baselines/{version}/activate, POST RIG/baselines/{version}/rescore,
+        POST RIG/takes, PUT RIG/takes/{take}/label, POST RIG/takes/{take}/confirm,
+        DELETE RIG/takes/{take}, POST RIG/takes/{take}/bring-back,
+        POST /deliveries/{delivery}/replay, POST /deliveries/{delivery}/dismiss,
+        POST /targets/{target}/test, POST /targets/{target}/replay, POST /targets/{target}/dismiss,
+    """,
+    "operator worker": "POST RIG/segments, POST RIG/gaps",
+    "worker": "POST RIG/worker, GET RIG/worker/simulator",
 }
+"""By the roles that may call them. Every route must be named here."""
 
 
 def test_every_route_with_every_role_and_with_none(make_bench):
     bench = make_bench()
     bench.plant.stopping.set()  # So that the live stream ends at once.
     tokens = {
-        role: bench.post("/api/v1/tokens", name=name, role=role)["token"]
-        for name, role in (("screen", "viewer"), ("shift", "operator"), ("bench", "worker"))
+        role: bench.post("/api/v1/tokens", name="bench" if role == "worker" else role, role=role)
+        for role in get_args(Role)
     }
     del bench.client.headers["Authorization"]
-    routes = [
-        (method.upper(), path)
+    allowed = {
+        route.strip(): roles.split()
+        for roles, routes in ROUTES.items()
+        for route in routes.strip(", \n").split(",")
+    }
+    routes = {
+        f"{method.upper()} {path}".replace("/api/v1", "").replace("/rigs/{rig}", "RIG"): path
         for path, methods in bench.app.openapi()["paths"].items()
         for method in methods
-        if path not in PUBLIC
-    ]
-    assert len(routes) > 35
-    for method, path in routes:
-        url = re.sub(r"{\w+}", "1", path.replace("{rig}", "bench"))
-        usual = {"viewer", "operator"} if method == "GET" else {"operator"}
-        allowed = EXCEPTIONS.get(f"{method} {path}", usual)
+    }
+    assert routes.keys() - PUBLIC == allowed.keys(), "say in ROUTES who may call each route"
+    for route, roles in allowed.items():
+        method = route.split()[0]
+        url = re.sub(r"{\w+}", "1", routes[route].replace("{rig}", "bench"))
         for headers in ({}, {"Authorization": "Bearer wrong"}):
             assert bench.client.request(method, url, headers=headers).status_code == 401, url
-        for role, token in tokens.items():
-            reply = bench.client.request(method, url, headers={"Authorization": f"Bearer {token}"})
-            assert (reply.status_code != 403) == (role in allowed), (role, method, url)
-            assert reply.status_code not in (401, 500), (role, method, url)
+        for role, issued in tokens.items():
+            headers = {"Authorization": f"Bearer {issued['token']}"}
+            reply = bench.client.request(method, url, headers=headers)
+            assert (reply.status_code != 403) == (role in roles), (role, route)
+            assert reply.status_code not in (401, 500), (role, route)
 
 
 def test_a_revoked_token_stops_working_and_none_is_stored_or_listed(make_bench):

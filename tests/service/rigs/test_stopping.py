@@ -15,13 +15,13 @@ from tests.waiting import wait_for
 
 
 class Remote:
-    """A running shaker elsewhere, with stored tokens for its worker and for an operator."""
+    """A running shaker elsewhere, with stored tokens for its worker and for the shift."""
 
     def __init__(self, client):
         self.client, self.revision = client, 0
         self.tokens = {
             role: client.post("/api/v1/tokens", json={"name": name, "role": role}).json()["token"]
-            for name, role in (("bench", "worker"), ("shift", "operator"))
+            for name, role in (("bench", "worker"), ("shift", "operator"), ("night", "responder"))
         }
         self.command("start")
         self.report("starting")
@@ -59,6 +59,20 @@ def remote(bench, monkeypatch):
 
 def stops_logged(bench):
     return [event["actor"] for event in bench.get(f"{RIG}/events", kind="shaker.stopped")["items"]]
+
+
+def test_a_responder_stops_with_the_store_down_but_never_starts_or_resets(bench, remote):
+    def command(action):
+        return remote.call("responder", "POST", f"{RIG}/acquisition", action=action)
+
+    with outage(bench.plant.database):
+        assert command("stop").json()["pending"]
+        assert not remote.report("running") and not remote.report("stopped")
+        assert not command("stop").json()["pending"]
+    bench.wait(1)
+    assert stops_logged(bench) == ["night"]
+    assert [command(action).status_code for action in ("start", "reset")] == [403, 403]
+    assert not remote.report("stopped")
 
 
 def test_with_the_store_down_a_stop_is_taken_confirmed_and_recorded_later(bench, remote):
