@@ -44,11 +44,20 @@ def seating_flexibilities(assembly: int) -> Array:
 
 def contact_flexibilities(state: SimulatorState, level_rms: float, warming_k: Array) -> Array:
     """The part that does, in series with the seating, given each bolt's warming: shape (9,)."""
+    stuck = np.outer(_looseness(state, warming_k) ** _CONTACT_EXPONENT, _CONTACT).ravel()
+    return stuck + level_rms * slip_flexibilities(state, warming_k)
+
+
+def slip_flexibilities(state: SimulatorState, warming_k: Array) -> Array:
+    """What each m/s2 of the level adds to the contacts' flexibilities: shape (9,)."""
+    slip = _SLIP_PER_CONTACT / NOMINAL_LEVEL_RMS * _looseness(state, warming_k) ** _SLIP_EXPONENT
+    return np.outer(slip, _CONTACT).ravel()
+
+
+def _looseness(state: SimulatorState, warming_k: Array) -> Array:
     torques_nm = np.maximum(state.torques_nm, _FINGER_TIGHT_NM)
     preloads = _assembly_factors(state.assembly)[:, 0] * np.exp(_PRELOAD_PER_KELVIN * warming_k)
-    looseness = TIGHT_NM / (torques_nm * preloads)
-    slip = _SLIP_PER_CONTACT * level_rms / NOMINAL_LEVEL_RMS * looseness**_SLIP_EXPONENT
-    return np.outer(looseness**_CONTACT_EXPONENT + slip, _CONTACT).ravel()
+    return TIGHT_NM / (torques_nm * preloads)
 
 
 @lru_cache(maxsize=64)

@@ -36,6 +36,8 @@ class Modes:
     """How strongly base acceleration loads each mode, shape (modes,)."""
     loads: Array
     """Deflection at each of `FORCE_POSITIONS`, shape (forces, modes)."""
+    slips_per_level: Array
+    """The share by which each m/s2 of the level raises a mode's flexibility, shape (modes,)."""
 
     @property
     def shares(self) -> Array:
@@ -81,7 +83,9 @@ def solve_modes(design: RigDesign, state: SimulatorState, level_rms: float) -> M
     unit_hz = wave_speed_m_s * beam.thickness_m / np.sqrt(12) / beam.length_m**2 / (2 * np.pi)
     unit_hz *= 1 + _SHIFT_PER_KELVIN * (state.temperature_c - NOMINAL_TEMPERATURE_C)
     frequencies_hz = unit_hz / np.sqrt(compliances)
-    contact_energy_shares = (contacts * stiffnesses**2) @ (stretches @ vectors) ** 2 / compliances
+    spring_loads = (stiffnesses[:, None] * stretches @ vectors) ** 2 / compliances
+    contact_energy_shares = contacts @ spring_loads
+    slips = joint.slip_flexibilities(state, bolts_warming_k)[:spring_count]
     return Modes(
         frequencies_hz=frequencies_hz,
         damping_ratios=design.damping_ratio
@@ -90,6 +94,7 @@ def solve_modes(design: RigDesign, state: SimulatorState, level_rms: float) -> M
         shapes=basis.shapes @ vectors,
         participations=basis.participations @ vectors,
         loads=basis.loads @ vectors,
+        slips_per_level=slips @ spring_loads,
     )
 
 

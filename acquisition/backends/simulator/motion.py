@@ -3,13 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from boltwatch.acquisition.backends.simulator.joint import Array
+from boltwatch.acquisition.backends.simulator.friction import STEP_SAMPLES, ComplexArray, Microslip
+from boltwatch.acquisition.backends.simulator.joint import NOMINAL_LEVEL_RMS, Array
 from boltwatch.acquisition.backends.simulator.modes import Modes, solve_modes
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
-
-ComplexArray = NDArray[np.complex128]
 
 _CHUNK = 32
 _LAGS = np.maximum(np.arange(_CHUNK) - np.arange(_CHUNK)[:, None], -1)
@@ -22,6 +20,12 @@ _LEVEL_STEP = 0.01
 _LEVEL_RANGE_RMS = (0.01, 1000.0)
 _COUPLING_RATIO = 0.02
 """The vibrometer's high-pass corner, over the first natural frequency."""
+_PEAK_OF_RMS = 4.0
+"""A mode's envelope under random vibration is above this a ten-millionth of the time."""
+_NEAR_SLIPPING = 0.85
+"""Of the size at which a mode slips. It allows for the samples between two chunks' starts."""
+_LEAST_PARTICIPATION = 0.05
+"""A mode that the base hardly moves slips no sooner for that."""
 
 
 class ModalFilter:
@@ -48,10 +52,12 @@ class ModalFilter:
     ) -> None:
         self.poles = poles
         loads = np.ones((1, len(poles))) if loads is None else loads
+        self.residues, self.loads = residues, loads
+        self.direct = direct.reshape(len(residues), len(loads))
         self._powers = np.vander(poles, _CHUNK + 1, increasing=True).T
         impulses = residues[:, None, :] * self._powers
         kernels = loads @ impulses.real.transpose(0, 2, 1)
-        kernels[..., 0] += direct.reshape(len(residues), len(loads))
+        kernels[..., 0] += self.direct
         kernels[..., _CHUNK] = 0
         self._forced = kernels.take(_LAGS, axis=2).reshape(len(residues), -1, _CHUNK)
         # Complex arrays viewed as pairs of reals keep every product real.
@@ -60,6 +66,11 @@ class ModalFilter:
 
     def run(self, state: ComplexArray, signals: Array) -> tuple[Array, ComplexArray]:
         """From (inputs, samples) to (outputs, samples), and the state after the last sample."""
+        outputs, states = self.trace(state, signals)
+        return outputs, states[-1]
+
+    def trace(self, state: ComplexArray, signals: Array) -> tuple[Array, ComplexArray]:
+        """As `run`, with the states every few samples from first to last: (times, poles)."""
         signals = np.atleast_2d(signals)
         input_count, sample_count = signals.shape
         whole, rest = divmod(sample_count, _CHUNK)
@@ -80,7 +91,7 @@ class ModalFilter:
         outputs = rows @ self._forced + _as_pairs(starts) @ self._free
         last_charge = np.einsum("is,isp->p", tail, self._charge[:, _CHUNK - rest :])
         state = self._powers[rest] * starts[-1] + last_charge.view(np.complex128)
-        return outputs.reshape(len(outputs), -1)[:, :sample_count], state
+        return outputs.reshape(len(outputs), -1)[:, :sample_count], np.vstack([starts, state])
 
 
 def _as_pairs(values: ComplexArray) -> Array:
@@ -130,22 +141,59 @@ def _resonance(angular_frequency: float, damping_ratio: float) -> np.ndarray:
 
 
 class Motion:
-    """A structure that starts at rest. Between calls of `tune` it is linear."""
+    """A structure that starts at rest. Between calls of `tune` it is linear, until a mode slips.
 
-    def __init__(self, design: RigDesign, sample_rate_hz: float, mode_count: int) -> None:
+    `noise_density` gives the (m/s2)^2/Hz at each Hz of the base's usual random vibration, at a
+    level of 1 m/s2. A mode slips when it swings further than that would take it at the present
+    level. Without it, none does.
+    """
+
+    def __init__(
+        self,
+        design: RigDesign,
+        sample_rate_hz: float,
+        mode_count: int,
+        noise_density: Callable[[Array], Array] | None = None,
+    ) -> None:
         self.beam = design.beam
         self._design = design
         self._sample_rate_hz = sample_rate_hz
         self._mode_count = mode_count
         self._coordinates = np.zeros(mode_count + design.has_shaker, dtype=complex)
         self._filter: ModalFilter
+        self._noise_density = noise_density
+        self._microslip: Microslip | None = None
+        self._step_sizes = np.zeros(len(self._coordinates))
+        self._step_done = 0
 
     def tune(self, state: SimulatorState, level_rms: float) -> None:
         """Take on the modes of this state and level, keeping the present motion."""
         steps = round(np.log(np.clip(level_rms, *_LEVEL_RANGE_RMS)) / _LEVEL_STEP)
-        modes = solve_modes(self._design, state, float(np.exp(steps * _LEVEL_STEP)))
+        level_rms = float(np.exp(steps * _LEVEL_STEP))
+        modes = solve_modes(self._design, state, level_rms).lowest(self._mode_count)
         build = _velocity_filter if self._design.has_shaker else _acceleration_filter
-        self._filter = build(modes.lowest(self._mode_count), self._sample_rate_hz)
+        self._filter = build(modes, self._sample_rate_hz)
+        if self._noise_density and self._design.microslip and modes.slips_per_level.any():
+            self._microslip = self._joints(modes, level_rms, self._noise_density)
+
+    def _joints(
+        self, modes: Modes, level_rms: float, density: Callable[[Array], Array]
+    ) -> Microslip:
+        """The sliders' strengths come from the tight structure, and so never follow a level."""
+        tight = solve_modes(self._design, SimulatorState(), NOMINAL_LEVEL_RMS)
+        tight = tight.lowest(self._mode_count)
+        variances = density(tight.frequencies_hz) * self._sample_rate_hz**2 / -tight.poles.real / 4
+        participations = np.maximum(np.abs(tight.participations), _LEAST_PARTICIPATION)
+        loads = np.abs(self._filter.loads[0, : self._mode_count] / modes.participations)
+        peaks = _PEAK_OF_RMS * np.sqrt(variances) * participations * loads
+        spare = (0, len(self._coordinates) - self._mode_count)  # The vibrometer's own pole.
+        return Microslip(
+            poles=self._filter.poles,
+            peaks_per_level=np.pad(peaks, spare, constant_values=np.finfo(np.float32).max),
+            slips_per_level=np.pad(modes.slips_per_level, spare),
+            level_rms=level_rms,
+            derivative=1 if self._design.has_shaker else 2,
+        )
 
     def settle(self, density: Callable[[Array], Array], rng: np.random.Generator) -> None:
         """Jump to a motion that long shaking could have left, given (m/s2)^2/Hz at each Hz."""
@@ -156,8 +204,19 @@ class Motion:
 
     def advance(self, inputs: Array) -> Array:
         """From the base's acceleration, and any forces, to each response in m/s or m/s2."""
-        responses, self._coordinates = self._filter.run(self._coordinates, inputs)
-        return responses
+        linear, slip, done = self._filter, self._microslip, self._step_done
+        responses, states = linear.trace(self._coordinates, inputs)
+        self._step_done = (done + responses.shape[1]) % STEP_SAMPLES
+        largest = np.maximum(np.abs(states).max(axis=0), self._step_sizes)
+        if slip is None or (largest < _NEAR_SLIPPING * slip.sticking_sizes).all():
+            self._coordinates = states[-1]
+            self._step_sizes = np.zeros_like(largest)
+            return responses
+        inputs = np.atleast_2d(inputs)
+        history, self._coordinates, self._step_sizes = slip.run(
+            self._coordinates, self._step_sizes, done, linear.loads.T @ inputs
+        )
+        return (linear.residues @ history).real + linear.direct @ inputs
 
 
 def _velocity_filter(modes: Modes, sample_rate_hz: float) -> ModalFilter:

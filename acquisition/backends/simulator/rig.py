@@ -145,7 +145,9 @@ class SimulatedRig:
 
     def _start_run(self, level_rms: float) -> "_Run":
         rng = np.random.Generator(np.random.SFC64(self._rng.integers(2**63)))
-        motion = Motion(self.design, self.sample_rate_hz, self._sampled_modes)
+        # A machine's tones and ambient gusts have no peak that they keep under.
+        density = None if self.design.forcing in ("ambient", "machine") else self._peak_density
+        motion = Motion(self.design, self.sample_rate_hz, self._sampled_modes, density)
         forcing = None if self.design.has_shaker else self._forcing(level_rms, rng.spawn(1)[0])
         return _Run(
             motion, forcing, self._sensors, self.sample_rate_hz, self._state, level_rms, rng
@@ -183,6 +185,10 @@ class SimulatedRig:
     def _base_density(self, frequencies_hz: Array) -> Array:
         """Per hertz, of a base that a drive which is flat in the band shakes at 1 m/s2."""
         return np.interp(frequencies_hz, *_colouring(self.band_hz), left=0, right=0)
+
+    def _peak_density(self, frequencies_hz: Array) -> Array:
+        """The same, or that of a base which is flat in the band, whichever is more."""
+        return self._base_density(frequencies_hz).clip(min=1 / (self.band_hz[1] - self.band_hz[0]))
 
     def _shaken_base(self, sample_count: int) -> Array:
         step = 2 ** max(sample_count.bit_length() - 4, 0)  # Rounds up to a length that is fast.

@@ -137,6 +137,9 @@ class RigDesign(Settings):
     """The centre bolt's distance from the clamp, over the length. Unset, it is as published."""
     damping_ratio: float = Field(default=0.001, ge=0.0001, le=0.1)
     """The material's damping of every mode. The air and the joint add to it."""
+    microslip: bool = True
+    """Whether the joint's friction follows each mode's amplitude within a record. Without it, the
+    structure is linear at any one level."""
     mode_count: int | None = Field(default=None, ge=1, le=12)
     """How many modes the rig's band holds. Unset, 6 for the lap joint and 8 for the cantilever."""
     response_channels: int = Field(default=1, ge=1, le=MAX_RESPONSE_CHANNELS)
