@@ -40,12 +40,13 @@ if TYPE_CHECKING:
     from boltwatch.records.record import Record as Record
     from boltwatch.records.record import TimeRecord as TimeRecord
     from boltwatch.report.page import save_report as save_report
+    from boltwatch.responses import ShortSignalWarning as ShortSignalWarning
+    from boltwatch.responses import frequency_response as frequency_response
     from boltwatch.rest.client import Client as Client
     from boltwatch.rest.errors import NotConfirmedError as NotConfirmedError
     from boltwatch.rest.errors import ServiceError as ServiceError
     from boltwatch.rest.errors import ServiceRefusedError as ServiceRefusedError
     from boltwatch.rest.errors import ServiceUnavailableError as ServiceUnavailableError
-    from boltwatch.signals import frequency_response as frequency_response
     from boltwatch.signals import read as read
     from boltwatch.study.batch import Result as Result
     from boltwatch.study.evaluation import Evaluation as Evaluation
@@ -75,6 +76,7 @@ _NAMES_BY_MODULE = {
         "TimeRecord",
     ],
     "report.page": ["save_report"],
+    "responses": ["ShortSignalWarning", "frequency_response"],
     "rest.client": ["Client"],
     "rest.errors": [
         "NotConfirmedError",
@@ -82,7 +84,7 @@ _NAMES_BY_MODULE = {
         "ServiceRefusedError",
         "ServiceUnavailableError",
     ],
-    "signals": ["frequency_response", "read"],
+    "signals": ["read"],
     "study.batch": ["Result"],
     "study.evaluation": ["Evaluation"],
 }

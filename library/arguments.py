@@ -19,7 +19,7 @@ Source = Record | FilePath
 ChannelName = str | int
 SettingsT = TypeVar("SettingsT", bound=BaseModel)
 
-_OPTION = re.compile(r"(?<!\S)--(channels|reference|sample-rate-hz|segment-s)\b")
+_OPTION = re.compile(r"(?<!\S)--(channels|reference|resolution-hz|sample-rate-hz|segment-s)\b")
 _UNIT_OPTION = re.compile(r'--unit "(.*?)=([^="]*)"')
 
 

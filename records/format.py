@@ -50,6 +50,7 @@ class _Header(_Version, allow_inf_nan=False):
     values: dict[str, float] = {}
     excitation: Excitation | None = None
     direction: Direction | None = None
+    reference: Channel | None = None
     conditions: Conditions = Conditions()
 
 
@@ -194,7 +195,8 @@ def _assemble(header: _Header, arrays: dict[str, NDArray[Any]]) -> Record:
     if header.kind == "frequency":
         if not (np.diff(arrays["frequencies_hz"]) > 0).all():
             raise ValueError("frequencies_hz does not rise")
-        return FrequencyRecord(header.channels, direction=header.direction, **fields)
+        fields |= {"direction": header.direction, "reference": header.reference}
+        return FrequencyRecord(header.channels, **fields)
     if header.kind == "points":
         return PointRecord(**fields)
     return FeatureRecord(header.values, **fields)

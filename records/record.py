@@ -276,6 +276,8 @@ class FrequencyRecord(Record):
         Of a stepped or swept sine: the RMS of the harmonics over that of the fundamental.
     direction : {"up", "down"} or None
         Which way the sine went through the lines.
+    reference : Channel or None
+        What the responses were divided by, where that is known.
     """
 
     kind = "frequency"
@@ -286,6 +288,7 @@ class FrequencyRecord(Record):
     level_rms: NDArray[np.float64] | None = None
     distortion_ratio: NDArray[np.float64] | None = None
     direction: Direction | None = field(default=None, kw_only=True)
+    reference: Channel | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()

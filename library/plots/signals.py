@@ -14,7 +14,8 @@ from boltwatch.plots.style import DAMAGED, HEALTHY, MUTED, decibels, given_or_ne
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.names import find_channel
 from boltwatch.records.record import Channel, FrequencyRecord, TimeRecord
-from boltwatch.signals import as_record, frequency_response
+from boltwatch.responses import frequency_response
+from boltwatch.signals import as_record
 
 Quantity = Literal["magnitude", "phase", "coherence"]
 
@@ -97,7 +98,11 @@ def plot_frequency_response(
     elif show == "coherence" and curve.coherence is not None:
         values, label = curve.coherence, "Coherence"
     else:
-        needs = "a reference" if show == "phase" else "a reference and steady excitation"
+        needs = (
+            "a reference"
+            if show == "phase"
+            else "a reference, and steady excitation or several hits"
+        )
         raise BadInputError(f"this response has no {show}, which takes {needs}")
     axes = given_or_new(ax)
     for row in rows:

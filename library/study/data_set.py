@@ -87,7 +87,7 @@ def open_data_set(
         unreadable = []
         for done, entry in enumerate(entries, 1):
             try:
-                found += [(entry, each) for each in _measurements(entry.find(), options, scratch)]
+                found += [(entry, each) for each in measurements_in(entry.find(), options, scratch)]
             except BadInputError as error:
                 unreadable.append(str(error))
             progress(done, len(entries))
@@ -129,7 +129,7 @@ def _manifest_entries(path: Path) -> list[Entry]:
         ]
 
 
-def _measurements(
+def measurements_in(
     source: Path | Record, options: ReadOptions, scratch: Scratch
 ) -> list[FileMeasurement]:
     if isinstance(source, Record):

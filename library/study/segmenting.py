@@ -65,11 +65,7 @@ def choose_segmenting(healthy: Sequence[Recording]) -> Segmenting:
     if fits and len(healthy) >= ENOUGH_RECORDS:
         return Segmenting(typical.duration_s)
     sample = [_beginning(healthy[index]) for index in spread_over(len(healthy))]
-    closest = min(
-        round(_CLOSEST_BLOWS_S * typical.sample_rate_hz),
-        length_of(typical) // _MOST_BLOWS_IF_CLOSER,
-    )
-    blows = find_blows(typical, closest)
+    blows = _blows(typical)
     if by_blows := _between_blows(typical, blows):
         _check_blows(sum(len(list(cut(recording, by_blows))) for recording in healthy))
         return by_blows
@@ -79,6 +75,19 @@ def choose_segmenting(healthy: Sequence[Recording]) -> Segmenting:
             typical.duration_s, reason="each recording is one impact, and stays whole"
         )
     return _Steady(healthy, typical, sample[0], _lowest_peak_hz(sample)).segmenting()
+
+
+def cut_at_blows(recording: Recording) -> list[tuple[int, int]]:
+    """From each blow of a series until the next. Empty for any other recording."""
+    blows = _blows(recording)
+    if len(blows) < 2 or not _between_blows(recording, blows):
+        return []
+    return blow_spans(recording, blows, int(np.median(np.diff(blows))))
+
+
+def _blows(recording: Recording) -> list[int]:
+    closest = round(_CLOSEST_BLOWS_S * recording.sample_rate_hz)
+    return find_blows(recording, min(closest, length_of(recording) // _MOST_BLOWS_IF_CLOSER))
 
 
 def _longest(recording: Recording) -> int:

@@ -1,6 +1,7 @@
 """Averaged spectra: H1 and coherence by Welch's method, for curve detectors and plots."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Literal, Self
 
@@ -92,40 +93,99 @@ def _delays(length: int, count: int) -> NDArray[np.complex64]:
 def estimate_response(
     signals: TimeRecord, settings: SpectralSettings | None = None
 ) -> FrequencyRecord:
+    """As `average_response`, of one record."""
+    return average_response([signals], settings or SpectralSettings.suited_to(signals))
+
+
+def average_response(records: Iterable[TimeRecord], settings: SpectralSettings) -> FrequencyRecord:
     """H1 and coherence of each response; with no reference, the root of its spectral density.
 
-    The record must be arranged, as by `models.channels.arrange`. Raises `InvalidMeasurementError`
-    if it is too short to average, since the coherence of a single block is 1 whatever it holds.
+    The records must be alike, and arranged as by `models.channels.arrange`. Raises
+    `InvalidMeasurementError` if they are too short to average, since the coherence of a single
+    block is 1 whatever it holds. For the same reason, a single hit is given none.
     """
-    settings = settings or SpectralSettings.suited_to(signals)
-    block = round(settings.block_s * signals.sample_rate_hz)
-    spacing_hz = signals.sample_rate_hz / block
-    last = block // 2 - 1
-    if settings.highest_hz is not None:
-        last = min(last, int(settings.highest_hz / spacing_hz))
+    powers: Any = 0.0
+    cross: Any = 0.0
+    averages, window_energy = 0, 0.0
+    for signals in records:
+        block = round(settings.block_s * signals.sample_rate_hz)
+        spacing_hz = signals.sample_rate_hz / block
+        last = block // 2 - 1
+        if settings.highest_hz is not None:
+            last = min(last, int(settings.highest_hz / spacing_hz))
+        spectra = _block_spectra(signals.samples, block, last, settings)
+        powers += (spectra.real**2 + spectra.imag**2).sum(axis=1).astype(np.float64)
+        if signals.has_reference:
+            cross += (spectra[1:] * spectra[0].conj()).sum(axis=1).astype(np.complex128)
+        averages += spectra.shape[1]
+        if settings.window == "none":
+            window_energy += min(block, signals.samples.shape[1])
+        else:
+            window_energy += HANN_MEAN_SQUARE * block * spectra.shape[1]
+    if settings.window != "none" and averages < MIN_AVERAGES:
+        raise InvalidMeasurementError(
+            f"the record gives {averages} averages of {settings.block_s:.3g} s; "
+            f"{MIN_AVERAGES} are needed"
+        )
     frequencies_hz = np.arange(1, last + 1, dtype=np.float64) * spacing_hz
-    spectra = _block_spectra(signals.samples, block, last, settings)
-    powers = (spectra.real**2 + spectra.imag**2).sum(axis=1).astype(np.float64)
     if not signals.has_reference:
-        window_energy = block * (1.0 if settings.window == "none" else HANN_MEAN_SQUARE)
-        scale = 2 / (signals.sample_rate_hz * window_energy * spectra.shape[1])
+        scale = 2 / (signals.sample_rate_hz * window_energy)
         return _response(signals, frequencies_hz, np.sqrt(scale * powers))
-    cross = (spectra[1:] * spectra[0].conj()).sum(axis=1).astype(np.complex128)
     values = cross / (powers[0] + TINY)
-    if settings.window == "none":
+    if averages == 1:
         return _response(signals, frequencies_hz, values)
     coherence = np.minimum((values * cross.conj()).real / (powers[1:] + TINY), 1.0)
     return _response(signals, frequencies_hz, values, coherence)
 
 
+def average_curves(curves: Sequence[FrequencyRecord]) -> FrequencyRecord:
+    """The mean of responses on one grid, as H1 would be if all were excited equally.
+
+    The coherence falls by each one's own, and by how much they differ.
+    """
+
+    def mean_of(name: str) -> Any:
+        arrays = [getattr(curve, name) for curve in curves]
+        return None if any(each is None for each in arrays) else np.mean(arrays, axis=0)
+
+    first = curves[0]
+    if np.iscomplexobj(first.values):
+        values = mean_of("values")
+        powers = [
+            np.abs(each.values) ** 2 / (1 if each.coherence is None else each.coherence + 1e-12)
+            for each in curves
+        ]
+        coherence = np.minimum(np.abs(values) ** 2 / (np.mean(powers, axis=0) + TINY), 1.0)
+    else:
+        values = np.sqrt(np.mean([each.values**2 for each in curves], axis=0))
+        coherence = mean_of("coherence")
+    return replace(
+        first,
+        values=values,
+        coherence=coherence,
+        level_rms=mean_of("level_rms"),
+        distortion_ratio=mean_of("distortion_ratio"),
+        direction=first.direction if len({each.direction for each in curves}) == 1 else None,
+    )
+
+
+def count_averages(length: int, block: int, step: int) -> int:
+    return max((length - block) // step + 1, 0)
+
+
 def _response(source: TimeRecord, *arrays: NDArray[Any]) -> FrequencyRecord:
-    below = source.channels[0].unit if source.has_reference else "sqrt(Hz)"
+    reference = source.channels[0] if source.has_reference else None
+    below = reference.unit if reference else "sqrt(Hz)"
     channels = tuple(
         Channel(each.name, each.unit and below and ratio_unit(each.unit, below), role="response")
         for each in source.channels[source.has_reference :]
     )
     return FrequencyRecord(
-        channels, *arrays, excitation=source.excitation, conditions=source.conditions
+        channels,
+        *arrays,
+        reference=reference and Channel(reference.name, reference.unit, role="reference"),
+        excitation=source.excitation,
+        conditions=source.conditions,
     )
 
 
@@ -137,12 +197,8 @@ def _block_spectra(
         centred = samples - samples.mean(axis=1, keepdims=True)
         return np.asarray(rfft(centred, block)[:, None, 1 : last + 1])
     step = max(round(block * (1 - settings.overlap)), 1)
-    averages = max((samples.shape[1] - block) // step + 1, 0)
-    if averages < MIN_AVERAGES:
-        raise InvalidMeasurementError(
-            f"the record gives {averages} averages of {settings.block_s:.3g} s; "
-            f"{MIN_AVERAGES} are needed"
-        )
+    if samples.shape[1] < block:
+        return np.zeros((len(samples), 0, last), np.complex64)
     lines = rfft(sliding_window_view(samples, block, axis=1)[:, ::step])[..., : last + 2]
     lines[..., 0] = 0
     # The periodic Hann window is three taps in frequency, so only the kept lines pay for it.
