@@ -97,11 +97,25 @@ class _Entry:
 
 def encode_record(record: Record) -> bytes:
     """Return the bytes that `decode_record` turns back into `record`."""
+    return _archive(*take_apart(record))
+
+
+def take_apart(record: Record) -> tuple[str, dict[str, NDArray[Any]]]:
+    """A record's header and its arrays, for a container of another kind."""
     fields = vars(record)
-    arrays: dict[str, Any] = {k: v for k, v in fields.items() if isinstance(v, np.ndarray)}
+    arrays = {k: v for k, v in fields.items() if isinstance(v, np.ndarray)}
     header = _Header(kind=record.kind, **{k: v for k, v in fields.items() if k not in arrays})
+    return header.model_dump_json(), arrays
+
+
+def put_together(header: str, arrays: dict[str, NDArray[Any]]) -> Record:
+    """The reverse of `take_apart`, with the checks of `decode_record`."""
+    return decode_record(_archive(header, arrays))
+
+
+def _archive(header: str, arrays: dict[str, Any]) -> bytes:
     archive = io.BytesIO()
-    np.savez(archive, header=np.bytes_(header.model_dump_json().encode()), **arrays)
+    np.savez(archive, header=np.bytes_(header.encode()), **arrays)
     return archive.getvalue()
 
 

@@ -92,6 +92,14 @@ def ratio_unit(above: str, below: str) -> str:
     return "/".join(f"({unit})" if "/" in unit else unit for unit in (above, below))
 
 
+def split_ratio(unit: str | None, below: str | None = None) -> tuple[str | None, str | None]:
+    """The reverse of `ratio_unit`, given what is known `below`. A velocity is no such ratio."""
+    if unit == "1" and below:
+        return below, below
+    match = re.fullmatch(r"(?:\((.+?)\)|([^/]+))/(?:\((.+)\)|(?!s2?$)([^/]+))", unit or "")
+    return (match[1] or match[2], match[3] or match[4]) if match else (unit, None)
+
+
 def to_si(unit: str) -> Conversion:
     """How a signal in `unit` becomes SI. One in an unknown unit, such as counts, stays as it is."""
     return find_conversion(unit) or Conversion(unit)

@@ -1,21 +1,21 @@
 """Opens a file of any supported format. Each format's library is loaded only when it is met."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.recognition import TABLE_FORMATS, Format, recognise
+from boltwatch.acquisition.files.signals.responses import companions
 from boltwatch.acquisition.files.signals.temperatures import Temperatures
 from boltwatch.acquisition.files.signals.time_history import TimeHistory, assemble
 from boltwatch.acquisition.files.signals.traces import Axis, Trace
 from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.record import (
     Conditions,
-    Excitation,
     FeatureRecord,
     FrequencyRecord,
     Record,
@@ -39,7 +39,8 @@ class Contents:
     record: Record | None = None
     """What the file holds, where that is not a signal."""
     manifest: "Manifest | None" = None
-    excitation: Excitation | None = None
+    stated: Mapping[str, Any] = field(default_factory=dict)
+    """What a Boltwatch record says of itself, such as its excitation."""
     conditions: Conditions = Conditions()
 
     def measurements(
@@ -55,9 +56,7 @@ class Contents:
         if self.record is not None:
             return [self.record]
         return [
-            replace(
-                each, excitation=self.excitation, conditions=each.conditions.under(self.conditions)
-            )
+            replace(each, conditions=each.conditions.under(self.conditions), **self.stated)
             for each in assemble(list(self.traces), self.options, wanted, kind)
         ]
 
@@ -103,11 +102,12 @@ def open_file(path: Path, options: ReadOptions = _NO_OPTIONS) -> Iterator[Conten
         if contents.file_format in TABLE_FORMATS:
             contents = _open_table(path, contents, resources)
         elif contents.file_format in ("npz", "npy"):
-            contents = _open_arrays(path, contents)
+            from boltwatch.acquisition.files.formats.variables import read_numpy_file
+
+            contents = _holding(contents, read_numpy_file(path, options))
         else:
             reader = import_module(f"boltwatch.acquisition.files.formats.{contents.file_format}")
-            traces = reader.read_traces(path, options, resources)
-            contents = replace(contents, traces=[t.with_stated_unit(options) for t in traces])
+            contents = _holding(contents, reader.read_traces(path, options, resources))
         if not (contents.record or contents.manifest or any(t.length for t in contents.traces)):
             raise BadInputError("it holds no samples")
         yield contents
@@ -135,16 +135,22 @@ def _open_table(path: Path, contents: Contents, resources: ExitStack) -> Content
     return replace(contents, traces=table_traces(table, columns, contents.options))
 
 
-def _open_arrays(path: Path, contents: Contents) -> Contents:
-    from boltwatch.acquisition.files.formats.variables import read_numpy_file
-
-    match stored := read_numpy_file(path, contents.options):
+def _holding(contents: Contents, stored: Record | list[Trace]) -> Contents:
+    """Boltwatch's own records become traces too, so that their channels can be chosen."""
+    if isinstance(stored, list):
+        return replace(contents, traces=[t.with_stated_unit(contents.options) for t in stored])
+    stated: dict[str, Any] = {"excitation": stored.excitation}
+    beside, reference = [], None
+    match stored:
         case TimeRecord(channels, samples, sample_rate_hz):
             rows, axis = list(samples), Axis(sample_rate_hz=sample_rate_hz)
         case FrequencyRecord(channels, frequencies_hz, values):
             rows, axis = list(values), Axis("frequency", frequencies_hz=frequencies_hz)
-        case list() as traces:
-            return replace(contents, traces=traces)
+            stated["direction"], reference = stored.direction, stored.reference
+            beside = [
+                Trace.of(channel.name, channel.unit, row, axis=axis, is_signal=False)
+                for channel, row in companions(stored)
+            ]
         case _:
             return replace(contents, record=stored)
     traces = [
@@ -155,9 +161,8 @@ def _open_arrays(path: Path, contents: Contents) -> Contents:
             axis=axis,
             full_scale=channel.full_scale,
             role=channel.role,
-        )
+            reference=reference,
+        ).with_stated_unit(contents.options)
         for channel, row in zip(channels, rows, strict=True)
     ]
-    return replace(
-        contents, traces=traces, excitation=stored.excitation, conditions=stored.conditions
-    )
+    return replace(contents, traces=traces + beside, stated=stated, conditions=stored.conditions)

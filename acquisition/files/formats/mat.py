@@ -1,5 +1,6 @@
 """MATLAB files up to version 7.3, whose HDF5 axes pymatreader turns the right way round."""
 
+import json
 import struct
 import warnings
 import zlib
@@ -8,20 +9,26 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import numpy as np
 from pymatreader import read_mat
 
 from boltwatch.acquisition.files.formats.variables import variable_traces
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.recognition import check_loaded_size, parsing
 from boltwatch.acquisition.files.signals.traces import Trace
+from boltwatch.records.format import put_together
+from boltwatch.records.record import Record
 
+_VECTORS = {"frequencies_hz", "level_rms"}
+_MATRICES = {"samples", "values", "coherence", "distortion_ratio"}
 _HEADER_BYTES = 128
 _MATRIX_ELEMENT, _COMPRESSED_ELEMENT = 14, 15
 _ELEMENT_TYPES = (*range(1, 8), 9, 12, 13, _MATRIX_ELEMENT, 16, 17, 18)
 _ARRAY_CLASSES, _SPARSE_CLASS, _COMPLEX_FLAG = range(4, 16), 5, 0x800
 
 
-def read_traces(path: Path, options: ReadOptions, resources: ExitStack) -> list[Trace]:
+def read_traces(path: Path, options: ReadOptions, resources: ExitStack) -> list[Trace] | Record:
+    """A file that Boltwatch wrote gives its record."""
     # It warns of each object that it leaves out. Those are never signals that we could use.
     with parsing("MAT"), warnings.catch_warnings(action="ignore"):
         if is_hdf5 := h5py.is_hdf5(path):
@@ -29,7 +36,20 @@ def read_traces(path: Path, options: ReadOptions, resources: ExitStack) -> list[
         else:
             _check_version_5(path)
         contents = read_mat(path)
+        header = contents.get("header")
+        if isinstance(header, str) and header.startswith('{"boltwatch_record"'):
+            return _own_record(header, contents)
     return variable_traces(_by_name(contents) if is_hdf5 else contents, options)
+
+
+def _own_record(header: str, contents: dict[str, Any]) -> Record:
+    """Its channels are columns, and a lone one has been squeezed."""
+    arrays = {name: np.atleast_1d(contents[name]) for name in _VECTORS if name in contents}
+    count = len(json.loads(header)["channels"])
+    for name in _MATRICES & contents.keys():
+        columns = np.asarray(contents[name])
+        arrays[name] = (columns if columns.ndim == 2 else columns.reshape(-1, count)).T.copy()
+    return put_together(header, arrays)
 
 
 def _by_name(node: Any) -> Any:

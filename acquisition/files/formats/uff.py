@@ -16,6 +16,7 @@ from boltwatch.acquisition.files.signals.axes import frequency_axis, time_axis
 from boltwatch.acquisition.files.signals.steps import rate_of_six_digit_step
 from boltwatch.acquisition.files.signals.traces import Axis, Trace
 from boltwatch.records.errors import BadInputError
+from boltwatch.records.record import Channel
 from boltwatch.records.units import look_up_unit, ratio_unit, to_si
 
 DataSet = dict[str, Any]
@@ -61,6 +62,7 @@ def read_traces(path: Path, options: ReadOptions, resources: ExitStack) -> list[
             _unit(function, system),
             values,
             axis=_axis(function, len(values)),
+            reference=_reference(function),
             is_signal=function["func_type"] in (_GENERAL, _TIME_RESPONSE, *spectra),
             is_power=function["func_type"] in _POWER_SPECTRA,
         )
@@ -103,6 +105,15 @@ def _names(functions: list[DataSet]) -> list[str]:
         if all(names) and len(set(names)) == len(names):
             return names
     return [f"channel {number}" for number in range(len(functions))]
+
+
+def _reference(function: DataSet) -> Channel | None:
+    """Where the function names it."""
+    name, unit = _label(function, "ref_ent_name"), _label(function, "orddenom_axis_units_lab")
+    name = name or _label(function, "id2")
+    if not (name and function["ref_node"] and function["func_type"] in _RESPONSE_FUNCTIONS):
+        return None
+    return Channel(name, to_si(unit).si_unit if unit else None, role="reference")
 
 
 def _unit(function: DataSet, system: int | None) -> str | None:

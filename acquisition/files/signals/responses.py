@@ -2,6 +2,8 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,10 @@ from boltwatch.acquisition.files.signals.traces import Trace
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.names import name_key
 from boltwatch.records.record import Channel, FrequencyRecord
-from boltwatch.records.units import to_si
+from boltwatch.records.units import ratio_unit, to_si
 
+COHERENCE, DISTORTION, LEVEL = "coherence", "distortion", "reference level"
+"""The first two follow a response's name."""
 _PARTS = {
     **dict.fromkeys(
         ("magnitude", "mag", "amplitude", "amp", "gain", "abs", "modulus"), "magnitude"
@@ -23,21 +27,27 @@ _PARTS = {
     **dict.fromkeys(("coherence", "coh"), "coherence"),
 }
 _UNIT_WORDS = ("db", "deg", "rad")
+_LAST_WORDS = ("magnitude", "phase", COHERENCE, DISTORTION)
+"""These name the part whatever comes before them, as in ``amp 1 phase``."""
 _DECIBELS = re.compile(
     r"d ?b\W*(?:(?:re|ref)\W*(?:1(?:\.0)? ?(?![\d.e]))?)?(.*?)\)?", re.IGNORECASE
 )
 
 
 @np.errstate(all="ignore")  # Values that are not finite are named when they are judged.
-def frequency_record(traces: list[Trace]) -> FrequencyRecord:
-    """Combine traces on one grid. Raises `BadInputError` where a unit is needed and missing."""
+def frequency_record(traces: list[Trace], beside: Sequence[Trace] = ()) -> FrequencyRecord:
+    """Combine traces on one grid, with any `companions` that are `beside` them in the file.
+
+    Raises `BadInputError` where a unit is needed and missing.
+    """
     frequencies_hz = traces[0].axis.frequencies_hz
     if frequencies_hz is None:
         raise BadInputError(str(traces[0].axis.doubt))
     responses = _by_response(traces)
     if not responses:
         raise BadInputError("it holds a coherence, but no frequency response")
-    channels, rows = zip(*(_combine(name, parts) for name, parts in responses), strict=True)
+    combined = (_combine(_as_spelled(name, parts), parts) for name, parts in responses)
+    channels, rows = zip(*combined, strict=True)
     values = np.array(rows)
     if not np.isfinite(frequencies_hz).all():
         raise BadInputError(f"row {np.isfinite(frequencies_hz).argmin() + 1:,} has no frequency")
@@ -48,7 +58,55 @@ def frequency_record(traces: list[Trace]) -> FrequencyRecord:
     repeated = frequencies_hz[1:][np.diff(frequencies_hz) == 0]
     if len(repeated):
         raise BadInputError(f"the frequency {repeated[0]:g} Hz stands in it more than once")
-    return FrequencyRecord(channels, frequencies_hz, values[:, order])
+    alike = {
+        name_key(each.name): each
+        for each in beside
+        if each.length == len(order)
+        and np.array_equal(each.axis.frequencies_hz, traces[0].axis.frequencies_hz)  # type: ignore[arg-type]
+    }
+
+    def of_each(word: str) -> NDArray[np.float64] | None:
+        lone = alike.get(word) if len(channels) == 1 else None
+        found = [alike.get(name_key(f"{each.name} {word}"), lone) for each in channels]
+        rows = [_linear(trace)[1].real[order] for trace in found if trace]
+        return np.array(rows) if len(rows) == len(channels) else None
+
+    coherence, level = of_each(COHERENCE), alike.get(name_key(LEVEL))
+    if coherence is not None and not ((coherence >= 0) & (coherence < 1.001)).all():
+        coherence = None  # In per cent or decibels, perhaps, and a response does without it.
+    return FrequencyRecord(
+        tuple(replace(channel, role="response") for channel in channels),
+        frequencies_hz,
+        values[:, order],
+        coherence,
+        level_rms=_linear(level)[1].real[order] if level else None,
+        distortion_ratio=of_each(DISTORTION),
+        reference=traces[0].reference,
+    )
+
+
+def companions(record: FrequencyRecord) -> Iterator[tuple[Channel, NDArray[np.float64]]]:
+    """What a record holds beside its values, as files name it."""
+    for word, rows in ((COHERENCE, record.coherence), (DISTORTION, record.distortion_ratio)):
+        for channel, row in zip(record.channels, () if rows is None else rows, strict=False):
+            yield Channel(f"{channel.name} {word}"), row
+    if record.level_rms is not None:
+        yield Channel(LEVEL, record.reference.unit if record.reference else None), record.level_rms
+
+
+def _as_spelled(name: str, parts: dict[str, Trace]) -> str:
+    """The file's own spelling, where the response's name stands whole in it."""
+    if name == "response" or "magnitude" not in parts:
+        return name
+    own = parts["magnitude"].name
+    is_bare = name_key(own) == name_key(name) or _is_complex(parts["magnitude"])
+    return (
+        own if is_bare else own.removesuffix(" magnitude") if own.endswith(" magnitude") else name
+    )
+
+
+def _is_complex(trace: Trace) -> bool:
+    return bool(np.iscomplexobj(trace.read(0, min(trace.length, 1))))
 
 
 def _by_response(traces: list[Trace]) -> list[tuple[str, dict[str, Trace]]]:
@@ -58,9 +116,13 @@ def _by_response(traces: list[Trace]) -> list[tuple[str, dict[str, Trace]]]:
     for trace in traces:
         words = name_key(trace.name).split("_")
         part = next((_PARTS[word] for word in words if word in _PARTS), None)
+        if words[-1] in _LAST_WORDS:
+            part = words[-1]
+        if part not in (COHERENCE, DISTORTION) and _is_complex(trace):
+            part = "magnitude"
         if part is None:
             part = "phase" if to_si(_unit(trace) or "1").si_unit == "rad" else "magnitude"
-        if part == "coherence":
+        if part in (COHERENCE, DISTORTION) or words == LEVEL.split():
             continue
         name = " ".join(word for word in words if word not in (*_PARTS, *_UNIT_WORDS, "part"))
         parts = next((parts for parts in found[name] if part not in parts), None)
@@ -96,7 +158,10 @@ def _combine(name: str, parts: dict[str, Trace]) -> tuple[Channel, NDArray[Any]]
     magnitude = parts["magnitude"]
     unit, values = _linear(magnitude)
     if magnitude.is_power:
-        return Channel(name), np.sqrt(np.abs(values))
+        squared = re.fullmatch(r"\((m|m/s|m/s2|N|V|Pa)\)\^2/Hz", unit or "")
+        return Channel(name, squared and ratio_unit(squared[1], "sqrt(Hz)")), np.sqrt(
+            np.abs(values)
+        )
     if np.iscomplexobj(values):
         return Channel(name, unit), values
     if (values < 0).any():
@@ -114,7 +179,7 @@ def _combine(name: str, parts: dict[str, Trace]) -> tuple[Channel, NDArray[Any]]
 
 
 def _linear(trace: Trace) -> tuple[str | None, NDArray[Any]]:
-    """The values in SI, and their unit. A pure ratio has none."""
+    """The values in SI, and their unit. A pure ratio to an unknown reference has none."""
     values = trace.read(0, trace.length)
     values = values.astype(np.complex128 if np.iscomplexobj(values) else np.float64)
     unit = _unit(trace)
@@ -122,7 +187,8 @@ def _linear(trace: Trace) -> tuple[str | None, NDArray[Any]]:
         values = 10 ** (values / (10 if trace.is_power else 20))
         unit = decibels[1] or None
     conversion = to_si(unit or "1")
-    return None if conversion.si_unit == "1" else conversion.si_unit, values * conversion.factor
+    is_bare = conversion.si_unit == "1" and not (unit and trace.reference)
+    return None if is_bare else conversion.si_unit, values * conversion.factor
 
 
 def _unit(trace: Trace) -> str | None:

@@ -99,7 +99,8 @@ def assemble(
             raise BadInputError(trace.problem)
     if all(trace.axis.kind == "frequency" for trace in chosen):
         _check_together(chosen)
-        return [frequency_record(chosen).under(Temperatures.beside(chosen[0], traces).conditions())]
+        measured = Temperatures.beside(chosen[0], traces).conditions()
+        return [frequency_record(chosen, traces).under(measured)]
     takes = _takes(chosen)
     for take in takes:
         _check_together(take)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.records.names import name_key
-from boltwatch.records.record import Role
+from boltwatch.records.record import Channel, Role
 
 Read = Callable[[int, int], NDArray[Any]]
 """Returns the values, or the rows, from a start index up to a stop index."""
@@ -36,6 +36,8 @@ class Trace:
     group: str | None = None
     full_scale: float | None = None
     role: Role | None = None
+    reference: Channel | None = None
+    """What a frequency response was divided by."""
     is_signal: bool = True
     """False for a counter, a coherence and the like, which are used only if asked for."""
     is_power: bool = False

@@ -1,4 +1,4 @@
-"""A record as a CSV, TDMS, UFF, WAV or NPZ file, which our readers and other programs open."""
+"""A record as a CSV, TDMS, UFF, MAT, WAV or NPZ file, which our readers and others open."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boltwatch.acquisition.files.atomic import replacing
+from boltwatch.acquisition.files.signals.responses import companions
+from boltwatch.acquisition.files.writers.mat import write_record_variables
 from boltwatch.acquisition.files.writers.tables import write_rows
-from boltwatch.acquisition.files.writers.uff import Function, write_functions
+from boltwatch.acquisition.files.writers.uff import write_responses, write_signals
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.format import encode_record
 from boltwatch.records.record import (
@@ -52,7 +54,7 @@ def _columns(record: Record) -> list[tuple[str, NDArray[Any]]]:
                 columns.append((_heading(channel, " magnitude"), np.abs(response)))
                 if np.iscomplexobj(response):
                     columns.append((f"{channel.name} phase [deg]", np.angle(response, deg=True)))
-            return columns
+            return columns + [(_heading(channel), row) for channel, row in companions(record)]
         case PointRecord(positions_m):
             return [
                 (f"{axis}{point} [mm]", positions_m[:, point, index] * 1e3)
@@ -84,6 +86,7 @@ def _write_tdms(record: Record, path: Path) -> None:
     elif isinstance(record, FrequencyRecord):
         objects = [tdms_channel(Channel("frequency", "Hz"), record.frequencies_hz)]
         objects += map(tdms_channel, record.channels, record.values)
+        objects += [tdms_channel(*each) for each in companions(record)]
     else:
         raise BadInputError("TDMS holds time records and frequency responses: write CSV instead")
     with TdmsWriter(path) as writer:
@@ -91,18 +94,18 @@ def _write_tdms(record: Record, path: Path) -> None:
 
 
 def _write_uff(record: Record, path: Path) -> None:
-    rows: NDArray[Any]
     if isinstance(record, TimeRecord):
-        rows, axis_unit = record.samples, "s"
-        axis = np.arange(rows.shape[1]) / record.sample_rate_hz
+        write_signals(path, record)
     elif isinstance(record, FrequencyRecord):
-        rows, axis_unit, axis = record.values, "Hz", record.frequencies_hz
+        write_responses(path, record)
     else:
         raise BadInputError("UFF holds time records and frequency responses: write CSV instead")
-    functions = [
-        Function(c.name, c.unit, axis, row) for c, row in zip(record.channels, rows, strict=True)
-    ]
-    write_functions(path, axis_unit, functions)
+
+
+def _write_mat(record: Record, path: Path) -> None:
+    if not isinstance(record, TimeRecord | FrequencyRecord):
+        raise BadInputError("MAT holds time records and frequency responses: write CSV instead")
+    write_record_variables(path, record)
 
 
 def _write_wav(record: Record, path: Path) -> None:
@@ -129,6 +132,7 @@ _WRITERS: dict[str, Callable[[Record, Path], None]] = {
     ".tdms": _write_tdms,
     ".uff": _write_uff,
     ".unv": _write_uff,
+    ".mat": _write_mat,
     ".wav": _write_wav,
     ".npz": _write_npz,
 }

@@ -96,7 +96,7 @@ def test_exported_recordings_score_as_they_did_live_after_a_reassembly(make_benc
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["results", "r.xlsx"], ".csv, .tdms or .uff"),
+        (["results", "r.xlsx"], ".csv, .tdms, .uff or .mat"),
         (["results", "r.csv", "--since", "1/3/26"], "not a time such as"),
         (["results", "r.csv", "--since", "2030-01-01"], "no such results"),
         (["results", "r.csv", "--rig", "Bench 2"], "rigs: bench"),
