@@ -1,5 +1,6 @@
 """What a worker remembers across restarts: a latched abort, and the shaker's gain."""
 
+import hashlib
 import logging
 from functools import partial
 from pathlib import Path
@@ -70,8 +71,8 @@ class GainMemory:
         self._defer = defer
         self.gain: float | None = None
         self._path: Path | None = path
-        signal = {"kind": True, "band_hz": True, "flatten": True, "frequency_hz": True}
-        self._setup = settings.model_dump_json(include={"device": {"kind"}, "excitation": signal})
+        self._setup = _setup_of(settings)
+        self._of_tests: dict[str, GainMemory] = {}
         try:
             stored = load_header(path, _StoredGain)
             self.gain = stored.gain if stored.measured_with == self._setup else None
@@ -81,6 +82,15 @@ class GainMemory:
             _log.warning("the shaker's gain will be learned anew: %s", error)
             if isinstance(error, NewerFormatError):
                 self._path = None
+
+    def for_test(self, state_dir: Path, settings: AcquisitionSettings) -> "GainMemory":
+        """Another signal has another gain, which must not displace that of the rig's own."""
+        if (setup := _setup_of(settings)) == self._setup:
+            return self
+        if setup not in self._of_tests:
+            path = state_dir / f"gain-{hashlib.sha256(setup.encode()).hexdigest()[:16]}.json"
+            self._of_tests[setup] = GainMemory(path, settings, self._defer)
+        return self._of_tests[setup]
 
     def note(self, gain: float | None) -> None:
         """Keep the highest, since it is a loss of gain that must be noticed."""
@@ -102,3 +112,8 @@ class GainMemory:
                 remove(self._path)
         except OSError as error:
             _log.error("the shaker's gain is not remembered: %s", error)
+
+
+def _setup_of(settings: AcquisitionSettings) -> str:
+    signal = {"kind": True, "band_hz": True, "flatten": True, "frequency_hz": True}
+    return settings.model_dump_json(include={"device": {"kind"}, "excitation": signal})

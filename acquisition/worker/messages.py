@@ -4,6 +4,7 @@ from typing import Literal, Protocol
 
 from pydantic import BaseModel, Field
 
+from boltwatch.acquisition.worker.on_demand import OrderedTest
 from boltwatch.records.record import Gap, Segment
 
 Phase = Literal[
@@ -36,16 +37,20 @@ class WorkerReport(BaseModel, frozen=True, allow_inf_nan=False, use_attribute_do
     """The order to run has lapsed, since the shaker has been still or has been told to stop."""
     may_hold_voltage: bool = False
     """0 V has not been written since the worker began, or since the drive last ran."""
+    has_test: bool = False
+    """The last orders received name a test, and the worker has understood that."""
 
 
 class Orders(BaseModel, frozen=True, use_attribute_docstrings=True):
     """What a worker should be doing. Receiving them is the service's heartbeat."""
 
     revision: int
-    """Rises with every change, from 1."""
+    """Rises with every change, from 1, but not from one test to the next: that is no new start."""
     run: bool
     reset_abort_id: str | None = None
     """The abort that an operator has reset."""
+    test: OrderedTest | None = None
+    """To be played in place of the rig's own excitation."""
 
 
 class LinkError(Exception):

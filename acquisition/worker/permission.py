@@ -23,10 +23,16 @@ class Permission:
     """Whether the order to run still holds. Once it has ended, only a new start renews it."""
 
     def __init__(
-        self, *, lapses: bool, queue_s: float, clock: Callable[[], float] = seconds_since_boot
+        self,
+        *,
+        lapses: bool,
+        lapses_in_tests: bool = False,
+        queue_s: float,
+        clock: Callable[[], float] = seconds_since_boot,
     ) -> None:
         """One that `lapses` ends with stillness. Any ends with a stop."""
         self._lapses = lapses
+        self._lapses_in_tests = lapses_in_tests
         self._queue_s = queue_s
         self._clock = clock
         self._orders = Orders(revision=0, run=False)
@@ -39,7 +45,8 @@ class Permission:
     def has_ended(self) -> bool:
         if not self._orders.run:
             return False
-        if self._lapses and self._clock() - self._renewed_s > self._allowance_s:
+        lapses = self._lapses or (self._lapses_in_tests and self._orders.test is not None)
+        if lapses and self._clock() - self._renewed_s > self._allowance_s:
             self._has_lapsed = True
         # A replica that has not heard of a stop goes on giving the orders from before it.
         return self._has_lapsed or self._orders.revision <= self._stopped_revision

@@ -15,6 +15,7 @@ from boltwatch.acquisition.worker.gaps import GapTracker
 from boltwatch.acquisition.worker.heartbeat import Heartbeat
 from boltwatch.acquisition.worker.memory import GainMemory, Latch
 from boltwatch.acquisition.worker.messages import Orders, Phase, ServiceLink, WorkerReport
+from boltwatch.acquisition.worker.on_demand import OrderedTest, new_stream
 from boltwatch.acquisition.worker.permission import Permission
 from boltwatch.acquisition.worker.session import Session, open_session
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
@@ -22,7 +23,7 @@ from boltwatch.acquisition.worker.spool import Spool, SpoolSender
 from boltwatch.acquisition.worker.state_files import Writer
 from boltwatch.acquisition.worker.station import Station
 from boltwatch.acquisition.worker.thermometry import Thermometry, read_thermometers
-from boltwatch.records.errors import BadInputError
+from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.record import Conditions, Record, Segment
 
 _IDLE_POLL_S = 0.1
@@ -41,11 +42,13 @@ class Worker:
     ) -> None:
         self._settings = settings
         self._station = station
+        self._state_dir = state_dir
         self._id = uuid4().hex
         self._is_shutting_down = False
         self._latch = Latch(state_dir / "abort.json")
         self._writer = Writer()
-        self._gains = GainMemory(state_dir / "gain.json", settings, self._writer.defer)
+        self._own_gains = GainMemory(state_dir / "gain.json", settings, self._writer.defer)
+        self._gains = self._own_gains
         self._spool = Spool(state_dir / "spool", settings.spool_budget_mb * 1e6)
         self._gaps = GapTracker(state_dir, self._spool.put_gap, self._writer.defer)
         self._spool_sender = SpoolSender(self._spool, link)
@@ -57,10 +60,13 @@ class Worker:
         self._shakes_hardware = settings.is_hardware and settings.shakes
         self._permission = Permission(
             lapses=self._shakes_hardware and not settings.resume_after_restart,
+            lapses_in_tests=self._shakes_hardware,
             queue_s=settings.queue_s,
         )
 
         self._orders = Orders(revision=0, run=False)
+        self._test: OrderedTest | None = None
+        """That of the latest session."""
         self._unsupervised_revision: int | None = None
         self._trouble: str | None = None
         """The device's last failure, until it works again."""
@@ -157,13 +163,17 @@ class Worker:
         return not (self._is_unsupervised or self._permission.has_ended)
 
     def _acquire(self, device: Device) -> None:
+        self._test = test = self._orders.test
+        with naming("the worker refuses the test"):
+            settings = test.on(self._settings) if test else self._settings
+        self._gains = self._own_gains.for_test(self._state_dir, settings)
         try:
             self._is_zeroed = False
-            with open_session(device, self._settings.with_rig_band(), self._gains.gain) as session:
+            with open_session(device, settings.with_rig_band(), self._gains.gain) as session:
                 # Only now, so that the sensors have had first choice of the timing engines.
                 with self._thermometry.reading() if self._thermometry else nullcontext():
                     self._collect(session)
-                self._show("stopping", None, session)
+                self._show("starting" if self._is_changing_test else "stopping", None, session)
                 session.ramp_down()
         finally:
             self._zero(device)
@@ -176,8 +186,8 @@ class Worker:
         self._is_zeroed = True
 
     def _collect(self, session: Session) -> None:
-        stream, sequences = uuid4().hex[:16], count()
-        while self._should_run():
+        stream, sequences = new_stream(self._test), count()
+        while self._should_run() and self._orders.test == self._test:
             if self._settings.time_can_wait:
                 self._spool.wait_for_fewer(_SIMULATED_BACKLOG, self._settings.block_s)
             if record := session.advance():
@@ -205,6 +215,11 @@ class Worker:
         return read_thermometers(simulated) if simulated else Conditions()
 
     @property
+    def _is_changing_test(self) -> bool:
+        is_due = self._orders.run and self._orders.test != self._test
+        return is_due and not (self._permission.has_ended or self._is_shutting_down)
+
+    @property
     def _is_unsupervised(self) -> bool:
         return self._orders.run and self._orders.revision == self._unsupervised_revision
 
@@ -222,6 +237,8 @@ class Worker:
             self._show("stopping" if self._orders.revision else "starting", None)
         elif self._is_unsupervised:
             self._show("unsupervised", self._unsupervised_reason)
+        elif self._is_changing_test:
+            self._show("starting", None)
         else:
             shut_down = "the worker was shut down" if self._is_shutting_down else None
             self._show("stopped", self._ending or shut_down)
@@ -248,4 +265,5 @@ class Worker:
             has_finished=self._ending is not None,
             needs_start=self._permission.has_ended,
             may_hold_voltage=not self._is_zeroed,
+            has_test=self._orders.test is not None,
         )

@@ -11,7 +11,7 @@ from boltwatch.service.config.schema import sqlite_url
 from boltwatch.service.errors import ConflictError
 from boltwatch.service.store.database import Database, count_other_sessions
 from boltwatch.service.store.rig_state import stored_rigs
-from boltwatch.service.store.tables import baselines, metadata, recordings
+from boltwatch.service.store.tables import baselines, campaign_records, metadata, recordings
 
 _ROWS_AT_ONCE = 2000
 _LEAVING_S = 2
@@ -57,7 +57,7 @@ def check_vacant(connection: Connection, *, replace: bool) -> None:
 def _copy_rows(source: Database, target: Connection) -> None:
     with _frozen(source) as connection:
         for table in metadata.sorted_tables:
-            at_once = 1 if table in (recordings, baselines) else _ROWS_AT_ONCE
+            at_once = 1 if table in (recordings, campaign_records, baselines) else _ROWS_AT_ONCE
             query = select(table).order_by(*table.primary_key).execution_options(yield_per=at_once)
             with connection.execute(query) as rows:
                 for batch in rows.mappings().partitions():

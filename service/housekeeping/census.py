@@ -11,7 +11,7 @@ from boltwatch.service.housekeeping.kinds import Kind, list_kinds, unneeded_take
 from boltwatch.service.store import tables
 
 _SAMPLED_ROWS = 1000
-_WEIGHED_WHOLE = (tables.recordings, tables.baselines, tables.rollups)
+_WEIGHED_WHOLE = (tables.recordings, tables.campaign_records, tables.baselines, tables.rollups)
 _ROW_HEADER_BYTES = 32
 _INDEX_ENTRY_BYTES = 40
 _OVERFLOW_RATIO = 1.04

@@ -95,6 +95,7 @@ def list_kinds(unneeded_take_ids: list[int]) -> list[Kind]:
         Kind("dropped_segments", "names of dropped segments", 0.01, tables.dropped_segments),
         Kind("hour_trends", "hourly trends", None, trends, trends.c.width_s == HOUR_S),
         Kind("takes", "raw records of takes", None, raw, (kept_for == "take") & ~is_unneeded),
+        Kind("campaigns", "records of campaigns", None, tables.campaign_records),
         Kind("baselines", "baselines", None, tables.baselines),
         Kind("undelivered", "undelivered messages", None, outbox, IS_UNSETTLED),
     ]

@@ -36,7 +36,7 @@ def make_plan(stocks: Sequence[Stock], space: Space, was_alarmed: bool) -> Plan:
         return Plan(cuts)
     trouble = (
         f"The storage budget of {space.budget_bytes / GB:.3g} GB cannot be met: takes, baselines, "
-        f"hourly trends and undelivered messages are never dropped, and take "
+        f"campaigns, hourly trends and undelivered messages are never dropped, and take "
         f"{(used - droppable) / GB:.2g} GB."
     )
     return Plan(cuts, trouble)

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from boltwatch.acquisition.worker.messages import Orders, WorkerReport
+from boltwatch.acquisition.worker.on_demand import OrderedTest
 from boltwatch.models.averaging import LastingEvidence
 from boltwatch.models.evidence import Evidence, FarOff
 from boltwatch.records.thermometers import ThermometerHistory
@@ -48,11 +49,38 @@ class Maintenance(Stored):
     note: str | None = None
 
 
+class OpenCampaign(BaseModel):
+    """How far the campaign that has the rig has come."""
+
+    id: int
+    name: str
+    step: int = 0
+    kept: int = 0
+    """Records of this step."""
+    rejected: int = 0
+    """Records of this step, since it was last ordered."""
+    rejection: str | None = None
+    seen: list[str] = []
+    """The segments that came under the present order, which may each come again."""
+    set_up_for: int | None = None
+    """The step for which a person last said that the joint was ready."""
+    pause: str | None = None
+    """Why it stands still, unless that is for the next work on the joint."""
+    moved_at: datetime
+    """When it last went on."""
+    due_s: float | None = None
+    """How long after that the next record is expected; None if that is up to a person."""
+    planned_s: float = 0.0
+    taken_s: float = 0.0
+    """What the records so far were expected to take, and what they took."""
+
+
 class ShakerState(BaseModel):
     """What the worker has been told, and what it last said."""
 
     revision: int = 1
     run: bool = False
+    test: OrderedTest | None = None
     changed_at: datetime | None = None
     hardware: str | None = None
     """The real device that these orders are for. A start does not carry over to another."""
@@ -71,7 +99,9 @@ class ShakerState(BaseModel):
         return report is not None and report.revision >= self.revision
 
     def orders(self) -> Orders:
-        return Orders(revision=self.revision, run=self.run, reset_abort_id=self.reset_abort_id)
+        return Orders(
+            revision=self.revision, run=self.run, reset_abort_id=self.reset_abort_id, test=self.test
+        )
 
 
 class RigState(BaseModel):
@@ -113,6 +143,7 @@ class RigState(BaseModel):
     position: Position | None = None
     latest_result_id: int | None = None
     collecting_take: int | None = None
+    campaign: OpenCampaign | None = None
     training_error: str | None = None
     held_back: str | None = None
     recordings_owed: int = 0

@@ -199,6 +199,32 @@ recordings = Table(
     sqlite_autoincrement=True,
 )
 
+campaigns = Table(
+    "campaigns",
+    metadata,
+    _id(),
+    _rig_id(),
+    Column("name", Text, nullable=False),
+    Column("created_at", UtcTime, nullable=False),
+    Column("created_by", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("plan", Text, nullable=False),
+    Column("records", Integer, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+campaign_records = Table(
+    "campaign_records",
+    metadata,
+    _id(),
+    Column("campaign", BigInteger, ForeignKey("campaigns.id"), nullable=False),
+    Column("step", Integer, nullable=False),
+    Column("time", UtcTime, nullable=False),
+    Column("record", LargeBinary, nullable=False),
+    Index("campaign_records_by_campaign", "campaign", "id"),
+    sqlite_autoincrement=True,
+)
+
 jobs = Table(
     "jobs",
     metadata,

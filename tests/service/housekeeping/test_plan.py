@@ -26,7 +26,8 @@ def test_every_table_is_bounded_unless_only_people_add_to_it():
     kinds = list_kinds([])
     assert sum(kind.share or 0 for kind in kinds) == pytest.approx(1)
     unbounded = set(metadata.tables) - {kind.table.name for kind in kinds if kind.share}
-    assert unbounded == {"rigs", "spectra", "baselines", "takes", "tokens"}
+    of_campaigns = {"campaigns", "campaign_records"}
+    assert unbounded == {"rigs", "spectra", "baselines", "takes", "tokens"} | of_campaigns
 
 
 def test_on_a_disk_that_others_fill_the_store_stops_growing_but_is_not_squeezed():

@@ -13,6 +13,7 @@ def upgrade() -> None:
     _set_simulators_apart()
     _cancel_trainings_on_discarded_takes()
     _sort_takes()
+    _add_campaigns()
     op.add_column("alarms", sa.Column("shelved_at", sa.BigInteger()))
     op.add_column("recordings", sa.Column("speed_rpm", sa.Double()))
     readings = sa.Column("thermometers_c", sa.JSON(), nullable=False, server_default="{}")
@@ -37,6 +38,32 @@ def upgrade() -> None:
         "deliveries",
         ["status", "target", "attempts", "recipient", "rig", "alarm_kind"],
     )
+
+
+def _add_campaigns() -> None:
+    number = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+    op.create_table(
+        "campaigns",
+        sa.Column("id", number, primary_key=True),
+        sa.Column("rig_id", sa.BigInteger(), sa.ForeignKey("rigs.id"), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("plan", sa.Text(), nullable=False),
+        sa.Column("records", sa.Integer(), nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "campaign_records",
+        sa.Column("id", number, primary_key=True),
+        sa.Column("campaign", sa.BigInteger(), sa.ForeignKey("campaigns.id"), nullable=False),
+        sa.Column("step", sa.Integer(), nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.Column("record", sa.LargeBinary(), nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("campaign_records_by_campaign", "campaign_records", ["campaign", "id"])
 
 
 def _set_simulators_apart() -> None:
