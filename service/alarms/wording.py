@@ -61,6 +61,7 @@ _SUBJECTS = {
     "baseline": "the baseline cannot be used",
     "disk": "storage is running short",
     "delivery": "messages are not getting through",
+    "bridge": "the control system is not being told",
 }
 _CALLS_TO_ACT = ("alarm.raised", "alarm.escalated", "alarm.released")
 

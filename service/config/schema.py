@@ -21,6 +21,7 @@ from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.models.registry import DetectorName
 from boltwatch.models.settings import TrainingSettings
 from boltwatch.service.config.asset import Asset
+from boltwatch.service.config.bridges import MqttSettings, OpcUaSettings
 from boltwatch.service.config.targets import TargetSettings
 from boltwatch.service.errors import RefusalError, describe_invalid
 
@@ -140,6 +141,8 @@ class Config(StoreLocation):
     server: ServerSettings = ServerSettings()
     storage: StorageSettings = StorageSettings()
     remote: RemoteSettings | None = None
+    mqtt: MqttSettings | None = None
+    opcua: OpcUaSettings | None = None
     targets: tuple[TargetSettings, ...] = ()
     rigs: tuple[RigSettings, ...] = Field(min_length=1, max_length=5000)
 

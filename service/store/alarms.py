@@ -23,6 +23,7 @@ Kind = Literal[
     "baseline",
     "disk",
     "delivery",
+    "bridge",
 ]
 Priority = Literal["low", "medium", "high", "critical"]
 Hold = Literal["shelved", "suppressed", "out_of_service"]
@@ -45,6 +46,7 @@ _ADVICE: dict[Kind, str] = {
     "baseline": "Activate another baseline, restore a backup, or commission the tight joint.",
     "disk": "Free disk space or raise the storage budget.",
     "delivery": "Read the delivery log, and mend the target or its address.",
+    "bridge": "Check the broker, the network and the settings. The rigs are still watched.",
 }
 _CANTILEVER_ADVICE = "Inspect the beam for a crack, and check its clamp. Record any work done."
 

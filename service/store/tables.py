@@ -309,6 +309,17 @@ deliveries = Table(
     sqlite_autoincrement=True,
 )
 
+identity = Table("identity", metadata, Column("key", Text, primary_key=True))
+
+bridge_troubles = Table(
+    "bridge_troubles",
+    metadata,
+    Column("replica", Text, primary_key=True),
+    Column("bridge", Text, primary_key=True),
+    Column("message", Prose, nullable=False),
+    Column("renewed_at", UtcTime, nullable=False),
+)
+
 tokens = Table(
     "tokens",
     metadata,

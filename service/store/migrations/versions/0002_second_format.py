@@ -14,6 +14,7 @@ def upgrade() -> None:
     _cancel_trainings_on_discarded_takes()
     _sort_takes()
     _add_campaigns()
+    _add_bridges()
     op.add_column("alarms", sa.Column("shelved_at", sa.BigInteger()))
     op.add_column("recordings", sa.Column("speed_rpm", sa.Double()))
     readings = sa.Column("thermometers_c", sa.JSON(), nullable=False, server_default="{}")
@@ -64,6 +65,17 @@ def _add_campaigns() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("campaign_records_by_campaign", "campaign_records", ["campaign", "id"])
+
+
+def _add_bridges() -> None:
+    op.create_table("identity", sa.Column("key", sa.Text(), primary_key=True))
+    op.create_table(
+        "bridge_troubles",
+        sa.Column("replica", sa.Text(), primary_key=True),
+        sa.Column("bridge", sa.Text(), primary_key=True),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("renewed_at", sa.BigInteger(), nullable=False),
+    )
 
 
 def _set_simulators_apart() -> None:
