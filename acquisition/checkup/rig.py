@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 from boltwatch.acquisition.backends.emulator.process import EmulatorProcess
 from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
@@ -17,10 +18,11 @@ from boltwatch.acquisition.checkup.findings import (
     check_thermometers,
     gentle,
 )
-from boltwatch.acquisition.device import Device, DeviceError
+from boltwatch.acquisition.device import Device, DeviceError, InputStream
 from boltwatch.acquisition.drive.limits import FULL_SCALE_V, AbortError, PeakGuard
 from boltwatch.acquisition.drive.regulator import Regulator
 from boltwatch.acquisition.programmes.settings import Excitation
+from boltwatch.acquisition.worker.inputs import chosen_input
 from boltwatch.acquisition.worker.session import open_session
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.acquisition.worker.station import build_station
@@ -77,6 +79,8 @@ def _check_set_up(device: Device, settings: AcquisitionSettings) -> Iterator[Fin
     else:
         advice = f"not the {asked_hz:g} asked for. Records carry the true rate: set sample_rate_hz"
         yield Finding("input", f"{text}, {advice} to it.", "warning")
+    if settings.waits_for_hits or settings.hammer:
+        yield _describe_hammer(sensors, settings)
     if not settings.shakes:
         return
     peak_v = settings.limits.largest_v
@@ -84,17 +88,28 @@ def _check_set_up(device: Device, settings: AcquisitionSettings) -> Iterator[Fin
         text = f"{output.sample_rate_hz:g} S/s within {peak_v:g} V; 0 V was written"
     yield Finding("output", text)
     try:
-        PeakGuard(settings.limits, sensors.channels)
+        PeakGuard(settings.limits, chosen_input(sensors, settings).channels)
     except BadInputError as error:
         yield Finding("limits", str(error), "problem")
+
+
+def _describe_hammer(sensors: InputStream, settings: AcquisitionSettings) -> Finding:
+    if not settings.hammer:
+        first = chosen_input(sensors, settings).channels[0].name
+        return Finding("hits", f"no hammer is wired in, so {first} triggers, and gives no FRF")
+    hammer = next(each for each in sensors.channels if each.name == settings.hammer)
+    return Finding("hits", f"{hammer.name} triggers, and overloads at {hammer.full_scale:.3g} N")
 
 
 def _check_signals(
     device: Device, settings: AcquisitionSettings, may_shake: bool, is_cancelled: Callable[[], bool]
 ) -> Iterator[Finding]:
     listening = settings.model_copy(update={"excitation": Excitation(kind="listen")})
-    at_rest, _ = _record(device, listening, _AT_REST_S, is_cancelled)
+    at_rest, _ = _record(device, listening, _AT_REST_S, is_cancelled, with_hammer=True)
     findings = list(check_at_rest(at_rest))
+    rows = [row for row, each in enumerate(at_rest.channels) if each.name != settings.hammer]
+    channels = tuple(at_rest.channels[row] for row in rows)
+    at_rest = replace(at_rest, channels=channels, samples=at_rest.samples[rows])
     if settings.shakes:
         try:
             ambient = float(at_rest.samples[0].std())
@@ -104,7 +119,12 @@ def _check_signals(
     yield from findings
 
     if not settings.shakes:
-        yield Finding("shake", "none, since this rig only listens")
+        yield Finding(
+            "shake",
+            "none, since this rig drives no shaker"
+            if settings.waits_for_hits
+            else "none, since this rig only listens",
+        )
     elif not may_shake:
         yield Finding("shake", "not tried; --shake tests the amplifier and the shaker, gently")
     elif any(finding.severity == "problem" for finding in findings):
@@ -137,10 +157,13 @@ def _record(
     settings: AcquisitionSettings,
     duration_s: float,
     is_cancelled: Callable[[], bool],
+    *,
+    with_hammer: bool = False,
 ) -> tuple[TimeRecord, float]:
     """Return one settled record, and the RMS voltage that drove it."""
     record = None
-    with open_session(device, settings.model_copy(update={"segment_s": duration_s})) as session:
+    settings = settings.model_copy(update={"segment_s": duration_s})
+    with open_session(device, settings, reads_all=with_hammer) as session:
         while record is None and not is_cancelled():
             record = session.advance()
         drive_rms_v = session.drive_rms_v or 0.0

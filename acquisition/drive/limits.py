@@ -45,7 +45,7 @@ class Limits(Settings):
     drive_peak_v: Annotated[_Peak, Field(le=FULL_SCALE_V)] | None = None
     """No sample beyond this reaches the amplifier."""
     reference_peak: _Peak | None = None
-    """The reference aborts the run beyond this, in its SI unit (m/s2)."""
+    """The reference aborts the run beyond this, in its SI unit (m/s2, or N for a load cell)."""
     response_peak: _Peak | dict[str, _Peak] | None = None
     """Likewise for the responses: one value for all, or one for each by name."""
 

@@ -3,9 +3,13 @@
 from collections.abc import Iterator
 from typing import Literal, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from boltwatch.acquisition.drive.controller import Shaper
 from boltwatch.acquisition.drive.player import Signal
-from boltwatch.records.record import Record
+from boltwatch.acquisition.programmes.hit_count import Hits
+from boltwatch.records.record import Channel, Record
 
 Steps = Iterator[Record | None]
 """One item for each block that is read, so that a stop never waits: the record that it ends."""
@@ -20,6 +24,18 @@ class Stage(Protocol):
     def take_segment(self) -> Steps: ...
 
     def rest(self, duration_s: float) -> Steps: ...
+
+    @property
+    def channels(self) -> tuple[Channel, ...]: ...
+
+    @property
+    def sample_rate_hz(self) -> float: ...
+
+    def read_block(self) -> NDArray[np.float32]:
+        """The next block, under the limits: shape (channels, samples)."""
+
+    def await_hits(self, hits: Hits) -> None:
+        """Tell the person with the hammer how the test stands."""
 
 
 class Drive(Protocol):

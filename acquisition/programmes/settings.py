@@ -10,6 +10,7 @@ from boltwatch.acquisition.settings import Settings
 DEFAULT_BAND_HZ = (10.0, 2000.0)
 MOST_STEPS = 2000
 """In one pass of a stepped sine."""
+MOST_HITS = 100
 _LOWEST_HZ = 0.1
 _PASS_KINDS = ("stepped_sine", "sweep")
 _KINDS_THAT_TAKE = {
@@ -17,14 +18,17 @@ _KINDS_THAT_TAKE = {
     "steps_per_octave": ("stepped_sine",),
     "octaves_per_minute": ("sweep",),
     "direction": _PASS_KINDS,
+    "hits": ("impact",),
+    "trigger_level": ("impact",),
+    "pre_trigger_s": ("impact",),
 }
 
 
 class Excitation(Settings):
     """What the shaker plays, and when."""
 
-    kind: Literal["noise", "sine", "stepped_sine", "sweep", "listen"] = "noise"
-    """Band-limited noise, a sine that is fixed, stepped or swept, or no drive at all."""
+    kind: Literal["noise", "sine", "stepped_sine", "sweep", "impact", "listen"] = "noise"
+    """Band-limited noise, a sine that is fixed, stepped or swept, hits, or no drive at all."""
     levels_rms: tuple[PositiveFloat, ...] = Field((4.0,), min_length=1, max_length=32)
     """The RMS to hold at the reference, in its SI unit (m/s2). Several are taken in turn."""
     segments_per_level: int = Field(12, ge=1, le=1_000_000)
@@ -50,6 +54,12 @@ class Excitation(Settings):
     """The fastest that a sweep goes. It slows down by itself around each peak."""
     direction: Literal["up", "down", "both"] = "up"
     """Of steps or a sweep. With "both", passes go up and down in turn."""
+    hits: int = Field(5, ge=1, le=MOST_HITS)
+    """How many accepted hits make one impact test. Each is a segment."""
+    trigger_level: PositiveFloat | None = None
+    """What starts a hit's record, in the hammer's unit (N). Unset, it follows the noise."""
+    pre_trigger_s: PositiveFloat | None = None
+    """How much of a hit's record comes before the blow. Unset, it is 2 % of `segment_s`."""
     ramp_s: float = Field(1.0, ge=0.1, le=10)
     """How long each change of level takes, the start and the stop included."""
 
@@ -96,6 +106,8 @@ class Excitation(Settings):
     def _check_kind(self) -> Self:
         if (self.kind == "sine") != (self.frequency_hz is not None):
             raise ValueError('kind = "sine" needs frequency_hz, and no other kind takes it')
+        if self.kind == "impact" and (self.band_hz or self.rest_s or self.levels_rms[1:]):
+            raise ValueError("an impact test takes no band_hz, rest_s or levels_rms")
         if self.band_hz is not None:
             low_hz, high_hz = self.band_hz
             if self.kind == "sine":

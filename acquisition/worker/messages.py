@@ -4,11 +4,20 @@ from typing import Literal, Protocol
 
 from pydantic import BaseModel, Field
 
+from boltwatch.acquisition.programmes.hit_count import Hits
 from boltwatch.acquisition.worker.on_demand import OrderedTest
 from boltwatch.records.record import Gap, Segment
 
 Phase = Literal[
-    "stopped", "starting", "running", "resting", "stopping", "recovering", "unsupervised", "aborted"
+    "stopped",
+    "starting",
+    "running",
+    "resting",
+    "waiting",
+    "stopping",
+    "recovering",
+    "unsupervised",
+    "aborted",
 ]
 
 
@@ -20,14 +29,16 @@ class WorkerReport(BaseModel, frozen=True, allow_inf_nan=False, use_attribute_do
     revision: int = Field(0, ge=0, lt=2**31)
     """That of the last orders received."""
     phase: Phase
-    """`resting` is between bursts; `recovering` is after a device error. `unsupervised` means
-    that it ramped down for want of orders, and waits for a higher revision. `aborted` is latched.
+    """`resting` is between bursts, `waiting` is for hits, and `recovering` is after a device
+    error. `unsupervised` means that it ramped down for want of orders, and waits for a higher
+    revision. `aborted` is latched.
     """
     reason: str | None = Field(None, max_length=2000)
     abort_id: str | None = Field(None, max_length=64)
     """Names the latched abort, so that a reset cannot release a later one."""
     drive_rms_v: float | None = None
     reference_rms: float | None = None
+    hits: Hits | None = None
     spooled_segments: int = Field(0, ge=0)
     shakes_hardware: bool = False
     """By the worker's own configuration, which may differ from the service's."""

@@ -40,6 +40,10 @@ class OrderedTest(BaseModel, frozen=True, use_attribute_docstrings=True):
             raise BadInputError(": ".join(parts)) from error
         if settings.shakes and not rig.shakes:
             raise BadInputError("the rig's own excitation drives no shaker, so no test may")
+        if settings.hammer != rig.hammer:
+            raise BadInputError(
+                'nothing can hit this simulated rig: set design.hammer = "automatic"'
+            )
         return settings
 
 

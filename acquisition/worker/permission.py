@@ -38,6 +38,7 @@ class Permission:
         self._orders = Orders(revision=0, run=False)
         self._stopped_revision = 0
         self._has_lapsed = self._is_interrupted = False
+        self._hands_on_revision: int | None = None
         self._renewed_s = clock()
         self._allowance_s = _LONGEST_SET_UP_S
 
@@ -48,6 +49,9 @@ class Permission:
         lapses = self._lapses or (self._lapses_in_tests and self._orders.test is not None)
         if lapses and self._clock() - self._renewed_s > self._allowance_s:
             self._has_lapsed = True
+        is_struck = (test := self._orders.test) is not None and test.excitation.kind == "impact"
+        if self._lapses_in_tests and self._hands_on_revision == self._orders.revision:
+            self._has_lapsed |= not is_struck
         # A replica that has not heard of a stop goes on giving the orders from before it.
         return self._has_lapsed or self._orders.revision <= self._stopped_revision
 
@@ -64,6 +68,10 @@ class Permission:
         if not self.has_ended and (is_shaking_or_resting or not self._is_interrupted):
             self._is_interrupted = False
             self._renewed_s, self._allowance_s = self._clock(), LONGEST_STILLNESS_S
+
+    def note_hands_on(self) -> None:
+        """Someone has been asked to hit the rig, so only a new start may move its shaker."""
+        self._hands_on_revision = self._orders.revision
 
     def note_interruption(self) -> None:
         # Drive that is ordered now reaches the shaker only behind the queue.

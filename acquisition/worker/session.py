@@ -22,10 +22,12 @@ from boltwatch.acquisition.drive.controller import Controller
 from boltwatch.acquisition.drive.limits import LostFeedbackError, PeakGuard
 from boltwatch.acquisition.drive.player import Player
 from boltwatch.acquisition.drive.watchdog import FeedbackAge, Watchdog
+from boltwatch.acquisition.programmes.hit_count import Hits
 from boltwatch.acquisition.programmes.interface import Drive, Programme, Steps
+from boltwatch.acquisition.worker.inputs import chosen_input
 from boltwatch.acquisition.worker.messages import Phase
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
-from boltwatch.records.record import Record, TimeRecord
+from boltwatch.records.record import Channel, Record, TimeRecord
 
 _INPUT_BUFFER_S = 10.0
 """Real time for which the reads may stall while the drive is silent."""
@@ -49,6 +51,7 @@ class Session:
         self._played = programme.drive.kind if programme.drive else None
         self.record_s = 0.0
         """How much signal the latest record stands for."""
+        self.hits: Hits | None = None
         self._sensors = sensors
         self._controller = controller
         self._watchdog = watchdog
@@ -73,6 +76,14 @@ class Session:
     @property
     def usual_gain(self) -> float | None:
         return self._controller.usual_gain if self._controller else None
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return self._channels
+
+    @property
+    def sample_rate_hz(self) -> float:
+        return self._sensors.sample_rate_hz
 
     def advance(self) -> Record | None:
         """Read one block, and return the segment that it completes, if it does."""
@@ -119,6 +130,13 @@ class Session:
             self._controller.aim(None)
         yield from self._discard(duration_s)
 
+    def read_block(self) -> NDArray[np.float32]:
+        return self._read(self._block_samples)
+
+    def await_hits(self, hits: Hits) -> None:
+        self.phase, self.hits = "waiting", hits
+        self.record_s = self._segment_samples / self.sample_rate_hz
+
     def _discard(self, duration_s: float) -> Steps:
         for _ in range(0, round(duration_s * self._sensors.sample_rate_hz), self._block_samples):
             self._read(self._block_samples)
@@ -143,12 +161,17 @@ class Session:
 
 @contextmanager
 def open_session(
-    device: Device, settings: AcquisitionSettings, usual_gain: float | None = None
+    device: Device,
+    settings: AcquisitionSettings,
+    usual_gain: float | None = None,
+    *,
+    reads_all: bool = False,
 ) -> Iterator[Session]:
     """Start the streams of a connected device. Leaving cuts a drive that has not ramped down."""
     programme = settings.programme
     sensors = device.open_input(settings.sample_rate_hz, _INPUT_BUFFER_S * settings.speed)
     with closing(sensors), ExitStack() as stack:
+        sensors = sensors if reads_all else chosen_input(sensors, settings)
         controller = watchdog = None
         if drive := programme.drive:
             driving = _driving(device, sensors, settings, drive, usual_gain)

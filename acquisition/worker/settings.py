@@ -7,7 +7,9 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from boltwatch.acquisition.backends.ni.sensors import LOWEST_DRIVE_HZ, coupling_gain
 from boltwatch.acquisition.backends.ni.settings import NiSettings
 from boltwatch.acquisition.backends.settings import DeviceSettings, SimulatedSettings, Simulation
+from boltwatch.acquisition.backends.simulator.state import HAMMER
 from boltwatch.acquisition.drive.limits import Limits
+from boltwatch.acquisition.programmes.impact import ImpactTest
 from boltwatch.acquisition.programmes.interface import Programme
 from boltwatch.acquisition.programmes.schedule import choose_programme
 from boltwatch.acquisition.programmes.settings import Excitation
@@ -52,10 +54,30 @@ class AcquisitionSettings(Settings):
 
     @property
     def shakes(self) -> bool:
-        return self.excitation.kind != "listen" and self.device.kind != "replay"
+        return self.excitation.kind not in ("listen", "impact") and self.device.kind != "replay"
+
+    @property
+    def waits_for_hits(self) -> bool:
+        return self.excitation.kind == "impact" and self.device.kind != "replay"
+
+    @property
+    def has_shaker(self) -> bool:
+        """Whether the first sensor is a shaker's reference, whatever test is run."""
+        if isinstance(self.device, Simulation):
+            return self.device.design.has_shaker
+        return isinstance(self.device, NiSettings) and self.device.output_channel is not None
+
+    @property
+    def hammer(self) -> str | None:
+        """The name of the hammer's channel, if there is one."""
+        if isinstance(self.device, Simulation):
+            return None if self.device.design.hammer == "none" else HAMMER
+        return self.device.hammer if isinstance(self.device, NiSettings) else None
 
     @property
     def programme(self) -> Programme:
+        if self.waits_for_hits:
+            return ImpactTest(self.excitation, self.segment_s)
         return choose_programme(self.excitation, shakes=self.shakes)
 
     @property
@@ -137,10 +159,15 @@ class AcquisitionSettings(Settings):
         listens = "excitation" in info.data and info.data["excitation"].kind == "listen"
         if not isinstance(device, Simulation):
             return device
+        if "excitation" in info.data and info.data["excitation"].kind == "impact":
+            if "hammer" in device.design.model_fields_set:
+                return device
+            design = device.design.model_copy(update={"hammer": "automatic"})
+            return device.model_copy(update={"design": design})
         if not device.design.has_shaker and "excitation" in info.data and not listens:
             raise ValueError(
                 f'a rig with design.forcing = "{device.design.forcing}" has no shaker: '
-                'set excitation.kind = "listen"'
+                'set excitation.kind = "listen" or "impact"'
             )
         if listens and device.design.has_shaker and device.design.ambient_rms is None:
             design = device.design.model_copy(update={"ambient_rms": _LISTENING_AMBIENT_RMS})
@@ -171,6 +198,16 @@ class AcquisitionSettings(Settings):
         return self
 
     @model_validator(mode="after")
+    def _check_impacts(self) -> Self:
+        if not self.waits_for_hits:
+            return self
+        if self.is_simulated and not self.hammer:
+            raise ValueError('nothing can hit this simulated rig: set design.hammer = "automatic"')
+        if (self.excitation.pre_trigger_s or 0) > self.segment_s / 4:
+            raise ValueError("excitation.pre_trigger_s may be a quarter of segment_s at most")
+        return self
+
+    @model_validator(mode="after")
     def _check_replay(self) -> Self:
         if self.device.kind == "replay" and self.excitation.rest_s:
             raise ValueError("a replay plays without a pause: leave out excitation.rest_s")
@@ -184,6 +221,12 @@ class AcquisitionSettings(Settings):
             raise ValueError('set device.output_channel, or excitation.kind = "listen"')
         if missing := [f"limits.{name}" for name, limit in self.limits if limit is None]:
             raise ValueError(f"a real shaker needs its limits: set {', '.join(missing)}")
+        is_force = self.device.reference.kind == "force"
+        if is_force and "levels_rms" not in self.excitation.model_fields_set:
+            raise ValueError(
+                f"the reference {self.device.reference.name!r} measures force, so the default "
+                "level does not suit it: set excitation.levels_rms, in N like limits.reference_peak"
+            )
         if (lowest_hz := drive.band_hz[0]) < LOWEST_DRIVE_HZ:
             raise ValueError(
                 f"the excitation reaches down to {lowest_hz:g} Hz, where the input's AC coupling "

@@ -47,7 +47,8 @@ class SimulatorFollower:
         station.read_conditions = self._read_conditions
 
     def check_in(self, report: WorkerReport) -> Orders:
-        if report.phase == "running" and report.revision > 1 and self._is_work_going_on:
+        is_measuring = report.phase in ("running", "waiting")
+        if is_measuring and report.revision > 1 and self._is_work_going_on:
             report = report.model_copy(update={"revision": report.revision - 1})
         orders = self._link.check_in(report)
         if orders != self._orders or (self._followed.done() and self._followed.exception()):

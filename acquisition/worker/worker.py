@@ -191,9 +191,14 @@ class Worker:
             if self._settings.time_can_wait:
                 self._spool.wait_for_fewer(_SIMULATED_BACKLOG, self._settings.block_s)
             if record := session.advance():
+                if session.hits and session.hits.accepted == 1:  # A test's hits are one stream.
+                    stream, sequences = new_stream(self._test), count()
                 self._keep(record, session.record_s, stream, next(sequences))
-            elif session.phase == "resting":
+            elif session.phase in ("resting", "waiting"):
                 self._gaps.cover(datetime.now(UTC), datetime.now(UTC))
+            if session.phase == "waiting":
+                self._trouble = None  # No segment may come to show that the device works again.
+                self._permission.note_hands_on()
             is_on_schedule = bool(session.drive_rms_v) or session.phase == "resting"
             self._permission.note_progress(is_shaking_or_resting=is_on_schedule)
             self._gains.note(session.usual_gain)
@@ -260,6 +265,7 @@ class Worker:
             abort_id=abort.id if abort else None,
             drive_rms_v=session.drive_rms_v if session else None,
             reference_rms=session.reference_rms if session else None,
+            hits=session.hits if session else None,
             spooled_segments=len(self._spool),
             shakes_hardware=self._shakes_hardware,
             has_finished=self._ending is not None,

@@ -70,6 +70,15 @@ class Alarm(Reply):
     __str__ = __repr__
 
 
+class Hits(Reply):
+    """An impact test: `accepted` of `wanted`, the last `rejection`, and all that as `text`."""
+
+    accepted: int
+    wanted: int
+    rejection: str | None = None
+    text: str
+
+
 class Acquisition(Reply):
     """Whether a rig has been told to `run`, whether that is still `pending`, and its `phase`."""
 
@@ -78,8 +87,11 @@ class Acquisition(Reply):
     pending: bool
     phase: str | None = None
     reason: str | None = None
+    hits: Hits | None = None
 
     def __str__(self) -> str:
+        if self.hits:
+            return f"{self.rig} is {self.hits.text}"
         return f"{self.rig} is {self.phase}" + (f": {self.reason}" if self.reason else "")
 
     def __repr__(self) -> str:

@@ -50,6 +50,8 @@ def _facts(health: "Health") -> Iterator[tuple[str, str]]:
         if torque := latest.torque:
             interval = f"{torque.low_nm:.3g} to {torque.high_nm:.3g}"
             yield "Torque", f"{torque.estimate_nm:.3g} N m (95 %: {interval})"
+    if health.acquisition and (hits := health.acquisition.hits):
+        yield "Hammer", hits.text
     for alarm in health.alarms:
         yield f"Alarm {alarm.id}", _describe(alarm)
     if take := health.take:

@@ -67,7 +67,7 @@ class AlarmSettings(Settings):
     torque_limit_nm: float | None = Field(default=None, gt=0)
     """Forecasts count down to this torque, and a joint that may be below it is critical."""
     stale_after_s: float | None = Field(default=None, gt=0, le=1e8)
-    """How old data may be. By default, three segments' time; 300 s for uploads."""
+    """How old data may be. By default, three segments' time; 300 s for uploads and hits."""
     upload_interval_s: float = Field(default=2.5, gt=0, le=1e8)
     """The usual time between uploads, for a rig without `acquisition`."""
 
@@ -108,6 +108,8 @@ class RigSettings(Settings, Asset):
     def stale_after_s(self) -> float:
         if self.alarms.stale_after_s:
             return self.alarms.stale_after_s
+        if self.acquisition and self.acquisition.waits_for_hits:
+            return max(3 * self.acquisition.longest_silence_s, _UPLOAD_STALE_AFTER_S)
         if self.acquisition:
             return max(3 * self.acquisition.longest_silence_s, 5.0)
         return max(3 * self.alarms.upload_interval_s, _UPLOAD_STALE_AFTER_S)

@@ -1,11 +1,13 @@
 """Fills the take that is open with the segments that belong in it, and ends it."""
 
+from datetime import timedelta
 from math import ceil, log
 
 from boltwatch.records.record import Segment
 from boltwatch.service.config.schema import RigSettings
 from boltwatch.service.errors import ConflictError
 from boltwatch.service.rigs.examination import Examination
+from boltwatch.service.rigs.hits import live_hit
 from boltwatch.service.rigs.rig import RigEdit
 from boltwatch.service.rigs.takes import (
     cancel_trainings,
@@ -53,7 +55,7 @@ def collect(edit: RigEdit, segment: Segment, examination: Examination, is_late: 
     if take_id is None or not examination.is_sound:
         return False
     take = read_take(edit.connection, rig.id, take_id)
-    if rig.settings.acquisition and (is_late or not _is_described_by(edit, take)):
+    if rig.settings.acquisition and (is_late or not _is_described_by(edit, take, segment)):
         return False
     assessment, tally = examination.assessment, take.tally
     if assessment and not examination.baseline_fault and _is_baseline_a_judge(edit, take):
@@ -118,16 +120,19 @@ def _is_baseline_a_judge(edit: RigEdit, take: Take) -> bool:
     return training is None or training.keep_takes
 
 
-def _is_described_by(edit: RigEdit, take: Take) -> bool:
+def _is_described_by(edit: RigEdit, take: Take, segment: Segment) -> bool:
     """Whether the live segment now arriving began after the operator gave their word.
 
     It began no earlier than the one before it ended. The worker must have its orders, too.
     """
     previous, shaker = edit.state.position, edit.state.shaker
-    if previous is None or not shaker.is_heard_by(shaker.report):
+    began_at = previous.time if previous else None
+    if (hit := live_hit(edit.rig, segment)) and (acquisition := edit.rig.settings.acquisition):
+        began_at = segment.time - timedelta(seconds=hit.duration_s / acquisition.speed)
+    if began_at is None or not shaker.is_heard_by(shaker.report):
         return False
     since = max(take.created_at, shaker.confirmed_at or take.created_at)
-    return previous.time >= since or since > edit.now  # Or the clock was set back.
+    return began_at >= since or since > edit.now  # Or the clock was set back.
 
 
 def _levels_played(settings: RigSettings) -> list[float]:

@@ -16,6 +16,7 @@ from boltwatch.models.signal.spectra import estimate_response
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.inference import infer_excitation
 from boltwatch.records.record import Conditions, FrequencyRecord, Record, Segment, TimeRecord
+from boltwatch.service.rigs.hits import average_so_far, live_hit
 from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.store.database import StoreUnavailableError
 from boltwatch.service.store.rig_state import RigState
@@ -49,7 +50,10 @@ class Examination:
 def examine(rig: Rig, state: RigState, segment: Segment) -> Examination:
     """Raises only if the store fails: a worker would send the segment again for ever."""
     try:
-        return _examine(rig, state, segment)
+        examination = _examine(rig, state, segment)
+        if examination.is_sound and (hit := live_hit(rig, segment)):
+            return replace(examination, spectrum=average_so_far(rig, segment, hit))
+        return examination
     except StoreUnavailableError:
         raise
     except Exception as error:

@@ -102,12 +102,16 @@ def _judge(rig: Rig, state: RigState, health: Health, now: datetime) -> tuple[He
             return "warning", f"Evidence of a change is mounting. {describe_change(latest)}"
         why = _why_no_evidence(state, latest) or ""
         return "warning", f"Some recent segments differed from the baseline. {why}".strip()
+    if latest.verdict == "healthy" and not rig.is_fresh(latest.time, now):  # It waits for hits.
+        when = f"{latest.time:%Y-%m-%d %H:%M:%S} UTC"
+        return "idle", f"Nothing has been measured since {when}, when the joint looked tight."
     if latest.verdict == "idle":
         return "idle", _describe_idleness(latest)
     if latest.verdict == "changed":
         # The next segment settles it, but that of a burst or an upload may be days away.
         acquisition = rig.settings.acquisition
         is_next_soon = acquisition is not None and acquisition.longest_silence_s <= _SOON_S
+        is_next_soon &= not (health.acquisition and health.acquisition.hits)
         reason = f"One segment differs, too little for an alarm. {describe_change(latest)}"
         return "healthy" if is_next_soon else "warning", reason
     if conditions := active.get("conditions"):

@@ -8,12 +8,13 @@ from boltwatch.service.errors import ConflictError
 from boltwatch.service.rigs.alarm_rules import update_alarms
 from boltwatch.service.rigs.collecting import collect
 from boltwatch.service.rigs.examination import Examination, conditions_of, examine
+from boltwatch.service.rigs.hits import live_hit
 from boltwatch.service.rigs.novelty import is_behind, is_copy, may_be_the_newest
 from boltwatch.service.rigs.recorder import Lookback, keep_if_telling
 from boltwatch.service.rigs.rig import Rig, RigEdit
 from boltwatch.service.rigs.thermometers import follow_thermometers, vetted
 from boltwatch.service.store.events import add_gap
-from boltwatch.service.store.recordings import find_recording
+from boltwatch.service.store.recordings import find_recording, keep_recording
 from boltwatch.service.store.results import (
     Result,
     add_result,
@@ -122,6 +123,8 @@ class Pipeline:
             )
         if not is_late:
             self._take_as_latest(edit, segment, result, examination, is_older=is_older)
+        if live_hit(rig, segment):
+            keep_recording(edit.connection, rig.id, segment, "routine")
         return Receipt(result)
 
     def _take_as_latest(

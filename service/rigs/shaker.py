@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Self
 
 from boltwatch.acquisition.backends.ni.settings import NiSettings
+from boltwatch.acquisition.programmes.hit_count import Hits
 from boltwatch.acquisition.worker.messages import Orders, Phase, WorkerReport
 from boltwatch.acquisition.worker.permission import LONGEST_STILLNESS_S
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
@@ -44,6 +45,8 @@ class Acquisition(Stored):
     reported_at: datetime | None
     drive_rms_v: float | None = None
     reference_rms: float | None = None
+    hits: Hits | None = None
+    """How an impact test stands, while the phase is `waiting`."""
     spooled_segments: int = 0
 
     @classmethod
@@ -56,6 +59,7 @@ class Acquisition(Stored):
             reason=shaker.stop_reason or (report.reason if report else None),
             aborted=shaker.abort is not None,
             reported_at=shaker.reported_at,
+            hits=report.hits if report and report.phase == "waiting" else None,
             **(report.model_dump(include=_READINGS) if report else {}),
         )
 
@@ -182,13 +186,14 @@ class ShakerControl:
         self._stop_if_called_for(edit, report)
         if report.phase == "recovering":
             edit.alarms.raise_alarm("device", sentence(report.reason or "the device failed"))
-        elif report.phase in ("running", "resting", "stopped"):
+        elif report.phase in ("running", "resting", "waiting", "stopped"):
             edit.alarms.clear("device")
         if shaker.report is None or shaker.report.revision != report.revision:
             shaker.confirmed_at = edit.now
         was_silent = is_worker_silent(self._rig, edit.state, edit.now)
         shaker.report, shaker.reported_at = report, edit.now
-        if was_silent and not describe_silence(self._rig, edit.state, edit.now):
+        may_have_ended = was_silent or report.phase == "waiting"
+        if may_have_ended and not describe_silence(self._rig, edit.state, edit.now):
             edit.alarms.clear("stale")
 
     def _stop_if_called_for(self, edit: RigEdit, report: WorkerReport) -> None:

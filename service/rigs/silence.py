@@ -14,14 +14,23 @@ def describe_silence(rig: Rig, state: RigState, now: datetime) -> str | None:
     """None while the rig is giving news."""
     if copies := describe_copies(state):
         return copies
-    if state.position is None:
-        return "No data has arrived yet."
-    last_data_at, reported_at = state.position.time, state.shaker.reported_at
-    if not rig.is_fresh(last_data_at, now):
-        return f"No fresh data: the newest is from {last_data_at:%Y-%m-%d %H:%M:%S} UTC."
+    reported_at = state.shaker.reported_at
+    if not _is_patient(rig, state):
+        if state.position is None:
+            return "No data has arrived yet."
+        if not rig.is_fresh(last_data_at := state.position.time, now):
+            return f"No fresh data: the newest is from {last_data_at:%Y-%m-%d %H:%M:%S} UTC."
     if is_worker_silent(rig, state, now):
         return f"The worker has not reported since {reported_at:%Y-%m-%d %H:%M:%S} UTC."
     return None
+
+
+def _is_patient(rig: Rig, state: RigState) -> bool:
+    """Hits come when a person has time, unless the rig is told how often they are due."""
+    report, settings = state.shaker.report, rig.settings
+    is_struck = settings.acquisition is not None and settings.acquisition.waits_for_hits
+    are_due = is_struck and settings.alarms.stale_after_s is not None
+    return report is not None and report.phase == "waiting" and not are_due
 
 
 def describe_copies(state: RigState) -> str | None:
@@ -38,8 +47,9 @@ def is_worker_silent(rig: Rig, state: RigState, now: datetime) -> bool:
 
 
 def worker_patience(rig: Rig) -> timedelta:
-    """A long rest or a long segment keeps the data fresh, but is no excuse for the worker."""
+    """A long rest, segment or wait keeps the data fresh, but is no excuse for the worker."""
     settings = rig.settings
-    rests = settings.acquisition is not None and settings.acquisition.excitation.rest_s > 0
+    acquisition = settings.acquisition
+    rests = acquisition and (acquisition.excitation.rest_s > 0 or acquisition.waits_for_hits)
     is_chosen = settings.alarms.stale_after_s is not None and not rests
     return max(rig.stale_after, _WORKER_SILENCE) if is_chosen else _WORKER_SILENCE

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boltwatch.acquisition.backends.emulator.wiring import wired_sensors, wired_thermometers
-from boltwatch.acquisition.backends.ni.sensors import Accelerometer
+from boltwatch.acquisition.backends.ni.sensors import Vibrometer
 from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from boltwatch.acquisition.backends.simulator.thermometers import (
@@ -66,7 +66,7 @@ class Bench:
         volts = np.empty((len(is_powered), drive_v.size))
         for index, (channel, powered) in enumerate(is_powered.items()):
             row = self._rows.get(channel)
-            if row is None or (isinstance(self.sensors[row], Accelerometer) and not powered):
+            if row is None or not (powered or isinstance(self.sensors[row], Vibrometer)):
                 volts[index] = self._noise.normal(0, _OPEN_INPUT_NOISE_V, drive_v.size)
                 continue
             volts[index] = motion[row] / self.sensors[row].si_per_v

@@ -17,6 +17,8 @@ from nidaqmx.constants import (
     Coupling,
     ExcitationSource,
     FillMode,
+    ForceIEPESensorSensitivityUnits,
+    ForceUnits,
     OverwriteMode,
     RegenerationMode,
     TaskMode,
@@ -119,6 +121,18 @@ class DriverCalls:
             request,
             "ai",
             units_per_v=(1000 if in_mv else 1) / request.sensitivity,
+            iepe_current_a=request.current_excit_val if is_powered else 0.0,
+        )
+
+    def CreateAIForceIEPEChan(self, request: Any) -> None:
+        _require(request.units_raw == ForceUnits.NEWTONS.value, "force in newtons")
+        per_newton = ForceIEPESensorSensitivityUnits.MILLIVOLTS_PER_NEWTON
+        _require(request.sensitivity_units_raw == per_newton.value, "a sensitivity in mV/N")
+        is_powered = request.current_excit_source_raw == ExcitationSource.INTERNAL.value
+        self._add_channel(
+            request,
+            "ai",
+            units_per_v=1000 / request.sensitivity,
             iepe_current_a=request.current_excit_val if is_powered else 0.0,
         )
 

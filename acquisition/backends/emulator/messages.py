@@ -45,6 +45,10 @@ _PROPERTY = f"{_TASK}, int32 attribute_raw=3"
 _CHANNEL_PROPERTY = f"{_TASK}, int32 attribute_raw=4"
 _INPUT = f"{_TASK}, string physical_channel=2, double min_val=6, double max_val=7"
 _RANGED = f"{_TASK}, string physical_channel=2, double min_val=4, double max_val=5"
+_IEPE_SENSOR = (
+    f"{_INPUT}, int32 units_raw=9, double sensitivity=10, int32 sensitivity_units_raw=12, "
+    "int32 current_excit_source_raw=14, double current_excit_val=15"
+)
 _THERMOMETER = f"{_RANGED}, int32 units_raw=7"
 
 # Each call's request, and what its response holds besides the status.
@@ -64,11 +68,8 @@ _CALLS = {
     "StartTask": (_TASK, ""),
     "StopTask": (_TASK, ""),
     "ClearTask": (_TASK, ""),
-    "CreateAIAccelChan": (
-        f"{_INPUT}, int32 units_raw=9, double sensitivity=10, int32 sensitivity_units_raw=12, "
-        "int32 current_excit_source_raw=14, double current_excit_val=15",
-        "",
-    ),
+    "CreateAIAccelChan": (_IEPE_SENSOR, ""),
+    "CreateAIForceIEPEChan": (_IEPE_SENSOR, ""),
     "CreateAIVoltageChan": (_INPUT, ""),
     "CreateAIThrmcplChan": (f"{_THERMOMETER}, int32 cjc_source_raw=11", ""),
     "CreateAIRTDChan": (

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from boltwatch.acquisition.backends.ni.sensors import (
     INPUT_RANGE_V,
     Accelerometer,
+    ForceSensor,
     Rtd,
     Sensor,
     Thermocouple,
@@ -38,6 +39,13 @@ def wired_sensors(design: RigDesign) -> tuple[VibrationSensor, ...]:
             sensors.append(
                 Accelerometer(name=channel.name, channel=wire, sensitivity_mv_per_g=sensitivity)
             )
+        elif channel.unit == "N":
+            sensitivity = _nominal(1000 / si_per_v)
+            sensors.append(
+                ForceSensor(
+                    name=channel.name, channel=wire, hammer=True, sensitivity_mv_per_n=sensitivity
+                )
+            )
         else:
             scale = _nominal(1000 * si_per_v)
             sensors.append(Vibrometer(name=channel.name, channel=wire, scale_mm_per_s_per_v=scale))
@@ -46,7 +54,7 @@ def wired_sensors(design: RigDesign) -> tuple[VibrationSensor, ...]:
 
 def wired_thermometers(design: RigDesign) -> tuple[Thermocouple | Rtd, ...]:
     """In the slots after the sensors': an RTD on the beam, and thermocouples elsewhere."""
-    slot = 2 + math.ceil(design.channel_count / CHANNELS_PER_MODULE)
+    slot = 2 + math.ceil((design.channel_count + (design.hammer != "none")) / CHANNELS_PER_MODULE)
     possible = (
         Thermocouple(name="air", channel=f"{CHASSIS}Mod{slot}/ai0", type="K"),
         Thermocouple(name="clamp", channel=f"{CHASSIS}Mod{slot}/ai1", type="K"),

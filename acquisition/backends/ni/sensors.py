@@ -97,6 +97,29 @@ class Vibrometer(_VibrationSensor):
         return Channel(self.name, "m/s", INPUT_RANGE_V * self.si_per_v, calibration)
 
 
+class ForceSensor(_VibrationSensor):
+    """A piezoelectric load cell, in a hammer's head or between a shaker and the structure."""
+
+    kind: Literal["force"] = "force"
+    hammer: bool
+    """A hammer is read only in impact tests. A load cell that is listed first is the reference."""
+    sensitivity_mv_per_n: float = Field(ge=0.001, le=100_000)
+    """From its certificate. Divide a value in mV/lbf by 4.448."""
+    iepe: bool = True
+    """Power it with 2 mA. Turn this off if it has its own conditioner."""
+
+    @property
+    def si_per_v(self) -> float:
+        return 1000 / self.sensitivity_mv_per_n
+
+    def describe(self) -> Channel:
+        calibration = self._wiring() | {
+            "sensitivity_mv_per_n": self.sensitivity_mv_per_n,
+            "iepe_current_a": IEPE_CURRENT_A if self.iepe else 0.0,
+        }
+        return Channel(self.name, "N", INPUT_RANGE_V * self.si_per_v, calibration)
+
+
 class Thermocouple(_Sensor):
     """Its cold junction is measured by the module."""
 
@@ -115,5 +138,5 @@ class Rtd(_Sensor):
     """Its temperature coefficient in millionths per kelvin. 3851 is that of IEC 60751."""
 
 
-VibrationSensor = Accelerometer | Vibrometer
+VibrationSensor = Accelerometer | Vibrometer | ForceSensor
 Sensor = Annotated[VibrationSensor | Thermocouple | Rtd, Field(discriminator="kind")]

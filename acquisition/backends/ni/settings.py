@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from boltwatch.acquisition.backends.ni.sensors import (
+    ForceSensor,
     Rtd,
     Sensor,
     Thermocouple,
@@ -19,6 +20,10 @@ from boltwatch.records.names import fold
 
 GRPC_PORT = 31763
 MAX_SENSORS = 64
+
+
+def _is_hammer(sensor: Sensor) -> bool:
+    return isinstance(sensor, ForceSensor) and sensor.hammer
 
 
 class TlsSettings(Settings):
@@ -52,13 +57,23 @@ class NiSettings(Settings):
     output_channel: Annotated[str, one_channel("ao")] | None = None
     """The output wired to the amplifier, such as ``cDAQ1Mod2/ao0``. Leave out to only listen."""
     sensors: tuple[Sensor, ...] = Field(min_length=1, max_length=MAX_SENSORS)
-    """The first that is no thermometer is the reference: the accelerometer on the table."""
+    """The first that is neither a thermometer nor a hammer is a shaker's reference."""
     settle_s: float = Field(5.0, ge=0, le=600)
     """Signal discarded after each start, while IEPE sensors and the AC coupling settle."""
 
     @property
     def vibration_sensors(self) -> list[VibrationSensor]:
         return [sensor for sensor in self.sensors if isinstance(sensor, VibrationSensor)]
+
+    @property
+    def hammer(self) -> str | None:
+        """Its name, if there is one."""
+        return next((sensor.name for sensor in self.sensors if _is_hammer(sensor)), None)
+
+    @property
+    def reference(self) -> VibrationSensor:
+        """What a shaker's level is held at."""
+        return next(sensor for sensor in self.vibration_sensors if not _is_hammer(sensor))
 
     @property
     def thermometers(self) -> list[Thermocouple | Rtd]:
@@ -118,6 +133,10 @@ class NiSettings(Settings):
                 raise ValueError(f"two sensors have the {key} {repeated[0]!r}")
         if not self.vibration_sensors:
             raise ValueError("thermometers are not enough: add an accelerometer or a vibrometer")
+        if (hammers := sum(map(_is_hammer, self.sensors))) > 1:
+            raise ValueError("only one force sensor can be the hammer")
+        if hammers == len(self.vibration_sensors):
+            raise ValueError("a hammer is not enough: add an accelerometer or a vibrometer")
         first_on_module: dict[str, Sensor] = {}
         for sensor in self.sensors:
             first = first_on_module.setdefault(module_of(sensor.channel).lower(), sensor)

@@ -14,6 +14,8 @@ from nidaqmx.constants import (
     AcquisitionType,
     Coupling,
     ExcitationSource,
+    ForceIEPESensorSensitivityUnits,
+    ForceUnits,
     OverwriteMode,
     RegenerationMode,
     TaskMode,
@@ -29,6 +31,7 @@ from boltwatch.acquisition.backends.ni.sensors import (
     IEPE_CURRENT_A,
     INPUT_RANGE_V,
     Accelerometer,
+    ForceSensor,
     VibrationSensor,
 )
 from boltwatch.acquisition.device import LONGEST_WRITE_S, DeviceError, Recovery
@@ -234,6 +237,19 @@ def _add_sensor(task: nidaqmx.Task, sensor: VibrationSensor) -> float:
             current_excit_val=IEPE_CURRENT_A,
         )
         gain = STANDARD_GRAVITY
+    elif isinstance(sensor, ForceSensor) and sensor.iepe:
+        limit_n = 0.99 * INPUT_RANGE_V * sensor.si_per_v
+        channel = task.ai_channels.add_ai_force_iepe_chan(
+            sensor.channel,
+            min_val=-limit_n,
+            max_val=limit_n,
+            units=ForceUnits.NEWTONS,
+            sensitivity=sensor.sensitivity_mv_per_n,
+            sensitivity_units=ForceIEPESensorSensitivityUnits.MILLIVOLTS_PER_NEWTON,
+            current_excit_source=ExcitationSource.INTERNAL,
+            current_excit_val=IEPE_CURRENT_A,
+        )
+        gain = 1.0
     else:
         channel = task.ai_channels.add_ai_voltage_chan(
             sensor.channel, min_val=-INPUT_RANGE_V, max_val=INPUT_RANGE_V

@@ -165,14 +165,17 @@ class Motion:
         self._microslip: Microslip | None = None
         self._step_sizes = np.zeros(len(self._coordinates))
         self._step_done = 0
+        self._takes_forces = design.hammer != "none"
 
     def tune(self, state: SimulatorState, level_rms: float) -> None:
         """Take on the modes of this state and level, keeping the present motion."""
         steps = round(np.log(np.clip(level_rms, *_LEVEL_RANGE_RMS)) / _LEVEL_STEP)
         level_rms = float(np.exp(steps * _LEVEL_STEP))
         modes = solve_modes(self._design, state, level_rms).lowest(self._mode_count)
-        build = _velocity_filter if self._design.has_shaker else _acceleration_filter
-        self._filter = build(modes, self._sample_rate_hz)
+        if self._design.has_shaker:
+            self._filter = _velocity_filter(modes, self._sample_rate_hz, self._takes_forces)
+        else:
+            self._filter = _acceleration_filter(modes, self._sample_rate_hz)
         if self._noise_density and self._design.microslip and modes.slips_per_level.any():
             self._microslip = self._joints(modes, level_rms, self._noise_density)
 
@@ -219,18 +222,22 @@ class Motion:
         return (linear.residues @ history).real + linear.direct @ inputs
 
 
-def _velocity_filter(modes: Modes, sample_rate_hz: float) -> ModalFilter:
+def _velocity_filter(modes: Modes, sample_rate_hz: float, takes_forces: bool) -> ModalFilter:
     """Samples the impulse response of ``1/s - sum(share * s / (s^2 + 2 z w s + w^2))``.
 
-    The poles are therefore exact at any sample rate.
+    The poles are therefore exact at any sample rate. The first input is the base's acceleration.
     """
     poles = modes.poles
     relative = -modes.shares * poles / (1j * poles.imag)
     residues = np.hstack([relative, np.ones((len(relative), 1))]) / sample_rate_hz
+    loads = np.ones((1, len(poles) + 1))
+    if takes_forces:
+        loads = np.vstack([loads, np.pad(-modes.loads / modes.participations, ((0, 0), (0, 1)))])
     return ModalFilter(
         poles=np.exp(np.append(poles, -_COUPLING_RATIO * abs(poles[0])) / sample_rate_hz),
         residues=residues,
-        direct=-residues.real.sum(axis=1) / 2,  # The response starts with a jump: take its middle.
+        direct=-residues.real @ loads.T / 2,  # The response starts with a jump: take its middle.
+        loads=loads,
     )
 
 

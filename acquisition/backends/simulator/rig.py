@@ -1,6 +1,7 @@
 """The simulated rig: a structure, what moves it, and its sensors."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -12,11 +13,13 @@ from boltwatch.acquisition.backends.simulator.forcing import (
     Forcing,
     MachineForcing,
 )
+from boltwatch.acquisition.backends.simulator.hammer import Hammer, Hand
 from boltwatch.acquisition.backends.simulator.joint import NOMINAL_LEVEL_RMS, Array
 from boltwatch.acquisition.backends.simulator.modes import Modes, solve_modes
 from boltwatch.acquisition.backends.simulator.motion import Motion, Shaker
 from boltwatch.acquisition.backends.simulator.sensors import Sensors
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.backends.simulator.structure import FORCE_POSITIONS
 from boltwatch.acquisition.backends.simulator.transition import approach
 from boltwatch.acquisition.device import DeviceError, Recovery
 from boltwatch.records.errors import BadInputError
@@ -29,6 +32,7 @@ _DEFAULT_MODE_COUNTS = {"lap-joint": 6, "cantilever": 8}
 _DROPPED_SAMPLES = (25, 250)
 """Fewest and most samples that the fault loses after each epoch."""
 _FLOOR_OF_FORCING = 0.02
+_BEFORE_BLOW_SHARE = 0.02
 _SETTLING_TIME_CONSTANTS = 3
 _MOST_SETTLING_EPOCHS = 100
 _TIGHT = SimulatorState()
@@ -70,12 +74,23 @@ class SimulatedRig:
             min(_round(min(last_hz * 8 / 7, (last_hz + next_hz) / 2), digits=3), top_hz),
         )
 
-        self._sensors = Sensors(design, self._nominal_rms(nominal))
+        nominal_rms = self._nominal_rms(nominal)
+        self._sensors = Sensors(design, nominal_rms)
         self.channels = self._sensors.channels
+        self._hammer = None
+        if design.hammer != "none":
+            self._hammer = Hammer.for_structure(
+                design,
+                nominal.lowest(self._band_modes),
+                self.band_hz[1],
+                nominal_rms[design.has_shaker :].max(),
+                self.channels[-1].full_scale or 0,
+            )
+            self.channels += (self._hammer.channel,)
         self._shaker = Shaker(self.band_hz, sample_rate_hz)
         self._rng = np.random.default_rng(design.seed)
         self._floor_rng = np.random.default_rng([design.seed, 1])
-        self._live = self._start_run(0 if design.has_shaker else design.forcing_rms)
+        self._live = self._start_run(self._resting_level_rms, design.hammer == "automatic")
 
     @property
     def state(self) -> SimulatorState:
@@ -109,6 +124,8 @@ class SimulatedRig:
         Cutting the drive into other blocks gives the same readings, to within rounding.
         """
         self._refuse_if_lost()
+        if self._live.hand:
+            self._live.hand.is_shaking = bool(np.any(drive_v))
         base = self._shaker.shake(drive_v) + self._floor(len(drive_v))
         return self._live.measure(base, self._state)
 
@@ -130,8 +147,26 @@ class SimulatedRig:
             settling_s = _SETTLING_TIME_CONSTANTS / -self.true_modes(level_rms).poles.real.max()
             epochs = min(settling_s * self.sample_rate_hz / _EPOCH_SAMPLES, _MOST_SETTLING_EPOCHS)
             base = self._floor(math.ceil(epochs * _EPOCH_SAMPLES) + sample_count)
-        samples = run.measure(base, self._state)[:, len(base) - sample_count :]
-        return TimeRecord(self.channels, np.ascontiguousarray(samples), self.sample_rate_hz)
+        channels = self._sensors.channels
+        samples = run.measure(base, self._state)[: len(channels), len(base) - sample_count :]
+        return TimeRecord(channels, np.ascontiguousarray(samples), self.sample_rate_hz)
+
+    def hit(self, duration_s: float = 2.5, strength: float | None = None) -> TimeRecord:
+        """One clean blow on the structure at rest, as an impact test records it.
+
+        `strength` is over that of a usual blow, and by default varies as a person's does.
+        """
+        self._refuse_if_lost()
+        run = self._start_run(self._resting_level_rms)
+        if run.hand is None:
+            raise BadInputError('this simulated rig has no hammer: set design.hammer = "manual"')
+        run.hand.swing(strength, delay_s=_BEFORE_BLOW_SHARE * duration_s)
+        samples = run.measure(self._floor(round(duration_s * self.sample_rate_hz)), self._state)
+        *others, hammer = self.channels
+        rows = range(self.design.has_shaker, len(others))
+        responses = (replace(others[row], role="response") for row in rows)
+        channels = (replace(hammer, role="reference"), *responses)
+        return TimeRecord(channels, samples[[-1, *rows]], self.sample_rate_hz, excitation="impact")
 
     def pass_time(self, duration_s: float) -> None:
         """Let the sensors' gains drift, as between two records."""
@@ -143,15 +178,22 @@ class SimulatedRig:
                 "the simulated device is lost: set its fault to none", Recovery.RECONNECT
             )
 
-    def _start_run(self, level_rms: float) -> "_Run":
+    @property
+    def _resting_level_rms(self) -> float:
+        return 0 if self.design.has_shaker else self.design.forcing_rms
+
+    def _start_run(self, level_rms: float, strikes: bool = False) -> "_Run":
         rng = np.random.Generator(np.random.SFC64(self._rng.integers(2**63)))
         # A machine's tones and ambient gusts have no peak that they keep under.
         density = None if self.design.forcing in ("ambient", "machine") else self._peak_density
         motion = Motion(self.design, self.sample_rate_hz, self._sampled_modes, density)
         forcing = None if self.design.has_shaker else self._forcing(level_rms, rng.spawn(1)[0])
-        return _Run(
-            motion, forcing, self._sensors, self.sample_rate_hz, self._state, level_rms, rng
-        )
+        run = _Run(motion, forcing, self._sensors, self.sample_rate_hz, self._state, level_rms, rng)
+        if self._hammer:
+            run.hand = Hand(
+                self._hammer, self.sample_rate_hz, self._state, rng, is_automatic=strikes
+            )
+        return run
 
     def _forcing(self, level_rms: float, rng: np.random.Generator) -> Forcing:
         kind = MachineForcing if self.design.forcing == "machine" else AmbientForcing
@@ -223,6 +265,7 @@ class _Run:
         rng: np.random.Generator,
     ) -> None:
         self.motion = motion
+        self.hand: Hand | None = None
         self._forcing = forcing
         self._forces = np.empty((0, 0))
         self._sensors = sensors
@@ -240,7 +283,9 @@ class _Run:
     def measure(self, base: Array, target: SimulatorState) -> NDArray[np.float32]:
         if (state := approach(self.state, target, self.motion.beam, 0)) != self.state:
             self.take_on(state)
-        samples = np.empty((len(self._sensors.channels), len(base)), dtype=np.float32)
+        samples = np.empty(
+            (len(self._sensors.channels) + bool(self.hand), len(base)), dtype=np.float32
+        )
         start = 0
         while start < len(base):
             stop = start + _EPOCH_SAMPLES - self._elapsed % _EPOCH_SAMPLES
@@ -253,13 +298,19 @@ class _Run:
     def _measure_within_epoch(self, base: Array, samples: NDArray[np.float32]) -> None:
         if self._forcing is None:
             loads = base
-            samples[0] = base
-            samples[1:] = self.motion.advance(base)
         else:
             if not (done := self._elapsed % _EPOCH_SAMPLES):
                 self._forces = self._forcing.stretch(_EPOCH_SAMPLES, self.state)
             loads = np.vstack([base, self._forces[:, done : done + len(base)]])
-            samples[:] = self.motion.advance(loads)
+        inputs = loads
+        if self.hand:
+            force_n = self.hand.force_n(len(base), self.state)
+            samples[-1] = self.hand.reading(force_n)
+            samples, inputs = samples[:-1], np.zeros((1 + len(FORCE_POSITIONS), len(base)))
+            inputs[: len(np.atleast_2d(loads))] = loads
+            inputs[self.state.hammer_point] += force_n / self.hand.hammer.mass_kg
+        responses = self.motion.advance(inputs)
+        samples[:] = responses if self._forcing else np.vstack([base, responses])
         noise = self._rng.standard_normal(samples.shape[::-1], dtype=np.float32).T
         first_s = self._elapsed * self._step_s
         self._sensors.read(samples, self.state, self._level_rms, first_s, self._step_s, noise)
@@ -275,7 +326,8 @@ class _Run:
         if self.state.fault == "dropped_samples":
             # The structure moves on unseen, and the record is spliced with no sign of it.
             lost = self._rng.integers(*_DROPPED_SAMPLES)
-            forces = self._forcing.stretch(int(lost), self.state) if self._forcing else ()
+            no_forces = np.zeros((len(FORCE_POSITIONS) * bool(self.hand), lost))
+            forces = self._forcing.stretch(int(lost), self.state) if self._forcing else no_forces
             self.motion.advance(np.vstack([np.zeros(lost), *forces]))
 
 

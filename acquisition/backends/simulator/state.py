@@ -23,6 +23,8 @@ ForcingKind = Literal["shaker", "ambient", "machine"]
 BoltTorque = Annotated[float, Field(ge=0, le=3)]
 SensorGain = Annotated[float, Field(ge=0.1, le=10)]
 
+HAMMER = "hammer"
+"""The name of its channel."""
 TIGHT_NM = 0.8
 RATED_SPEED_RPM = 1480.0
 MAX_SPEED_RPM = 6000.0
@@ -65,6 +67,10 @@ class SimulatorState(Settings):
     """A point mass that is added or, if negative, lost."""
     mass_position_mm: float | None = Field(default=None, ge=0)
     """Distance of that mass from the clamp. Unset, it is at the tip."""
+    hammer_point: int = Field(default=3, ge=1, le=3)
+    """Where the hammer strikes: 1, 2 and 3 are at 23, 67 and 94 % of the length."""
+    hammer_blows: int = Field(default=0, ge=0, le=1_000_000_000)
+    """Each change of this number strikes one blow."""
 
     @property
     def torques_nm(self) -> tuple[float, float, float]:
@@ -144,6 +150,8 @@ class RigDesign(Settings):
     """How many modes the rig's band holds. Unset, 6 for the lap joint and 8 for the cantilever."""
     response_channels: int = Field(default=1, ge=1, le=MAX_RESPONSE_CHANNELS)
     """Vibrometers or accelerometers, evenly spaced from the tip towards the clamp."""
+    hammer: Literal["none", "automatic", "manual"] = "none"
+    """An automatic one strikes whenever the shaker is still and the structure has come to rest."""
     thermometers: tuple[Place, ...] = ()
     """Where there is one, which is also its name."""
     signal_to_noise_db: float = Field(default=35.0, ge=0, le=140)
@@ -202,5 +210,7 @@ class RigDesign(Settings):
             )
         if state.thermometer_fault != "none" and not self.thermometers:
             raise BadInputError("thermometer_fault needs a thermometer, and this rig has none")
+        if state.hammer_blows and self.hammer == "none":
+            raise BadInputError("hammer_blows needs a hammer, and this rig has none")
         if state.fault not in self.faults:
             raise BadInputError(f"the fault {state.fault} needs a shaker, and this rig has none")

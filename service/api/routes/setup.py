@@ -16,11 +16,16 @@ from boltwatch.service.store.paging import Stored
 router = APIRouter(prefix="/rigs/{rig}", tags=["acquisition"])
 
 
+LevelUnit = Literal["m/s2", "m/s", "N"]
+_UNITS: dict[str, LevelUnit] = {"accelerometer": "m/s2", "vibrometer": "m/s", "force": "N"}
+
+
 class SimulatorSetup(Stored):
     forcing: ForcingKind
     channel_count: int
     """How many `sensor_gains` it takes."""
     faults: list[Fault]
+    hammer: Literal["none", "automatic", "manual"]
 
 
 class Setup(Stored):
@@ -34,7 +39,9 @@ class Setup(Stored):
     """Null if the rig drives no shaker."""
     driven_band_hz: tuple[float, float] | None = None
     """Where the shaker's noise lies, and so where a response means something."""
-    level_unit: Literal["m/s2", "m/s"] | None = None
+    hits: int | None = None
+    """How many make one test; null unless the rig waits for hits."""
+    level_unit: LevelUnit | None = None
     """Of `level_rms`; null if only the records know it."""
     commissioning_segments: int
     detectors: list[str]
@@ -62,10 +69,11 @@ def read_setup(_: Viewer, rig: TheRig) -> Setup:
         setup.structure = "cantilever"
         setup.length_mm, setup.thickness_mm = cantilever.length_mm, cantilever.thickness_mm
     if isinstance(device, Simulation | NiSettings) and settings.reference is None:
-        is_velocity = (
-            isinstance(device, NiSettings) and device.vibration_sensors[0].kind == "vibrometer"
-        )
-        setup.level_unit = "m/s" if is_velocity else "m/s2"
+        kind = device.reference.kind if isinstance(device, NiSettings) else "accelerometer"
+        setup.level_unit = _UNITS[kind]
+    if acquisition and acquisition.waits_for_hits:
+        setup.hits = acquisition.excitation.hits
+        setup.level_unit = "N" if acquisition.hammer else None
     return setup
 
 

@@ -100,3 +100,11 @@ def test_a_weak_sine_is_found_beneath_a_sensors_noise(fault, is_blamed):
 )
 def test_each_mistake_is_named(settings, complaint):
     assert complaint in "\n".join(complaints(check(settings, may_shake=True)))
+
+
+def test_a_hammer_is_checked_with_the_other_sensors_and_kept_out_of_the_limits():
+    device = {"design": {"hammer": "manual", "mode_count": 3}}
+    findings = check({"device": device, "limits": LIMITS, "sample_rate_hz": 2560})
+    subjects = [finding.subject for finding in findings]
+    assert subjects == ["device", "input", "hits", "output", "base", "tip", "hammer", "shake"]
+    assert not complaints(findings)

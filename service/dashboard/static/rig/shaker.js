@@ -22,9 +22,10 @@ function askToStart(health, setup) {
   const caution = html`<${Notice} tone="warning">
     The shaker will move. Check that everyone is clear of the rig and that the fixture is secure.
   <//>`;
+  const task = setup.hits ? "waits for hits" : "only listens";
   ask({
     title: `Start ${health.rig}?`,
-    text: setup.excitation ? describeDrive(setup) : "This rig only listens: it drives no shaker.",
+    text: setup.excitation ? describeDrive(setup) : `This rig ${task}: it drives no shaker.`,
     fields: setup.excitation && !isSimulated(health) && caution,
     submitLabel: setup.excitation ? "Start the shaker" : "Start measuring",
     onSubmit: () => start(health.rig),
@@ -55,11 +56,11 @@ export function describeShaker(rig) {
   if (!shakers.has(rig)) return "Takes uploads only";
   if (isStopping(rig)) return "Stopping, not yet confirmed";
   if (!areShakersFresh) return "No word of its shaker";
-  const { run, pending, phase, aborted, drive_rms_v, spooled_segments } = shakers.get(rig);
+  const { run, pending, phase, aborted, drive_rms_v, hits, spooled_segments } = shakers.get(rig);
   if (aborted) return "Aborted";
   if (!phase) return "No word from its worker";
   if (pending) return "Told to start, not yet confirmed";
   const drive = run && drive_rms_v ? `, drive ${drive_rms_v.toFixed(2)} V RMS` : "";
   const waiting = spooled_segments > 1 ? `, ${spooled_segments} segments waiting` : "";
-  return capitalised(phase + drive + waiting);
+  return capitalised((hits?.text ?? phase) + drive + waiting);
 }

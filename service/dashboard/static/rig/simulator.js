@@ -15,7 +15,7 @@ export function Simulator({ health, setup }) {
   const path = `${rigPath(health.rig)}/simulator`;
   const { data: state } = useResource(path, { everyMs: 1000 });
   if (!state || !setup.simulator) return null;
-  const { forcing, channel_count, faults } = setup.simulator;
+  const { forcing, channel_count, faults, hammer } = setup.simulator;
   const adjust = (changes) => change("PATCH", path, changes);
   const slider = (key, options) =>
     html`<${Slider}
@@ -38,6 +38,7 @@ export function Simulator({ health, setup }) {
         Mend: { crack_depth_mm: 0 },
       }
     : { Loosen: { torque_nm: 0.3 }, Tighten: { torque_nm: TIGHT_NM } };
+  if (hammer !== "none") presets.Hit = { hammer_blows: state.hammer_blows + 1 };
   const tools = Object.entries(presets).map(
     ([label, changes]) =>
       html`<${OperatorButton} kind="small" action=${() => adjust(changes)}>${label}<//>`,

@@ -38,6 +38,13 @@ def test_each_channel_reads_the_rigs_motion_in_si_units():
     assert np.all(error < 1e-3 * truth.std(axis=1))
 
 
+def test_a_hammer_is_powered_and_read_in_newtons():
+    design = RigDesign(hammer="manual")
+    truth = SimulatedRig(design).respond(DRIVE_V)[-1, SETTLED]
+    assert np.corrcoef(force := measure(design)[-1], truth)[0, 1] > 0.99
+    assert force.std() == pytest.approx(truth.std(), rel=0.01)
+
+
 def test_polarity_scale_and_delay_apply_to_their_own_sensor():
     design = RigDesign()
     scale = wired_sensors(design)[1].scale_mm_per_s_per_v
