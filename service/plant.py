@@ -2,123 +2,115 @@
 
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
-from sqlalchemy import Connection
-
-from boltwatch.acquisition.backends.settings import Simulation
-from boltwatch.service.alarms.outbox import Outbox
 from boltwatch.service.alarms.panel import AlarmPanel
 from boltwatch.service.backup.restoring import tell_of_restore
 from boltwatch.service.clock import Clock, utc_now
-from boltwatch.service.config.schema import Config, RigSettings
-from boltwatch.service.delivery.dispatcher import Dispatcher
-from boltwatch.service.errors import ConflictError, NotFoundError
+from boltwatch.service.config.schema import Config
+from boltwatch.service.errors import ConflictError
 from boltwatch.service.housekeeping.housekeeper import Housekeeper
 from boltwatch.service.jobs.runner import JobRunner
 from boltwatch.service.operation.journal import Journal
 from boltwatch.service.periodic import Periodic
-from boltwatch.service.rigs.link import LocalLink
-from boltwatch.service.rigs.pipeline import Pipeline
+from boltwatch.service.reloading.reloader import Reloader
+from boltwatch.service.reloading.roster import Post
 from boltwatch.service.rigs.recorder import Lookback
 from boltwatch.service.rigs.rig import Rig
-from boltwatch.service.rigs.shaker import ShakerControl, forget_shaker
-from boltwatch.service.rigs.simulator import SimulatorControl, set_up_simulator
+from boltwatch.service.rigs.simulator import SimulatorControl
 from boltwatch.service.rigs.switchboard import Switchboard
 from boltwatch.service.rigs.watch import Watch
 from boltwatch.service.store.alarms import Alarm, all_open_alarms, open_alarms, shelved_alarms
 from boltwatch.service.store.database import StoreUnavailableError, open_store
 from boltwatch.service.store.events import add_event
 from boltwatch.service.store.keyring import REFRESH_INTERVAL_S
-from boltwatch.service.store.rig_state import (
-    RigState,
-    ShakerState,
-    read_state,
-    register_rig,
-    stored_rigs,
-)
-from boltwatch.service.workers.supervisor import Supervisor, worker_folder
 
 _STALL_S = 15
+RELOAD_PATIENCE_S = 300
+"""A reload waits for shakers to ramp down."""
 
 
 class Plant:
     """Building one opens the store. Nothing runs until `running`."""
 
     def __init__(
-        self, config: Config, clock: Clock = utc_now, switchboard: Switchboard | None = None
+        self,
+        config: Config,
+        clock: Clock = utc_now,
+        switchboard: Switchboard | None = None,
+        file: Path | None = None,
     ) -> None:
-        self.config = config
+        """`file` is where `config` came from, and what a reload reads."""
         self.clock = clock
         self.database = open_store(config)
-        self.outbox = Outbox(config)
-        try:
-            self.dispatcher = Dispatcher(config.targets, self.database, clock)
+        with ExitStack() as on_failure:
+            on_failure.callback(self.database.close)
             self._journal = Journal(self.database)
-            with self.database.write(lock="rigs") as connection:
-                ids = [register_rig(connection, rig.name, _first_state(rig)) for rig in config.rigs]
-        except BaseException:
-            self.database.close()
-            raise
-        self.switchboard = switchboard or Switchboard(config, clock)
-        rigs = [
-            Rig(rig_id, settings, self.database, self.outbox, clock)
-            for rig_id, settings in zip(ids, config.rigs, strict=True)
-        ]
-        self.rigs = {rig.name: rig for rig in rigs}
-        self._lookback = Lookback(config.data_dir / "lookback")
-        self.pipelines = {rig.name: Pipeline(rig, self._lookback) for rig in rigs}
-        self._controls = {
-            rig.name: ShakerControl(rig, rig.settings.acquisition)
-            for rig in rigs
-            if rig.settings.acquisition
-        }
-        self.simulators = {
-            rig.name: SimulatorControl(rig, device, self._controls[rig.name])
-            for rig in rigs
-            if rig.settings.acquisition
-            and isinstance(device := rig.settings.acquisition.device, Simulation)
-        }
-        self.watch = Watch(rigs, self._controls)
-        self.jobs = JobRunner(rigs)
+            self._lookback = Lookback(config.data_dir / "lookback")
+            on_failure.callback(self._lookback.close)
+            self.switchboard = switchboard or Switchboard(config, clock)
+            self.reloader = Reloader(
+                config, file, self.database, self.switchboard, self._lookback, clock
+            )
+            on_failure.pop_all()
+        self.outbox = self.reloader.outbox
+        self.dispatcher = self.reloader.dispatcher
+        self.watch = Watch(self.database, clock)
         self.stopping = threading.Event()
         self.housekeeper = Housekeeper(
-            self.database, config.storage, clock, lambda: self.alarms(None), self.stopping
+            self.database,
+            lambda: self.config.storage,
+            clock,
+            lambda: self.alarms(None),
+            self.stopping,
         )
         self._job_loop = Periodic("jobs", 0.5, self._run_jobs)
         self._own_loops = [
             Periodic("journal", 1.0, self._journal.catch_up),
             Periodic("tokens", REFRESH_INTERVAL_S, self.switchboard.refresh_tokens),
+            Periodic("settings", 1.0, self.reloader.keep_up, RELOAD_PATIENCE_S),
             Periodic("watch", 1.0, self._keep_watch, _STALL_S),
             self._job_loop,
             self.housekeeper.loop,
         ]
-        self.loops: list[Periodic] = []
-        """All the background work, while the plant is running."""
+        self._running_loops: list[Periodic] = []
         self._watched_s = time.monotonic()
-        self._supervisors: dict[str, Supervisor] = {}
+        self._crew = self.reloader.crew
+
+    @property
+    def config(self) -> Config:
+        """As it is now, with the retired rigs too. Ask each time, since a reload replaces it."""
+        return self.reloader.config
+
+    @property
+    def rigs(self) -> Mapping[str, Rig]:
+        """Those that are watched now, by name. Ask each time, since a reload replaces them."""
+        return self.reloader.roster.watched
+
+    @property
+    def loops(self) -> list[Periodic]:
+        """All the background work, while the plant is running."""
+        return self._running_loops and [*self._running_loops, *self.dispatcher.loops]
 
     def close(self) -> None:
         self.switchboard.close()
         self._lookback.close()
         self.database.close()
 
-    def rig(self, name: str) -> Rig:
-        if name not in self.rigs:
-            raise NotFoundError(f"there is no rig named {name!r}")
-        return self.rigs[name]
+    def post(self, name: str) -> Post:
+        """Also of a rig that is retired, or has been renamed from this name."""
+        return self.reloader.roster.post(name)
 
-    def stored_rig_id(self, connection: Connection, name: str) -> int:
-        """Also of a rig that is no longer configured."""
-        rig_id = None if name in self.rigs else stored_rigs(connection).get(name)
-        return rig_id or self.rig(name).id
+    def rig(self, name: str) -> Rig:
+        return self.post(name).rig
 
     def simulator(self, rig: Rig) -> SimulatorControl:
         self.switchboard.line(rig.name)
-        if rig.name not in self.simulators:
+        if (simulator := self.post(rig.name).simulator) is None:
             raise ConflictError(f"{rig.name} is not a simulated rig")
-        return self.simulators[rig.name]
+        return simulator
 
     @contextmanager
     def alarms(self, rig_name: str | None) -> Iterator[AlarmPanel]:
@@ -126,27 +118,17 @@ class Plant:
         if rig_name is None:
             with self.database.write(lock="alarms") as connection:
                 yield AlarmPanel(connection, self.outbox, self.clock())
-        elif rig_name in self.rigs:
-            with self.rigs[rig_name].edit() as edit:
-                yield edit.alarms
         else:
-            with self.database.write() as connection:
-                rig_id = self.stored_rig_id(connection, rig_name)
-                read_state(connection, rig_id, lock=True)
-                yield AlarmPanel(connection, self.outbox, self.clock(), rig_id, rig_name)
+            self.reloader.follow_store()  # The name is the store's, which may be ahead of ours.
+            with self.rig(rig_name).edit() as edit:
+                yield edit.alarms
 
     def take_stock(self) -> None:
         """Find out what the last run left behind, before any worker is answered."""
-        self.switchboard.connect(self.database, self._controls)
+        self.switchboard.connect(self.database)
         self._tell_of_restore()
         self._record_stops()
-        for rig in self.rigs.values():
-            set_up_simulator(rig, self.simulators.get(rig.name))
-            if control := self._controls.get(rig.name):
-                control.on_service_start()
-            else:
-                forget_shaker(rig)
-        self.watch.check_baselines()
+        self.reloader.settle()
         with self.database.read() as connection:
             alarms = all_open_alarms(connection)
         self._review(alarms)
@@ -154,8 +136,10 @@ class Plant:
     def look_around(self) -> None:
         """Do whatever has fallen due."""
         self._record_stops()
-        self.watch.look()
-        self.dispatcher.review(lambda: self.alarms(None))
+        self.reloader.follow_store()
+        self.watch.look({post.rig: post.control for post in self.reloader.roster.posts.values()})
+        if not self.reloader.is_outdated:  # Or a target that only we lack would seem removed.
+            self.dispatcher.review(lambda: self.alarms(None))
         with self.database.read() as connection:
             shelved = shelved_alarms(connection)
         self._review(alarm for alarm in shelved if alarm.is_shelving_over(self.clock()))
@@ -174,24 +158,20 @@ class Plant:
             for periodic in (*self._own_loops, *beside):
                 periodic.start()
                 stack.callback(periodic.stop)
-            self.loops = [*self._own_loops, *self.dispatcher.loops, *beside]
+            self._running_loops = [*self._own_loops, *beside]
             stack.callback(self._stop_workers)
-            self._start_workers()
+            self._crew.is_open = not self.stopping.is_set()
+            self.reloader.settle()
             yield
 
     def begin_stop(self) -> None:
         """Start to ramp every local shaker down, without waiting for clients to leave."""
         self.stopping.set()
-        for supervisor in self._supervisors.values():
-            supervisor.begin_stop()
+        self._crew.begin_stop()
 
     def troubles(self) -> list[str]:
         """Why the service is not doing its job; empty if it is."""
-        troubles = [
-            f"the worker of {name} is not running"
-            for name, supervisor in self._supervisors.items()
-            if not supervisor.is_alive()
-        ]
+        troubles = [f"the worker of {name} is not running" for name in self._crew.failed()]
         try:
             with self.database.read() as connection:
                 open_alarms(connection, None)
@@ -214,7 +194,7 @@ class Plant:
     def is_making_progress(self) -> bool:
         """False only where a restart may help, which it does not with a full or locked store."""
         is_watching = time.monotonic() - self._watched_s < _STALL_S
-        return is_watching and all(one.is_alive() for one in self._supervisors.values())
+        return is_watching and not self._crew.failed()
 
     def _review(self, alarms: Iterable[Alarm]) -> None:
         for rig_name in {alarm.rig for alarm in alarms}:
@@ -234,7 +214,8 @@ class Plant:
             self._journal.catch_up()
 
     def _run_jobs(self) -> None:
-        self.jobs.run_waiting(self.stopping.is_set, self._job_loop.note_progress)
+        jobs = JobRunner(list(self.rigs.values()))
+        jobs.run_waiting(self.stopping.is_set, self._job_loop.note_progress)
 
     def _keep_watch(self) -> None:
         try:
@@ -244,23 +225,6 @@ class Plant:
             raise
         self._watched_s = time.monotonic()
 
-    def _start_workers(self) -> None:
-        for name, rig in self.rigs.items():
-            if self.stopping.is_set():
-                return
-            if rig.settings.acquisition and rig.settings.worker == "local":
-                line = self.switchboard.line(name)
-                link = LocalLink(self.pipelines[name], line, self.simulators.get(name))
-                folder = worker_folder(self.config.data_dir, name)
-                self._supervisors[name] = Supervisor(name, rig.settings.acquisition, folder, link)
-                self._supervisors[name].start()
-
     def _stop_workers(self) -> None:
         self.begin_stop()
-        for supervisor in self._supervisors.values():
-            supervisor.stop()
-
-
-def _first_state(rig: RigSettings) -> RigState:
-    acquisition = rig.acquisition
-    return RigState(shaker=ShakerState(run=acquisition is not None and not acquisition.is_hardware))
+        self._crew.stop()

@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 from urllib.parse import quote
@@ -15,14 +16,16 @@ from boltwatch.service.alarms.wording import (
     summarise,
 )
 from boltwatch.service.config.schema import Config
+from boltwatch.service.config.targets import Subscription
 from boltwatch.service.store.deliveries import add_delivery
 
 
 class Outbox:
-    def __init__(self, config: Config) -> None:
-        self._targets = config.targets
-        self._public_url = config.server.public_url
-        self._alarm_settings = {rig.name: rig.alarms for rig in config.rigs}
+    def __init__(
+        self, config: Callable[[], Config], targets: Callable[[], Sequence[Subscription]]
+    ) -> None:
+        """Both are asked each time, since a reload replaces them."""
+        self._config, self._targets = config, targets
 
     def add(
         self, connection: Connection, event_type: str, time: datetime, alarm: dict[str, Any]
@@ -35,7 +38,7 @@ class Outbox:
             "url": self._link(rig),
         }
         row = _row(event_type, time, data) | {"rig": rig, "alarm_kind": alarm["kind"]}
-        for target in self._targets:
+        for target in self._targets():
             if target.wants(event_type, alarm["category"], rig):
                 add_delivery(connection, target.name, row)
 
@@ -56,21 +59,21 @@ class Outbox:
             "url": self._link(None),
         }
         row = _row(RESTORE_EVENT, time, data)
-        for target in self._targets:
+        for target in self._targets():
             add_delivery(connection, target.name, row)
 
     def _certainty(self, alarm: dict[str, Any]) -> str | None:
         """Only a joint alarm is an inference: the others report what was seen."""
-        settings = self._alarm_settings.get(alarm["rig"])  # The rig may have been removed.
+        settings = self._config().rig(alarm["rig"])
         if alarm["kind"] != "joint" or not alarm["result"] or settings is None:
             return None
-        return describe_certainty(alarm["result"]["score"], settings.false_alarms_per_month)
+        return describe_certainty(alarm["result"]["score"], settings.alarms.false_alarms_per_month)
 
     def _link(self, rig: str | None) -> str | None:
-        if self._public_url is None:
+        if (public_url := self._config().server.public_url) is None:
             return None
         page = "alarms" if rig is None else f"rigs/{quote(rig, safe='')}"
-        return f"{str(self._public_url).rstrip('/')}/#/{page}"
+        return f"{str(public_url).rstrip('/')}/#/{page}"
 
 
 def _row(event_type: str, time: datetime, data: dict[str, Any]) -> dict[str, Any]:

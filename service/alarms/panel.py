@@ -96,7 +96,7 @@ class AlarmPanel:
         self._settle(alarm, "alarm.acknowledged", actor, note)
 
     def close(self, alarm_id: int, actor: str, note: str | None) -> None:
-        """End an alarm that no measurement can, because its rig is no longer configured."""
+        """End an alarm that no measurement can, because its rig is retired."""
         if read_alarm(self.connection, alarm_id).state == "normal":
             self.acknowledge(alarm_id, actor, note)
             return
@@ -108,7 +108,7 @@ class AlarmPanel:
         save_alarm(self.connection, self.rig_id, alarm)
         self._log(alarm, "alarm.closed", actor, note)
         if was_announced:
-            self._tell(alarm, "alarm.cleared", closed_by=actor)
+            self._tell(alarm, "alarm.closed", closed_by=actor)
         self._open.remove(alarm)
 
     def shelve(self, alarm_id: int, until: datetime | None, actor: str, note: str | None) -> None:

@@ -21,6 +21,7 @@ from boltwatch.service.api.routes import (
     inspections,
     probes,
     recordings,
+    reload,
     segments,
     setup,
     shakers,
@@ -48,6 +49,7 @@ _ROUTERS = (
     deliveries.router,
     storage.router,
     tokens.router,
+    reload.router,
 )
 _SCORING_THREADS = 2
 _STOP_THREADS = 4

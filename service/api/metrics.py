@@ -22,6 +22,7 @@ from boltwatch.service.store.results import Result
 _GAUGES = {
     "build_info": "The version of Boltwatch.",
     "ready": "1 if the service can take, store and report measurements, as /readyz says.",
+    "file_outdated": "1 if another replica has applied newer rigs or targets than this one's file.",
     "loop_overdue_seconds": "How long each background loop has been failing to make progress.",
     "disk_free_bytes": "Free space on the disk of the data folder.",
     "store_size_bytes": "The size of the database, with its log.",
@@ -79,6 +80,7 @@ class _Scrape(Collector):
 def _service_samples(plant: Plant, is_ready: bool) -> Iterator[_Sample]:
     yield "build_info", 1, {"version": version("boltwatch")}
     yield "ready", is_ready, {}
+    yield "file_outdated", plant.reloader.is_outdated, {}
     for loop in plant.loops:
         yield "loop_overdue_seconds", loop.stalled_s(), {"loop": loop.name}
     yield "disk_free_bytes", shutil.disk_usage(plant.config.data_dir).free, {}
@@ -91,10 +93,10 @@ def _stored_samples(plant: Plant) -> Iterator[_Sample]:
     with plant.database.read() as connection:
         alarms = all_open_alarms(connection)
         waiting = read_backlogs(connection)
-    now = plant.clock()
-    for health in health_of(list(plant.rigs.values())):
+    now, rigs = plant.clock(), list(plant.rigs.values())
+    for rig, health in zip(rigs, health_of(rigs), strict=True):
         yield from _rig_samples(health)
-        if health.latest and plant.rigs[health.rig].is_fresh(health.latest.time, now):
+        if health.latest and rig.is_fresh(health.latest.time, now):
             yield from _result_samples(health.rig, health.latest)
     for alarm in alarms:
         labels = alarm.model_dump(include={"kind", "priority", "state"})

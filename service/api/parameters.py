@@ -1,21 +1,28 @@
 """What routes ask for: the plant, a rig, a caller in the right role, and bounded values."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Annotated
 
+import anyio
 from fastapi import Depends, HTTPException, Path, Request
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
+from boltwatch.service.errors import ConflictError
 from boltwatch.service.plant import Plant
+from boltwatch.service.reloading.roster import Post
 from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.rigs.switchboard import Switchboard
+from boltwatch.service.store.database import StoreUnavailableError
 from boltwatch.service.store.tokens import Caller, Role
 
 Id = Annotated[int, Path(ge=1, lt=2**31)]
 Note = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
 Label = Annotated[str, Field(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f]*$")]
 TorqueNm = Annotated[float, Field(ge=0, le=1e6)]
+
+_FOLLOWING_S = 2.0
 
 BEARER = Depends(HTTPBearer(auto_error=False))
 """Only tells OpenAPI about the token, which the gate has already checked."""
@@ -39,8 +46,29 @@ async def _switchboard(request: Request) -> Switchboard:
     return switchboard
 
 
+async def _post(request: Request, rig: str) -> Post:
+    return (await _plant(request)).post(rig)
+
+
 async def _rig(request: Request, rig: str) -> Rig:
-    return (await _plant(request)).rig(rig)
+    found = (await _plant(request)).rig(rig)
+    if found.settings.retired and request.method not in ("GET", "HEAD"):
+        raise ConflictError(f"{found.name} is retired, so it can only be read")
+    return found
+
+
+async def _reaches(request: Request, caller: Caller, name: str) -> bool:
+    """A rig that seems unknown or out of reach may just have been named by another replica."""
+    board = await _switchboard(request)
+
+    def own_name() -> str:
+        return rig.name if (rig := board.settings(name)) else name
+
+    is_plain = board.settings(name) and caller.reaches(own_name())
+    if not is_plain and (plant := getattr(request.app.state, "plant", None)):
+        with suppress(StoreUnavailableError), anyio.move_on_after(_FOLLOWING_S):
+            await anyio.to_thread.run_sync(plant.reloader.follow_store, abandon_on_cancel=True)
+    return caller.reaches(own_name()) or caller.reaches(name)
 
 
 def require_role(caller: Caller, deed: str, *roles: Role) -> None:
@@ -53,7 +81,7 @@ def _one_of(*roles: Role) -> Callable[[Request], Awaitable[Caller]]:
     async def caller_in_role(request: Request) -> Caller:
         caller: Caller = request.state.caller
         require_role(caller, "this", *roles)
-        if (rig := request.path_params.get("rig")) and not caller.reaches(rig):
+        if (rig := request.path_params.get("rig")) and not await _reaches(request, caller, rig):
             own = ", ".join(map(repr, caller.rigs or ()))
             raise HTTPException(403, f"this token acts only for {own}: add one for {rig!r}")
         return caller
@@ -63,6 +91,7 @@ def _one_of(*roles: Role) -> Callable[[Request], Awaitable[Caller]]:
 
 ThePlant = Annotated[Plant, Depends(_plant)]
 TheSwitchboard = Annotated[Switchboard, Depends(_switchboard)]
+ThePost = Annotated[Post, Depends(_post)]
 TheRig = Annotated[Rig, Depends(_rig)]
 Viewer = Annotated[Caller, Depends(_one_of("viewer", "responder", "operator"))]
 Responder = Annotated[Caller, Depends(_one_of("responder", "operator"))]

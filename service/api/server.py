@@ -17,13 +17,15 @@ from boltwatch.service.api.app import create_app
 from boltwatch.service.api.connections import MAX_STALL_S, ImpatientProtocol
 from boltwatch.service.api.gate import Access
 from boltwatch.service.config.schema import Config
-from boltwatch.service.errors import RefusalError
+from boltwatch.service.errors import USER_ERRORS, RefusalError
+from boltwatch.service.operation.hangup import Hangups
 from boltwatch.service.operation.systemd import Notifier
 from boltwatch.service.periodic import Periodic
-from boltwatch.service.plant import Plant
+from boltwatch.service.plant import RELOAD_PATIENCE_S, Plant
 from boltwatch.service.store.tokens import Caller, issue_token, list_tokens
 
 _GOODBYE_S = 3
+_HANGUP_POLL_S = 0.25
 
 log = logging.getLogger(__name__)
 
@@ -54,14 +56,14 @@ class HttpServer(uvicorn.Server):
         self.settings = settings
         self.listener = listener
         self.ending_signal: signal.Signals | None = None
+        self.hangups = Hangups()
         self._systemd = Notifier()
 
     def take_signals(self) -> None:
         # Uvicorn raises the signal again as it leaves, and it must not cut the ramp-down short.
         for number in HANDLED_SIGNALS:
             signal.signal(number, self.handle_exit)
-        if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-            signal.signal(signal.SIGHUP, self.handle_exit)  # The terminal closed, without nohup.
+        self.hangups.listen()
 
     def is_making_progress(self) -> bool:
         return True
@@ -72,6 +74,8 @@ class HttpServer(uvicorn.Server):
         self._systemd.ready(f"Serving at {self.settings.service_url}")
 
     async def on_tick(self, counter: int) -> bool:
+        if sys.platform != "win32" and not self.should_exit and self.hangups.has_lost_terminal():
+            self.handle_exit(signal.SIGHUP, None)
         # Sent from the event loop, so that a frozen API also starves the watchdog.
         if self.is_making_progress():
             self._systemd.alive()
@@ -95,8 +99,23 @@ class Server(HttpServer):
 
     def serve_until_signalled(self, *beside: Periodic) -> None:
         self.take_signals()
-        with self._plant.running(*beside):
+        reloads = Periodic("reload", _HANGUP_POLL_S, self._reload_if_asked, RELOAD_PATIENCE_S)
+        with self._plant.running(reloads, *beside):
             self.run([self.listener])
+
+    def _reload_if_asked(self) -> None:
+        if not self.hangups.take_request():
+            return
+        try:
+            done = self._plant.reloader.reload("(SIGHUP)")
+        except (*USER_ERRORS, OSError) as error:
+            log.error("SIGHUP asked for a reload, which changed nothing: %s", error)
+            return
+        log.info("reloaded on SIGHUP, with %d changes", len(done.steps))
+        if done.needs_restart:
+            log.warning("these keys apply only at a restart: %s", ", ".join(done.needs_restart))
+        for rig in done.unconfirmed:
+            log.error("%s has not confirmed its stop, so its shaker may still be running", rig)
 
     def is_making_progress(self) -> bool:
         return self._plant.is_making_progress()

@@ -15,7 +15,7 @@ from boltwatch.service.alarms.panel import AlarmPanel
 from boltwatch.service.backup.archive import Label, read_label, unpack
 from boltwatch.service.backup.copying import check_vacant, load_postgresql
 from boltwatch.service.backup.outside_knowledge import OutsideKnowledge
-from boltwatch.service.config.schema import Config, StoreLocation, sqlite_url
+from boltwatch.service.config.schema import Config, RigSettings, StoreLocation, sqlite_url
 from boltwatch.service.errors import ConflictError, RefusalError
 from boltwatch.service.store.database import (
     Database,
@@ -35,6 +35,7 @@ from boltwatch.service.store.rig_state import (
     save_state,
     stored_rigs,
 )
+from boltwatch.service.store.settings import rename_rigs
 from boltwatch.service.store.takes import change_take
 
 _REASON = "the store was restored from a backup"
@@ -43,12 +44,14 @@ _REASON = "the store was restored from a backup"
 def restore(backup: Path, location: StoreLocation, now: datetime, *, replace: bool) -> Label:
     """Nothing that is there is touched until the backup has been unpacked and checked."""
     label = read_label(backup)
-    configured = [rig.name for rig in location.rigs] if isinstance(location, Config) else []
+    rigs = location.rigs if isinstance(location, Config) else ()
+    configured = [rig.name for rig in rigs]
 
     def prepare(folder: Path, known: OutsideKnowledge) -> Path:
         draft = unpack(backup, folder)
         with closing(Database(sqlite_url(draft))) as database:
             with database.write() as connection:
+                _follow_renamings(connection, rigs, known)
                 disputed = known.disputed_rigs(connection)
                 known.carry_into(connection, now)
                 _stand_down(connection, configured, label, now)
@@ -97,6 +100,19 @@ def tell_of_restore(connection: Connection, outbox: Outbox, now: datetime) -> No
         if state.restore and state.restore.is_in_doubt:
             AlarmPanel(connection, outbox, now, rig_id, name).announce_again()
         save_state(connection, rig_id, state.model_copy(update={"restore": None}))
+
+
+def _follow_renamings(
+    connection: Connection, rigs: Iterable[RigSettings], known: OutsideKnowledge
+) -> None:
+    """A rig that has been renamed since the backup must meet its alarms under the new name."""
+    stored = stored_rigs(connection)
+    renamed = (rig for rig in rigs if rig.name not in stored)
+    new_names = {rig.renamed_from: rig.name for rig in renamed if rig.renamed_from in stored}
+    in_use = {alarm.rig for alarm in known.alarms}
+    rename_rigs(
+        connection, {old: new for old, new in new_names.items() if old and old not in in_use}
+    )
 
 
 def _leave_word(

@@ -52,7 +52,7 @@ def serve(config_path: Path) -> None:
         listen(config.server.host, config.server.port) as listener,
         hold_data_dir(config.data_dir),
     ):
-        if (plant := open_when_possible(config, access, listener)) is None:
+        if (plant := open_when_possible(config, config_path, access, listener)) is None:
             return
         with closing(plant):
             server = Server(plant, access, listener)
@@ -72,9 +72,8 @@ def worker(config_path: Path, rigs: tuple[str, ...]) -> None:
 
     Runs the rigs that have worker = "remote". BOLTWATCH_TOKEN must hold a worker's token.
     """
-    from boltwatch.service.config.schema import load_config
     from boltwatch.service.operation.logs import configure_logs
     from boltwatch.service.workers.remote import run_remote_workers
 
     configure_logs()
-    run_remote_workers(load_config(config_path), rigs)
+    run_remote_workers(config_path, rigs)

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import quote
@@ -22,7 +23,7 @@ from boltwatch.models.registry import DetectorName
 from boltwatch.models.settings import TrainingSettings
 from boltwatch.service.config.asset import Asset
 from boltwatch.service.config.bridges import MqttSettings, OpcUaSettings
-from boltwatch.service.config.targets import TargetSettings
+from boltwatch.service.config.targets import Subscription, TargetSettings
 from boltwatch.service.errors import RefusalError, describe_invalid
 
 SMALLEST_BUDGET_GB = 0.1
@@ -74,6 +75,10 @@ class AlarmSettings(Settings):
 
 class RigSettings(Settings, Asset):
     name: str = Field(min_length=1, max_length=64)
+    renamed_from: str | None = Field(default=None, min_length=1, max_length=64)
+    """The name whose history it takes over. That name, too, reaches it while this key stays."""
+    retired: bool = False
+    """It is no longer watched, and its history stays."""
     acquisition: AcquisitionSettings | None = None
     """Without it, the rig takes uploads only."""
     worker: Literal["local", "remote"] = "local"
@@ -100,6 +105,17 @@ class RigSettings(Settings, Asset):
         return name
 
     @property
+    def has_local_worker(self) -> bool:
+        return self.acquisition is not None and self.worker == "local" and not self.retired
+
+    def acquires_as(self, other: "RigSettings") -> bool:
+        """Whether one worker would serve both."""
+        if self.acquisition is None or other.acquisition is None:
+            return self.acquisition is other.acquisition
+        keys = {"acquisition", "worker"}
+        return self.model_dump(include=keys) == other.model_dump(include=keys)
+
+    @property
     def segment_interval_s(self) -> float:
         acquisition = self.acquisition
         return acquisition.segment_interval_s if acquisition else self.alarms.upload_interval_s
@@ -113,6 +129,12 @@ class RigSettings(Settings, Asset):
         if self.acquisition:
             return max(3 * self.acquisition.longest_silence_s, 5.0)
         return max(3 * self.alarms.upload_interval_s, _UPLOAD_STALE_AFTER_S)
+
+
+def current_names(rigs: Sequence[RigSettings]) -> dict[str, str]:
+    """From every name that reaches a rig to its own. A name that is used again is the new rig's."""
+    former = {rig.renamed_from: rig.name for rig in rigs if rig.renamed_from}
+    return former | {rig.name: rig.name for rig in rigs}
 
 
 class StoreLocation(Settings):
@@ -158,12 +180,40 @@ class Config(StoreLocation):
                 raise ValueError(f"the name {name!r} is used {count} times")
         return tables
 
+    @field_validator("rigs")
+    @classmethod
+    def _histories_differ(cls, rigs: tuple[RigSettings, ...]) -> tuple[RigSettings, ...]:
+        former = Counter(rig.renamed_from.casefold() for rig in rigs if rig.renamed_from)
+        for name, count in former.items():
+            if count > 1:
+                raise ValueError(f"{count} rigs are renamed_from {name!r}")
+        if all(rig.retired for rig in rigs):
+            raise ValueError("every rig is retired, so there is nothing to watch")
+        return rigs
+
     @model_validator(mode="after")
     def _targets_name_known_rigs(self) -> Self:
+        names = current_names(self.rigs)
         for target in self.targets:
-            if unknown := set(target.rigs or ()) - {rig.name for rig in self.rigs}:
+            if unknown := set(target.rigs or ()) - names.keys():
                 raise ValueError(f"target {target.name!r}: there is no rig named {min(unknown)!r}")
         return self
+
+    def rig(self, name: str | None) -> RigSettings | None:
+        return next((rig for rig in self.rigs if rig.name == name), None)
+
+    def subscriptions(self) -> list[Subscription]:
+        """A filter that names a rig as it used to be called follows it."""
+        names = current_names(self.rigs)
+        return [
+            Subscription(
+                name=target.name,
+                events=target.events,
+                categories=target.categories,
+                rigs=target.rigs and frozenset(names[rig] for rig in target.rigs),
+            )
+            for target in self.targets
+        ]
 
     @property
     def service_url(self) -> str:

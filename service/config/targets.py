@@ -15,6 +15,7 @@ AlarmEvent = Literal[
     "alarm.acknowledged",
     "alarm.shelved",
     "alarm.released",
+    "alarm.closed",
 ]
 Category = Literal["joint", "system"]
 
@@ -50,18 +51,27 @@ Secret = Annotated[
 ]
 
 
-class TargetSettings(Settings):
+class Subscription(Settings):
+    """Which messages a target gets."""
+
     name: str = Field(pattern=r"^\w[\w .@-]{0,63}$")
+    events: frozenset[AlarmEvent] = Field(default=frozenset(get_args(AlarmEvent)), min_length=1)
+    categories: frozenset[Category] = Field(default=frozenset(get_args(Category)), min_length=1)
+    rigs: frozenset[str] | None = None
+    """By default, all. Alarms of the whole service belong to no rig, and always pass."""
+
+    def wants(self, event_type: str, category: str, rig: str | None) -> bool:
+        is_its_rig = rig is None or self.rigs is None or rig in self.rigs
+        return is_its_rig and event_type in self.events and category in self.categories
+
+
+class TargetSettings(Subscription):
     url: Secret
     """With `secret`, a webhook's. Without, a chat service's own URL or any URL of Apprise's."""
     secret: Secret | None = None
     """Signs a webhook: `whsec_` and 24 to 64 random bytes in base64."""
     previous_secret: Secret | None = None
     """Signs as well, until the receiver has the new secret."""
-    events: frozenset[AlarmEvent] = Field(default=frozenset(get_args(AlarmEvent)), min_length=1)
-    categories: frozenset[Category] = Field(default=frozenset(get_args(Category)), min_length=1)
-    rigs: frozenset[str] | None = None
-    """By default, all. Alarms of the whole service belong to no rig, and always pass."""
     timeout_s: float = Field(default=15, gt=0, le=30)
     """For one whole attempt."""
 
@@ -70,7 +80,3 @@ class TargetSettings(Settings):
         if self.previous_secret is not None and self.secret is None:
             raise ValueError("previous_secret needs a secret beside it")
         return self
-
-    def wants(self, event_type: str, category: str, rig: str | None) -> bool:
-        is_its_rig = rig is None or self.rigs is None or rig in self.rigs
-        return is_its_rig and event_type in self.events and category in self.categories

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from typing import NamedTuple
 
 from boltwatch.service.alarms.panel import AlarmPanel
 from boltwatch.service.clock import Clock
@@ -22,25 +23,57 @@ _POLL_S = 0.25
 _GOODBYE_S = 1.0
 
 
+class Line(NamedTuple):
+    target: tuple[object, ...]
+    """All that its transport was made from."""
+    sender: Sender
+
+
 class Dispatcher:
-    def __init__(self, targets: Sequence[TargetSettings], database: Database, clock: Clock) -> None:
-        """Reads the targets' secrets and checks their URLs, but calls none of them."""
-        self._database = database
-        self.senders = {
-            target.name: Sender(target.name, _open_transport(target), database, clock)
-            for target in targets
-        }
-        self.loops = [_loop(sender) for sender in self.senders.values()]
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database, self._clock = database, clock
+        self._lines: Mapping[str, Line] = {}
+        self._loops: dict[str, Periodic] = {}
+        self._is_running = False
+
+    @property
+    def senders(self) -> dict[str, Sender]:
+        return {name: line.sender for name, line in self._lines.items()}
+
+    @property
+    def loops(self) -> list[Periodic]:
         """A step is at most one attempt, and fails only if the store does."""
+        return list(self._loops.values())
+
+    def prepare(self, targets: Sequence[TargetSettings]) -> dict[str, Line]:
+        """Reads the targets' secrets and checks their URLs, but calls none and changes nothing."""
+        lines = {}
+        for target in targets:
+            try:
+                lines[target.name] = self._line(target)
+            except RefusalError as error:
+                raise RefusalError(f"target {target.name!r}: {error}") from None
+        return lines
+
+    def use(self, lines: Mapping[str, Line]) -> None:
+        """A target keeps its thread, so an attempt on its way ends before the next begins."""
+        self._lines, earlier = lines, self._loops
+        self._loops = {name: earlier.get(name) or self._loop(name) for name in lines}
+        for name in earlier.keys() - lines.keys():
+            earlier[name].stopping.set()
+        for name in lines.keys() - earlier.keys() if self._is_running else ():
+            self._loops[name].start()
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """A message still on its way after a short wait at the end is sent again next time."""
+        self._is_running = True
         for loop in self.loops:
             loop.start()
         try:
             yield
         finally:
+            self._is_running = False
             stoppers = [threading.Thread(target=loop.stop, daemon=True) for loop in self.loops]
             for stopper in stoppers:
                 stopper.start()
@@ -63,26 +96,29 @@ class Dispatcher:
             else:
                 panel.clear("delivery")
 
-
-def _loop(sender: Sender) -> Periodic:
-    def step() -> None:
-        is_busy = False
-        try:
-            is_busy = sender.send_next()
-        finally:
-            if not is_busy:  # The pause is here so that a backlog goes out without any.
-                loop.stopping.wait(_POLL_S)
-
-    loop = Periodic(f"delivery to {sender.target}", 0.0, step)
-    return loop
-
-
-def _open_transport(target: TargetSettings) -> Transport:
-    try:
+    def _line(self, target: TargetSettings) -> Line:
         url = target.url.get_secret_value()
         given = (target.secret, target.previous_secret)
-        if secrets := [secret.get_secret_value() for secret in given if secret is not None]:
-            return WebhookTransport(url, secrets, target.timeout_s)
-        return ChatTransport(url, target.timeout_s)
-    except RefusalError as error:
-        raise RefusalError(f"target {target.name!r}: {error}") from None
+        secrets = [secret.get_secret_value() for secret in given if secret is not None]
+        made_from, known = (url, secrets, target.timeout_s), self._lines.get(target.name)
+        if known and known.target == made_from:
+            return known
+        transport: Transport = (
+            WebhookTransport(url, secrets, target.timeout_s)
+            if secrets
+            else ChatTransport(url, target.timeout_s)
+        )
+        return Line(made_from, Sender(target.name, transport, self._database, self._clock))
+
+    def _loop(self, target: str) -> Periodic:
+        def step() -> None:
+            is_busy = False
+            try:
+                line = self._lines.get(target)
+                is_busy = line is not None and line.sender.send_next()
+            finally:
+                if not is_busy:  # The pause is here so that a backlog goes out without any.
+                    loop.stopping.wait(_POLL_S)
+
+        loop = Periodic(f"delivery to {target}", 0.0, step)
+        return loop

@@ -40,12 +40,12 @@ class Housekeeper:
     def __init__(
         self,
         database: Database,
-        settings: StorageSettings,
+        settings: Callable[[], StorageSettings],
         clock: Clock,
         alarms: Callable[[], AbstractContextManager[AlarmPanel]],
         stopping: threading.Event,
     ) -> None:
-        self.settings = settings
+        self._settings = settings
         self._database = database
         self._clock = clock
         self._alarms = alarms
@@ -55,6 +55,10 @@ class Housekeeper:
         self._counting = threading.Lock()
         self._stocks: list[Stock] = []
         self._stocks_expire_s = 0.0
+
+    @property
+    def settings(self) -> StorageSettings:
+        return self._settings()
 
     def space(self) -> Space:
         return measure_space(self._database, self.settings)

@@ -49,6 +49,8 @@ class Health(Stored, Asset):
 
 def health_of(rigs: Sequence[Rig]) -> list[Health]:
     """The same few queries serve one rig or all of them."""
+    if not rigs:
+        return []
     database, now = rigs[0].database, rigs[0].clock()
     rig_ids = [rig.id for rig in rigs]
     with database.read() as connection:
@@ -157,6 +159,8 @@ def _describe_idleness(latest: Result) -> str:
 
 
 def _shaker_trouble(rig: Rig, health: Health) -> tuple[HealthState, str] | None:
+    if rig.settings.retired:
+        return "stopped", "The rig is retired, and is no longer watched."
     if failure := rig.database.write_failure:
         return "fault", sentence(f"nothing is being stored: {failure}")
     acquisition = health.acquisition

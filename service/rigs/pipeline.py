@@ -56,7 +56,7 @@ class Pipeline:
                 if _scored_under(edit.state) == _scored_under(state):
                     receipt = self._repeated(edit, segment, checksum)
                     receipt = receipt or self._store(edit, segment, checksum, examination)
-                    if not receipt.is_repeat:
+                    if not (receipt.is_repeat or edit.state.retired):
                         follow_thermometers(edit, measured)
                     break
                 state = edit.state  # Another baseline was activated meanwhile.
@@ -88,9 +88,14 @@ class Pipeline:
         self, edit: RigEdit, segment: Segment, checksum: int | None, examination: Examination
     ) -> Receipt:
         rig, state, assessment = self._rig, edit.state, examination.assessment
-        is_older = is_behind(edit, segment)
+        if state.retired and rig.settings.acquisition is None:
+            raise ConflictError(f"{rig.name} is retired")
+        # What a retired rig's worker had spooled joins the history, and bears on no alarm.
+        is_older = state.retired or is_behind(edit, segment)
         is_change = assessment is not None and assessment.verdict == "changed"
-        is_late = is_older and not (is_change and may_be_the_newest(edit, segment))
+        is_late = state.retired or (
+            is_older and not (is_change and may_be_the_newest(edit, segment))
+        )
         fingerprint = examination.fingerprint
         is_repeated = not is_late and is_copy(edit, fingerprint)
         is_collected = collect(edit, segment, examination, is_older)

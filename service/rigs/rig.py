@@ -27,14 +27,22 @@ class Rig:
         self, rig_id: int, settings: RigSettings, database: Database, outbox: Outbox, clock: Clock
     ) -> None:
         self.id = rig_id
-        self.name = settings.name
         self.settings = settings
+        """A reload replaces them, so keep the rig and never a copy of these."""
         self.database = database
         self.outbox = outbox
         self.clock = clock
-        self.stale_after = timedelta(seconds=settings.stale_after_s)
+        self.watched_since = clock()
         self.spectrum_read_at: datetime | None = None
         self._loaded: tuple[int, Baseline] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.settings.name
+
+    @property
+    def stale_after(self) -> timedelta:
+        return timedelta(seconds=self.settings.stale_after_s)
 
     def read_state(self) -> RigState:
         with self.database.read() as connection:
@@ -43,10 +51,14 @@ class Rig:
     @contextmanager
     def edit(self) -> Iterator["RigEdit"]:
         """Lock the rig. All that is done through the edit commits together or not at all."""
-        with self.database.write() as connection:
-            state = read_state(connection, self.id, lock=True)
-            yield RigEdit(self, connection, state, self.clock())
-            save_state(connection, self.id, state)
+        with self.database.write() as connection, self.edit_within(connection) as edit:
+            yield edit
+
+    @contextmanager
+    def edit_within(self, transaction: Connection) -> Iterator["RigEdit"]:
+        state = read_state(transaction, self.id, lock=True)
+        yield RigEdit(self, transaction, state, self.clock())
+        save_state(transaction, self.id, state)
 
     def baseline(self, version: int) -> Baseline:
         """Raises `UnreadableBaselineError`. The last one asked for stays in memory."""

@@ -82,6 +82,11 @@ class ShakerControl:
         self._needs_consent = self._expects_a_shaker and not acquisition.resume_after_restart
         self._editing = threading.RLock()
         self._last_saved = ShakerState()
+        self._has_taken_over = False
+
+    @property
+    def rig(self) -> Rig:
+        return self._rig
 
     def on_service_start(self) -> None:
         """Decide what carries on from before. Remote workers have their own heartbeat for that."""
@@ -97,6 +102,7 @@ class ShakerControl:
             carries_on = not is_local and shaker.is_heard_by(shaker.report)
             if shaker.run and self._needs_consent and not carries_on:
                 _halt(edit, "the service restarted, so the shaker stays stopped")
+        self._has_taken_over = True
 
     def read(self) -> ShakerState:
         return self._rig.read_state().shaker
@@ -104,6 +110,10 @@ class ShakerControl:
     def start(self, actor: str) -> None:
         with self._edit() as edit:
             shaker = edit.state.shaker
+            if edit.state.retired:
+                raise ConflictError(f"{self._rig.name} is retired")
+            if not self._has_taken_over:
+                raise ConflictError("the rig is taking on new settings: start it again in a moment")
             if shaker.abort:
                 raise ConflictError(f"reset the abort first: {shaker.abort.reason}")
             if not shaker.run or self._needs_consent:  # An earlier start may be about to lapse.
@@ -225,6 +235,13 @@ class ShakerControl:
         if is_heard and report.phase == "unsupervised":
             return "the worker lost touch with the service, so the shaker stays stopped"
         return _STILL_TOO_LONG if _is_long_ago(shaker.failing_since, now) else None
+
+
+def stop_for_new_settings(edit: RigEdit, reason: str, actor: str) -> bool:
+    """Returns whether the rig had been told to run."""
+    if was_running := edit.state.shaker.run:
+        _stand_down(edit, reason, actor)
+    return was_running
 
 
 def forget_shaker(rig: Rig) -> None:

@@ -1,49 +1,64 @@
 """All that it takes to stop a shaker. It works while the store is down, or not yet open."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TypeVar
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from boltwatch.service.clock import Clock
-from boltwatch.service.config.schema import Config
+from boltwatch.service.config.schema import Config, RigSettings, current_names
 from boltwatch.service.errors import ConflictError, NotFoundError
 from boltwatch.service.rigs.shaker import Acquisition, ShakerControl
 from boltwatch.service.rigs.worker_line import WorkerLine
 from boltwatch.service.store.database import Database, StoreUnavailableError
 from boltwatch.service.store.keyring import Keyring
-from boltwatch.service.store.rig_state import read_states, stored_rigs
-from boltwatch.service.workers.supervisor import worker_folder
+from boltwatch.service.store.rig_state import read_states
+from boltwatch.service.workers.folders import assign_folders
 
 _REPORT_THREADS = 8
 _COMMAND_THREADS = 8
 _T = TypeVar("_T")
 
 
+class _Socket(NamedTuple):
+    rig: RigSettings
+    folder: Path | None
+
+
 class Switchboard:
     def __init__(self, config: Config, clock: Clock) -> None:
-        self.rigs = {rig.name: rig for rig in config.rigs}
         self.keyring = Keyring(config.data_dir / "tokens.json")
         self.no_store_reason = "the database is not open yet"
+        self._data_dir, self._clock = config.data_dir, clock
         self._database: Database | None = None
-        self._controls: Mapping[str, ShakerControl] = {}
         # Threads of their own, so that a flood of uploads or reads never keeps a stop waiting.
         self._report_threads = ThreadPoolExecutor(_REPORT_THREADS, "reports")
         self._command_threads = ThreadPoolExecutor(_COMMAND_THREADS, "commands")
-        self.lines = {
-            rig.name: WorkerLine(
-                partial(self.control, rig.name),
-                worker_folder(config.data_dir, rig.name) / "stop.json",
-                self._report_threads,
-                clock,
-            )
-            for rig in config.rigs
-            if rig.acquisition
-        }
+        self._lines: dict[Path, WorkerLine] = {}
+        self._sockets: dict[str, _Socket] = {}
+        self._controls: dict[Path, ShakerControl] = {}
+        self.arrange(config.rigs, None)
 
-    def connect(self, database: Database, controls: Mapping[str, ShakerControl]) -> None:
-        self._database, self._controls = database, controls
+    def arrange(
+        self, rigs: Sequence[RigSettings], controls: Mapping[str, ShakerControl] | None
+    ) -> None:
+        """Lines are never made twice, so a stop is kept whenever it comes.
+
+        Without `controls`, the rigs are only those of a file that the store has yet to accept.
+        """
+        folders = assign_folders(self._data_dir, rigs, keep=controls is not None)
+        self._controls = {folders[name]: control for name, control in (controls or {}).items()}
+        for folder in set(folders.values()) - self._lines.keys():
+            control = partial(self._control_at, folder)
+            line = WorkerLine(control, folder / "stop.json", self._report_threads, self._clock)
+            self._lines[folder] = line
+        sockets = {rig.name: _Socket(rig, folders.get(rig.name)) for rig in rigs}
+        self._sockets = {name: sockets[own] for name, own in current_names(rigs).items()}
+
+    def connect(self, database: Database) -> None:
+        self._database = database
         self.refresh_tokens()
 
     def close(self) -> None:
@@ -56,25 +71,45 @@ class Switchboard:
             raise StoreUnavailableError(self.no_store_reason)
         return self._database
 
-    def line(self, rig: str) -> WorkerLine:
-        if rig not in self.rigs:
+    @property
+    def lines(self) -> dict[str, WorkerLine]:
+        """By name. A retired rig keeps its line, since its worker may have yet to stop."""
+        sockets = self._sockets.values()
+        return {rig.name: self._lines[folder] for rig, folder in sockets if folder}
+
+    def settings(self, rig: str) -> RigSettings | None:
+        socket = self._sockets.get(rig)
+        return socket.rig if socket else None
+
+    def folder(self, rig: str) -> Path:
+        if (socket := self._sockets.get(rig)) is None:
             raise NotFoundError(f"there is no rig named {rig!r}")
-        if rig not in self.lines:
+        if socket.folder is None:
             raise ConflictError(f"{rig} takes uploads only: it has no worker or device")
-        return self.lines[rig]
+        return socket.folder
+
+    def line(self, rig: str) -> WorkerLine:
+        return self._lines[self.folder(rig)]
 
     def control(self, rig: str) -> ShakerControl:
-        self.line(rig)
-        if rig not in self._controls:
-            raise StoreUnavailableError(self.no_store_reason)
-        return self._controls[rig]
+        return self._control_at(self.folder(rig))
 
     def statuses(self) -> dict[str, Acquisition]:
         """Raises `StoreUnavailableError`."""
+        lines, controls = self._lines, self._controls
         with self.database.read() as connection:
-            ids = stored_rigs(connection)
-            states = read_states(connection, [ids[rig] for rig in self.lines])
-        return {rig: line.status(states[ids[rig]].shaker) for rig, line in self.lines.items()}
+            states = read_states(connection, [control.rig.id for control in controls.values()])
+        return {
+            control.rig.name: lines[folder].status(states[control.rig.id].shaker)
+            for folder, control in controls.items()
+        }
+
+    def _control_at(self, folder: Path) -> ShakerControl:
+        if self._database is None:
+            raise StoreUnavailableError(self.no_store_reason)
+        if (control := self._controls.get(folder)) is None:
+            raise StoreUnavailableError("the rig no longer has this worker")
+        return control
 
     def refresh_tokens(self) -> None:
         self.keyring.refresh(self.database)

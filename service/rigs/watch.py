@@ -1,14 +1,16 @@
 """What must happen when nothing happens: data goes stale, and maintenance expires."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from boltwatch.models.errors import UnreadableBaselineError
+from boltwatch.service.clock import Clock
 from boltwatch.service.rigs.maintenance import end_maintenance
 from boltwatch.service.rigs.rig import Rig, RigEdit
 from boltwatch.service.rigs.shaker import ShakerControl
 from boltwatch.service.rigs.silence import describe_silence, is_worker_silent, worker_patience
 from boltwatch.service.store.alarms import Kind, is_hold_over, open_alarms_of_rigs
+from boltwatch.service.store.database import Database
 from boltwatch.service.store.rig_state import RigState, read_states
 
 _STARTING_ALLOWANCE = timedelta(seconds=120)
@@ -16,33 +18,28 @@ _BOOTING_ALLOWANCE = timedelta(seconds=30)
 _TELL_OF_SILENCE: tuple[Kind, ...] = ("stale", "device")
 
 
+def check_baseline(rig: Rig) -> None:
+    """Load the active baseline, so that a damaged one is known before any segment comes."""
+    try:
+        if (version := rig.read_state().baseline) is not None:
+            rig.baseline(version)
+    except UnreadableBaselineError as error:
+        with rig.edit() as edit:
+            edit.alarms.raise_alarm("baseline", str(error), "high")
+
+
 class Watch:
-    def __init__(self, rigs: Sequence[Rig], controls: Mapping[str, ShakerControl]) -> None:
-        self._rigs = rigs
-        self._controls = controls
-        self._database, self._clock = rigs[0].database, rigs[0].clock
-        self._began_at = self._clock()
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database, self._clock = database, clock
 
-    def check_baselines(self) -> None:
-        """Load each active baseline, so that a damaged one is known before any segment comes."""
-        for rig in self._rigs:
-            if (version := rig.read_state().baseline) is None:
-                continue
-            try:
-                rig.baseline(version)
-            except UnreadableBaselineError as error:
-                with rig.edit() as edit:
-                    edit.alarms.raise_alarm("baseline", str(error), "high")
-
-    def look(self) -> None:
+    def look(self, rigs: Mapping[Rig, ShakerControl | None]) -> None:
         """Read everything, but lock only the rigs where something is due."""
-        now, rig_ids = self._clock(), [rig.id for rig in self._rigs]
-        self._began_at = min(self._began_at, now)
+        now, rig_ids = self._clock(), [rig.id for rig in rigs]
         with self._database.read() as connection:
             states = read_states(connection, rig_ids)
             alarms = open_alarms_of_rigs(connection, rig_ids)
-        for rig in self._rigs:
-            state, control = states[rig.id], self._controls.get(rig.name)
+        for rig, control in rigs.items():
+            state, rig.watched_since = states[rig.id], min(rig.watched_since, now)
             if control and control.is_start_unheard(state.shaker, state.shaker.report, now):
                 control.withdraw_unheard_start()
             is_known = any(one.kind in _TELL_OF_SILENCE and one.active for one in alarms[rig.id])
@@ -67,9 +64,9 @@ class Watch:
             expects_data = last_data_at is not None and state.baseline is not None
         else:
             expects_data = shaker.run
-        if not (expects_data and (silence := describe_silence(rig, state, now))):
+        if state.retired or not (expects_data and (silence := describe_silence(rig, state, now))):
             return None
-        waiting_since = max(self._began_at, min(shaker.changed_at or self._began_at, now))
+        waiting_since = max(rig.watched_since, min(shaker.changed_at or rig.watched_since, now))
         patience = rig.stale_after
         if is_worker_silent(rig, state, now):
             patience = min(patience, worker_patience(rig))

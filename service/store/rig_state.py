@@ -105,6 +105,8 @@ class ShakerState(BaseModel):
 
 
 class RigState(BaseModel):
+    retired: bool = False
+    """Here as well as in its settings, so that it holds on a replica that has yet to read those."""
     baseline: int | None = None
     structure: int = 0
     assembly: str | None = None

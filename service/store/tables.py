@@ -75,6 +75,14 @@ rigs = Table(
     Column("name", Text, nullable=False, unique=True),
     Column("state", Text, nullable=False),
     Column("simulator", Text),
+    Column("settings", Text),
+)
+
+settings = Table(
+    "settings",
+    metadata,
+    Column("scope", Text, primary_key=True),
+    Column("document", Text, nullable=False),
 )
 
 baselines = Table(

@@ -39,13 +39,13 @@ def _worth_repeating() -> Iterator[None]:
 class HttpLink:
     def __init__(self, client: Client, rig: str) -> None:
         self._client = client
-        self._rig = rig
+        self.rig = rig
 
     @_worth_repeating()
     def check_in(self, report: WorkerReport) -> Orders:
         body = report.model_dump(mode="json")
         orders = self._client.call(
-            "POST", "rigs", self._rig, "worker", json=body, timeout_s=_CHECK_IN_TIMEOUT_S
+            "POST", "rigs", self.rig, "worker", json=body, timeout_s=_CHECK_IN_TIMEOUT_S
         )
         try:
             return Orders.model_validate(orders)
@@ -55,7 +55,7 @@ class HttpLink:
     @_worth_repeating()
     def submit(self, segment: Segment) -> None:
         self._client.upload(
-            self._rig,
+            self.rig,
             segment.record,
             time=segment.time,
             stream=segment.stream,
@@ -65,9 +65,9 @@ class HttpLink:
     @_worth_repeating()
     def record_gap(self, gap: Gap) -> None:
         body = _GAP.dump_python(gap, mode="json")
-        self._client.call("POST", "rigs", self._rig, "gaps", json=body)
+        self._client.call("POST", "rigs", self.rig, "gaps", json=body)
 
     @_worth_repeating()
     def simulator_state(self) -> SimulatorState | None:
-        state = self._client.call("GET", "rigs", self._rig, "worker", "simulator")
+        state = self._client.call("GET", "rigs", self.rig, "worker", "simulator")
         return None if state is None else SimulatorState.model_validate(state)

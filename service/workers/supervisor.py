@@ -7,7 +7,6 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from urllib.parse import quote
 
 from boltwatch.acquisition.backends.emulator.process import EmulatorProcess
 from boltwatch.acquisition.backends.settings import EmulatorSettings
@@ -38,19 +37,14 @@ _RELAY_JOIN_S = 10.0
 _log = logging.getLogger(__name__)
 
 
-def worker_folder(data_dir: Path, rig: str) -> Path:
-    """Where a rig's worker keeps its spool and its latched abort."""
-    return data_dir / "workers" / quote(rig, safe="")
-
-
 class Supervisor:
     """Replaces a worker that dies or hangs. Whether the new one shakes is up to its orders."""
 
     def __init__(
         self, rig: str, settings: AcquisitionSettings, state_dir: Path, link: SimulatorLink
     ) -> None:
-        self._rig = rig
-        self._settings = settings
+        self.rig = rig
+        self.settings = settings
         self._state_dir = state_dir
         self._ending_s = settings.ramp_down_s + _EXIT_S
         self._link = link
@@ -58,6 +52,7 @@ class Supervisor:
         self._emulator = EmulatorProcess(device) if isinstance(device, EmulatorSettings) else None
         self._stopping = threading.Event()
         self._give_up_s = 0.0
+        self._has_ended_well = False
         self._thread = threading.Thread(target=self._supervise, name=f"{rig} keeper", daemon=True)
 
     def start(self) -> None:
@@ -72,13 +67,14 @@ class Supervisor:
             self._give_up_s = time.monotonic() + 2 * self._ending_s + _CLEAR_UP_S
         self._stopping.set()
 
-    def stop(self) -> None:
-        """Return once the shaker is at rest and the processes have ended, or are long overdue."""
+    def stop(self) -> bool:
+        """Wait until the processes have ended, or are long overdue. True if 0 V was written."""
         self.begin_stop()
         if self._thread.is_alive():
             self._thread.join(self._give_up_s - time.monotonic())
         if self._thread.is_alive():
-            _log.error("the worker of %s has not ended: check that its shaker is still", self._rig)
+            _log.error("the worker of %s has not ended: check that its shaker is still", self.rig)
+        return self._has_ended_well
 
     def is_alive(self) -> bool:
         """Whether it is supervising, which includes the pause before a new worker."""
@@ -94,8 +90,10 @@ class Supervisor:
                     backoff.reset()
                 if self._stopping.wait(backoff.next_s()):
                     break
-            if not ended_well and self._settings.is_hardware:
-                self._try_one_life()  # This one only writes 0 V, which the last may not have.
+            if not ended_well and self.settings.is_hardware:
+                # This one only writes 0 V, which the last may not have.
+                ended_well = self._try_one_life()
+            self._has_ended_well = ended_well
         finally:
             if self._emulator:
                 self._emulator.stop()
@@ -104,7 +102,7 @@ class Supervisor:
         try:
             return self._see_out(self._spawn())
         except (DeviceError, OSError) as error:
-            _log.error("the worker of %s could not be started: %s", self._rig, error)
+            _log.error("the worker of %s could not be started: %s", self.rig, error)
             return False
 
     def _spawn(self) -> "WorkerProcess":
@@ -112,7 +110,7 @@ class Supervisor:
             self._emulator.stop()
             self._emulator.start()
         address = self._emulator.address if self._emulator else None
-        return WorkerProcess(self._rig, self._settings, address, self._state_dir, self._link)
+        return WorkerProcess(self.rig, self.settings, address, self._state_dir, self._link)
 
     def _see_out(self, worker: "WorkerProcess") -> bool:
         """Wait for the worker to fail or to be stopped, and return whether it ended in order."""
@@ -122,7 +120,7 @@ class Supervisor:
         status = worker.end(0 if worker.is_hung() else self._ending_s)
         if failure is not None or status != 0:
             cause = f"{failure or 'the worker did not stop in order'} (exit status {status})"
-            _log.warning("%s: %s", self._rig, cause)
+            _log.warning("%s: %s", self.rig, cause)
             if worker.last_report and worker.last_report.phase not in _IDLE_PHASES:
                 gap = new_gap(worker.covered_until, datetime.now(UTC), cause)
                 leave_gap_open(self._state_dir, gap)

@@ -9,16 +9,17 @@ from filelock import FileLock, Timeout
 from boltwatch.acquisition.device import DeviceError
 from boltwatch.acquisition.worker.station import build_station
 from boltwatch.service.config.schema import Config
-from boltwatch.service.workers.supervisor import worker_folder
+from boltwatch.service.workers.folders import assign_folders
 
 _log = logging.getLogger(__name__)
 
 
 def zero_local_outputs(config: Config) -> None:
     """Write 0 V to each real shaker of this machine that no worker is looking after."""
-    for rig in config.rigs:
-        acquisition, folder = rig.acquisition, worker_folder(config.data_dir, rig.name)
-        is_ours = rig.worker == "local" and folder.is_dir()
+    folders = assign_folders(config.data_dir, config.rigs, keep=False)
+    for rig in (rig for rig in config.rigs if rig.has_local_worker):
+        acquisition, folder = rig.acquisition, folders[rig.name]
+        is_ours = folder.is_dir()
         if not (is_ours and acquisition and acquisition.is_hardware and acquisition.shakes):
             continue
         no_worker = FileLock(folder / "worker.lock", timeout=0)

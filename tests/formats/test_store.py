@@ -109,7 +109,7 @@ def test_every_value_is_kept(old, origin, tmp_path):
 
 
 def test_a_simulator_stays_as_a_person_left_it(old):
-    simulator = old.plant.simulators["shaker"].read()
+    simulator = old.plant.post("shaker").simulator.read()
     assert (simulator.state.torque_nm, simulator.adjusted_by_hand) == (0.7, True)
 
 

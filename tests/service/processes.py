@@ -17,6 +17,12 @@ import psutil
 from tests.service.bench import SECRET, TOKEN
 from tests.waiting import wait_for
 
+_IN_TERMINAL = """
+import fcntl, os, sys, termios
+fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+os.execv(sys.executable, [sys.executable, "-m", "boltwatch.service", *sys.argv[1:]])
+"""
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -26,11 +32,13 @@ def free_port():
 class Command:
     """`boltwatch ARGUMENTS` in a process group of its own, all of which is gone afterwards."""
 
-    def __init__(self, *arguments, token=TOKEN):
+    def __init__(self, *arguments, token=TOKEN, terminal=None):
         self._output = TemporaryFile()  # noqa: SIM115
         environment = {"BOLTWATCH_TOKEN": token or "", "BOLTWATCH_WEBHOOK_SECRET": SECRET}
+        program = ("-m", "boltwatch.service") if terminal is None else ("-c", _IN_TERMINAL)
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "boltwatch.service", *map(str, arguments)],
+            [sys.executable, *program, *map(str, arguments)],
+            stdin=terminal,
             stdout=self._output,
             stderr=subprocess.STDOUT,
             env=os.environ | environment,

@@ -30,7 +30,7 @@ class Remark(Body):
 def list_alarms(_: Viewer, plant: ThePlant, window: Annotated[AlarmWindow, Query()]) -> Page[Alarm]:
     """Newest first."""
     with plant.database.read() as connection:
-        rig_id = None if window.rig is None else plant.stored_rig_id(connection, window.rig)
+        rig_id = None if window.rig is None else plant.rig(window.rig).id
         return alarm_page(connection, window, rig_id, window.open)
 
 
@@ -44,7 +44,7 @@ def read_one_alarm(_: Viewer, plant: ThePlant, alarm: Id) -> Alarm:
 def acknowledge(caller: Responder, plant: ThePlant, alarm: Id, remark: Remark = Remark()) -> Alarm:
     """Say that someone knows. The alarm stays until its condition ends.
 
-    From an operator, this closes that of a rig which is no longer configured, since nothing else
+    From an operator, this closes that of a rig which is retired, since nothing else
     could end it.
     """
 

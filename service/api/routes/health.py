@@ -25,10 +25,10 @@ router = APIRouter(tags=["health"])
 
 
 @router.get("/rigs")
-def list_rigs(_: Viewer, plant: ThePlant) -> Page[Health]:
-    """Every rig's health, worst first."""
-    rank = get_args(HealthState).index
-    rigs = health_of(list(plant.rigs.values()))
+def list_rigs(_: Viewer, plant: ThePlant, retired: bool = False) -> Page[Health]:
+    """The health of every rig that is watched, or else of every retired one, worst first."""
+    rank, posts = get_args(HealthState).index, plant.reloader.roster.posts.values()
+    rigs = health_of([post.rig for post in posts if post.rig.settings.retired == retired])
     return Page[Health](items=sorted(rigs, key=lambda health: (rank(health.state), health.rig)))
 
 
@@ -73,7 +73,10 @@ async def _seat(request: Request) -> AsyncIterator[HealthFeed]:
 async def stream_health(
     _: Viewer, feed: Annotated[HealthFeed, Depends(_seat)], request: Request
 ) -> AsyncIterator[ServerSentEvent]:
-    """Server-sent events: `health` for each rig and each change, and `tick` with the time."""
+    """Server-sent events: `health` for each rig and each change, and `tick` with the time.
+
+    `gone` names a rig that has been renamed or retired.
+    """
     plant, ends_s = feed.plant, time.monotonic() + STREAM_LIFE_S
     sent: dict[str, str] = {}
     while not plant.stopping.is_set() and time.monotonic() < ends_s:
@@ -83,6 +86,8 @@ async def stream_health(
             documents = await feed.documents()
         except StoreUnavailableError:
             return
+        for name in sent.keys() - documents.keys():
+            yield ServerSentEvent(event="gone", data={"rig": name})
         for name, document in documents.items():
             if sent.get(name) != document:
                 yield ServerSentEvent(event="health", raw_data=document)

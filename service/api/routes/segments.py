@@ -15,7 +15,7 @@ from boltwatch.records.format import MAX_VALUES, MEDIA_TYPE, TooManyValuesError,
 from boltwatch.records.record import Conditions, FeatureRecord, Gap, Record, Segment, TimeRecord
 from boltwatch.service.api.bodies import read_whole
 from boltwatch.service.api.file_reader import FileReader
-from boltwatch.service.api.parameters import Body, Label, Note, ThePlant, TheRig, Uploader
+from boltwatch.service.api.parameters import Body, Label, Note, ThePost, Uploader
 from boltwatch.service.errors import describe_invalid
 from boltwatch.service.rigs.pipeline import Receipt
 from boltwatch.service.store.paging import Time
@@ -80,13 +80,12 @@ class Upload(BaseModel, frozen=True, allow_inf_nan=False, use_attribute_docstrin
 )
 async def submit_segment(
     caller: Uploader,
-    plant: ThePlant,
-    rig: TheRig,
+    post: ThePost,
     upload: Annotated[Upload, Query()],
     request: Request,
 ) -> Response:
     """Score and store a measurement: any file that `inspect` reads, or a JSON row of features."""
-    now = rig.clock()
+    now = post.rig.clock()
     if upload.time and upload.time > now + _CLOCK_ALLOWANCE and caller.role != "worker":
         raise BadInputError(f"time is {upload.time - now} ahead of the service's clock: use UTC")
     body = await read_whole(request)
@@ -99,7 +98,7 @@ async def submit_segment(
         segment = Segment(*upload.identity(body), upload.time or now, record)
         # Of the samples alone: a worker's spool may word the same header differently.
         content = record.samples.ravel().data if isinstance(record, TimeRecord) else body
-        return plant.pipelines[rig.name].submit(segment, zlib.crc32(content))
+        return post.pipeline.submit(segment, zlib.crc32(content))
 
     receipt = None
     # A file that is slow to read never holds up an ordinary segment.
@@ -140,6 +139,6 @@ class GapReport(Body):
 
 
 @router.post("/gaps", status_code=204)
-def record_gap(_: Uploader, plant: ThePlant, rig: TheRig, gap: GapReport) -> None:
+def record_gap(_: Uploader, post: ThePost, gap: GapReport) -> None:
     """Record lost signal. The same `id` again can only lengthen the gap."""
-    plant.pipelines[rig.name].record_gap(Gap(**dict(gap)))
+    post.pipeline.record_gap(Gap(**dict(gap)))

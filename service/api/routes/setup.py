@@ -96,5 +96,5 @@ def adjust_simulator(
 @router.get("/worker/simulator")
 def read_simulator_as_worker(_: Worker, plant: ThePlant, rig: TheRig) -> SimulatorState | None:
     """What a remote worker with a simulated device follows. Null if the rig is not simulated."""
-    simulator = plant.simulators.get(rig.name)
+    simulator = plant.post(rig.name).simulator
     return simulator.read().state if simulator else None

@@ -18,7 +18,7 @@ from boltwatch.service.api.parameters import (
     require_role,
 )
 from boltwatch.service.errors import ConflictError
-from boltwatch.service.rigs.shaker import Acquisition
+from boltwatch.service.rigs.shaker import AT_REST, Acquisition
 from boltwatch.service.rigs.worker_line import ANSWER_DEADLINE_S
 from boltwatch.service.store.database import StoreUnavailableError
 from boltwatch.service.store.paging import Page
@@ -42,7 +42,13 @@ class NamedAcquisition(Acquisition):
 @router.post("/rigs/{rig}/worker")
 async def check_in(_: Worker, board: TheSwitchboard, rig: str, report: WorkerReport) -> Orders:
     """A remote worker's report, answered with its orders."""
-    if rig in board.rigs and board.rigs[rig].worker != "remote":
+    settings = board.settings(rig)
+    is_disowned = settings is not None and not (
+        settings.acquisition and settings.worker == "remote"
+    )
+    if is_disowned and report.revision and report.phase not in AT_REST:
+        return Orders(revision=report.revision, run=False)  # A refusal would leave it shaking.
+    if settings and settings.worker != "remote":
         raise ConflictError(f'the service runs {rig}\'s worker itself: set worker = "remote"')
     answer = board.line(rig).check_in(report)
     if answer.done():
@@ -59,7 +65,12 @@ async def list_shakers(_: Viewer, board: TheSwitchboard) -> Page[NamedAcquisitio
         statuses = await board.ask_store(board.statuses, _PATIENCE_S + len(board.lines) / 1000)
     except StoreUnavailableError:
         statuses = {rig: line.remembered_status() for rig, line in board.lines.items()}
-    items = [NamedAcquisition(**dict(status), rig=rig) for rig, status in statuses.items()]
+    items = [
+        NamedAcquisition(**dict(status), rig=rig)
+        for rig, status in statuses.items()
+        if (settings := board.settings(rig))
+        and not (settings.retired and status.phase in (None, *AT_REST))
+    ]
     return Page[NamedAcquisition](items=items)
 
 

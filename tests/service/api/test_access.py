@@ -26,7 +26,7 @@ ROUTES = {
         POST /alarms/{alarm}/unshelve, POST RIG/acquisition, POST RIG/events, POST RIG/inspections,
     """,
     "operator": """
-        GET /audit, GET /tokens, POST /tokens, DELETE /tokens/{name},
+        GET /audit, GET /tokens, POST /tokens, POST /reload, DELETE /tokens/{name},
         PATCH RIG/simulator, PUT RIG/maintenance, DELETE RIG/maintenance,
         POST RIG/baselines, POST RIG/baselines/retrain, POST RIG/baselines/import,
         POST RIG/baselines/{version}/activate, POST RIG/baselines/{version}/rescore,

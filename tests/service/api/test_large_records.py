@@ -20,7 +20,7 @@ def noise(length):
 def test_a_large_record_takes_its_turn_with_files_and_a_larger_is_refused(make_bench, monkeypatch):
     bench, in_queue_of_files = make_bench(), []
     bench.post(f"{RIG}/baselines")
-    pipeline, queue = bench.plant.pipelines["bench"], bench.app.state.file_thread
+    pipeline, queue = bench.plant.post("bench").pipeline, bench.app.state.file_thread
     submit = pipeline.submit
 
     def note_queue(*arguments):

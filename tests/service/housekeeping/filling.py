@@ -17,9 +17,9 @@ MB = 10**6
 
 
 def set_budget(bench, megabytes, **others):
-    housekeeper = bench.plant.housekeeper
     changes = {"budget_gb": megabytes / 1000, "min_free_gb": 0} | others
-    housekeeper.settings = housekeeper.settings.model_copy(update=changes)
+    storage = bench.plant.config.storage.model_copy(update=changes)  # Below what a file may set.
+    bench.plant.reloader.config = bench.plant.config.model_copy(update={"storage": storage})
 
 
 def tidy(bench, megabytes):

@@ -17,7 +17,7 @@ def test_a_rig_whose_high_modes_are_lost_in_noise_is_not_commissioned(make_bench
     for sequence in range(13):
         bench.clock.advance(2.5)
         segment = Segment("live", sequence, bench.clock(), simulated.record())
-        bench.plant.pipelines["bench"].submit(segment)
+        bench.plant.post("bench").pipeline.submit(segment)
     bench.run_jobs()
     assert bench.health()["baseline"] == baseline
     assert ("only noise" in bench.health()["reason"]) == (baseline is None)

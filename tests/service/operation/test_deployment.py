@@ -105,7 +105,7 @@ def test_the_watchdog_of_another_process_is_left_alone(systemd, monkeypatch):
 def test_a_broken_watch_starves_the_watchdog_but_a_full_disk_does_not(
     make_bench, monkeypatch, error, is_progress
 ):
-    def fail():
+    def fail(_rigs):
         raise error
 
     plant = make_bench().plant

@@ -86,6 +86,7 @@ def test_a_store_that_answers_nobody_shows_in_readiness_and_in_every_loop(make_b
             "housekeeping",
             "journal",
             "tokens",
+            "settings",
             "delivery to hook",
         }
         with outage(bench.plant.database, stalls=True):

@@ -163,9 +163,9 @@ def test_a_service_that_starts_without_its_store_serves_stops_until_it_is_back(b
         service.process.send_signal(signal.SIGCONT)
         wait_for(lambda: "Boltwatch is at" in service.output())
         assert service.get("/audit")["items"][0]["kind"] == "shaker.stopped"
-        service.process.send_signal(signal.SIGHUP)
+        service.process.send_signal(signal.SIGTERM)
         assert service.process.wait(60) == 0
-        assert "SIGHUP" in service.output()
+        assert "SIGTERM" in service.output()
 
 
 def test_a_stop_that_the_store_has_reaches_the_worker_though_the_store_then_fails(bench, remote):

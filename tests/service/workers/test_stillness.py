@@ -5,7 +5,7 @@ import json
 from boltwatch.acquisition.worker.permission import Permission
 from boltwatch.acquisition.worker.station import build_station
 from boltwatch.acquisition.worker.worker import Worker
-from boltwatch.service.workers.supervisor import worker_folder
+from boltwatch.service.workers.folders import worker_folder
 from tests.acquisition.backends.emulator.faulty import FaultControl
 from tests.acquisition.worker.scripted import ScriptedService, poll_quickly, running
 from tests.service.processes import Command, free_port

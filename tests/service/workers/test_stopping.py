@@ -16,7 +16,7 @@ from tests.waiting import wait_for
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signal or mode")
-def test_a_remote_workers_folder_is_private_and_a_hang_up_ends_it_in_order(tmp_path):
+def test_a_remote_workers_folder_is_private_and_only_a_closed_terminals_hang_up_ends_it(tmp_path):
     config = tmp_path / "boltwatch.toml"
     with Receiver() as refusing:
         refusing.status = 503
@@ -24,11 +24,16 @@ def test_a_remote_workers_folder_is_private_and_a_hang_up_ends_it_in_order(tmp_p
             f'data_dir = "data"\nremote.url = "{refusing.url}"\n'
             '[[rigs]]\nname = "pump"\nworker = "remote"\nacquisition = {}\n'
         )
+        window, terminal = os.openpty()
         inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
-        with Command("worker", "--config", config) as worker:
+        with Command("worker", "--config", config, terminal=terminal) as worker:
             signal.signal(signal.SIGHUP, inherited)
+            os.close(terminal)
             wait_for(lambda: refusing.posts)
+            config.write_text(config.read_text().replace('"pump"', '"fan"\nrenamed_from = "pump"'))
             os.killpg(worker.process.pid, signal.SIGHUP)
+            wait_for(lambda: "acquiring fan" in worker.output())
+            os.close(window)
 
             assert worker.process.wait(60) == 0
             assert "stopping on SIGHUP" in worker.output()

@@ -79,6 +79,7 @@ async function connect(interrupted) {
     let hasTicked = false;
     for await (const { event, data } of serverSentEvents(body)) {
       if (event === "health") rigs.set(data.rig, data);
+      if (event === "gone") rigs.delete(data.rig);
       if (event !== "tick") continue;
       hasTicked = true;
       clearTimeout(watchdog);

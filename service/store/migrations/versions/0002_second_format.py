@@ -15,6 +15,12 @@ def upgrade() -> None:
     _sort_takes()
     _add_campaigns()
     _add_bridges()
+    op.add_column("rigs", sa.Column("settings", sa.Text()))
+    op.create_table(
+        "settings",
+        sa.Column("scope", sa.Text(), primary_key=True),
+        sa.Column("document", sa.Text(), nullable=False),
+    )
     op.add_column("alarms", sa.Column("shelved_at", sa.BigInteger()))
     op.add_column("recordings", sa.Column("speed_rpm", sa.Double()))
     readings = sa.Column("thermometers_c", sa.JSON(), nullable=False, server_default="{}")

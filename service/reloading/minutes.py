@@ -1,0 +1,113 @@
+"""What follows in the store from each change of settings, and its line in the audit log."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+from sqlalchemy import Connection
+
+from boltwatch.service.alarms.wording import sentence
+from boltwatch.service.config.schema import RigSettings
+from boltwatch.service.errors import ConflictError
+from boltwatch.service.reloading.changes import (
+    Change,
+    describe,
+)
+from boltwatch.service.reloading.matching import StoredRig
+from boltwatch.service.rigs.rig import Rig, RigEdit
+from boltwatch.service.rigs.shaker import stop_for_new_settings
+from boltwatch.service.store.alarms import open_alarms
+from boltwatch.service.store.events import add_event
+from boltwatch.service.store.rig_state import RigState, ShakerState, register_rig
+
+Kind = Literal["rig.added", "rig.renamed", "rig.retired", "rig.returned", "settings.changed"]
+
+
+class Step(BaseModel, use_attribute_docstrings=True):
+    """One thing that was done, as the audit log has it."""
+
+    kind: Kind
+    rig: str | None
+    """Null for targets, and for the settings of the whole service."""
+    note: str
+    changes: list[Change] = []
+
+
+@dataclass
+class Minutes:
+    connection: Connection
+    make_rig: Callable[[int, RigSettings], Rig]
+    now: datetime
+    actor: str
+    is_start: bool
+    is_first: bool = False
+    """The store has had no settings yet, from which these could differ."""
+    steps: list[Step] = field(default_factory=list)
+    stopped: list[str] = field(default_factory=list)
+
+    def add(self, rig: RigSettings, changes: Sequence[Change]) -> int:
+        runs = rig.acquisition is not None and not (rig.acquisition.is_hardware or rig.retired)
+        state = RigState(shaker=ShakerState(run=runs), retired=rig.retired)
+        rig_id = register_rig(self.connection, rig.name, state)
+        if not self.is_first:
+            self._log((rig_id, rig.name), "rig.added", "Added, with no history.", changes)
+        return rig_id
+
+    def change(
+        self, stored: StoredRig, new: RigSettings, changes: Sequence[Change], *, is_left_out: bool
+    ) -> None:
+        rig = stored.row.id, new.name
+        if (old_name := stored.row.name) != new.name:
+            note = f"Renamed from {old_name!r} to {new.name!r}, with its history."
+            self._log(rig, "rig.renamed", note, [Change(key="name", old=old_name, new=new.name)])
+        self.log_changes(rig, changes)
+        has_new_hardware = self._has_new_hardware(stored.settings, new)
+        if not (has_new_hardware or new.retired or stored.is_retired or stored.settings is None):
+            return
+        with self.make_rig(stored.row.id, new).edit_within(self.connection) as edit:
+            if new.retired and not edit.state.retired:
+                self._retire(edit, is_left_out=is_left_out)
+            elif edit.state.retired and not new.retired:
+                self._log(rig, "rig.returned", "Watched again, with its history.")
+            elif has_new_hardware:
+                self._stop(edit, "its acquisition settings changed, so it waits to be started")
+            if new.retired and not is_left_out:
+                for alarm in open_alarms(self.connection, stored.row.id):
+                    edit.alarms.close(alarm.id, self.actor, "The rig was retired.")
+            edit.state.retired = new.retired
+
+    def log_changes(self, rig: tuple[int, str] | None, changes: Sequence[Change]) -> None:
+        if changes and not self.is_first:
+            self._log(rig, "settings.changed", f"{describe(changes)}.", changes)
+
+    def _has_new_hardware(self, old: RigSettings | None, new: RigSettings) -> bool:
+        if old is None or old.acquisition is None or old.acquires_as(new):
+            return False
+        # A simulation that was edited while the service was down is a danger to nobody.
+        return not self.is_start or old.acquisition.is_hardware
+
+    def _retire(self, edit: RigEdit, *, is_left_out: bool) -> None:
+        name, is_in_alarm = edit.rig.name, edit.alarms.is_active("joint")
+        if is_left_out and is_in_alarm and not self.is_start:
+            raise ConflictError(
+                f"rigs: {name!r} is in alarm, and no longer in the file. If it has a new name, "
+                f'set renamed_from = "{name}" there. To retire it, keep it with retired = true'
+            )
+        note = "no longer in the file, so retired" if is_left_out else "retired"
+        note += " while its joint was in alarm" if is_in_alarm else ""
+        self._log((edit.rig.id, name), "rig.retired", f"{sentence(note)} Its history is kept.")
+        self._stop(edit, "the rig was retired")
+
+    def _stop(self, edit: RigEdit, reason: str) -> None:
+        if stop_for_new_settings(edit, reason, self.actor):
+            self.stopped.append(edit.rig.name)
+
+    def _log(
+        self, rig: tuple[int, str] | None, kind: Kind, note: str, changes: Sequence[Change] = ()
+    ) -> None:
+        rig_id, name = rig or (None, None)
+        details: dict[str, Any] = {"changes": list(map(dict, changes))} if changes else {}
+        add_event(self.connection, rig_id, self.now, kind, self.actor, note, **details)
+        self.steps.append(Step(kind=kind, rig=name, note=note, changes=list(changes)))
