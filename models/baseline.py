@@ -106,7 +106,7 @@ class Baseline:
             fingerprint = self.extractor.fingerprint(arranged, self.detector.scatters)
         except InvalidMeasurementError as error:
             return Examined(unjudged(error))
-        curve = features.curve if with_curve else None
+        curve = self.plotted_curve(features) if with_curve else None
         return Examined(assessment, fingerprint, curve, self.detector.residuals(features))
 
     def extract(
@@ -119,8 +119,16 @@ class Baseline:
         arranged = self._arrange(record.under(conditions))
         return self.extractor.extract(arranged, frozenset(), with_curve or self.uses_curve)
 
+    def plotted_curve(self, features: Features) -> FrequencyRecord | None:
+        """With its true peaks if the healthy band has its own, so that the two compare."""
+        band, curve = self.healthy_band, features.curve
+        if not (band and curve and features.peaks):
+            return curve
+        has_peaks = not np.array_equal(band.frequencies_hz, curve.frequencies_hz)
+        return features.peaks.drawn_into(curve) if has_peaks else curve
+
     def response(self, record: Record) -> FrequencyRecord | None:
-        """The averaged curve on the grid of `healthy_band`, or None if there can be none."""
+        """The averaged curve on the grid of training, or None if there can be none."""
         try:
             return self.extractor.curve(self._arrange(record))
         except InvalidMeasurementError:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from boltwatch.models.arrays import Floats
 from boltwatch.models.machine.tones import NO_TONES, Tones
 from boltwatch.models.modal.bands import Bands
+from boltwatch.models.modal.peaks import Peaks
 from boltwatch.models.modal.shapes import Shapes
 from boltwatch.records.names import fold
 from boltwatch.records.record import Conditions, FrequencyRecord, Kind
@@ -60,6 +61,8 @@ class Features:
     notes: tuple[str, ...] = ()
     curve: FrequencyRecord | None = None
     """The averaged response on the baseline's grid, if a method has said that it `uses_curve`."""
+    peaks: Peaks | None = None
+    """The sharp peaks that the `curve` smears, for plots."""
     kind: Kind = "features"
     """Of the record that they come from."""
     tones: Tones = NO_TONES

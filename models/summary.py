@@ -1,9 +1,15 @@
 """What a baseline was trained on and what it can do, for people to read."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
 
 from boltwatch.models.arrays import Floats
 from boltwatch.models.assessment import Finding, Mode
+from boltwatch.models.features import Features
+from boltwatch.models.modal.peaks import Peaks
 from boltwatch.models.settings import TrainingSettings
 
 
@@ -68,3 +74,16 @@ class HealthyBand:
     low: Floats
     median: Floats
     high: Floats
+
+    @classmethod
+    def of(cls, healthy: Iterable[Features]) -> Self | None:
+        """With the true peaks, where those are known. None if there are no curves."""
+        drawn = [(each.curve, each.peaks) for each in healthy if each.curve]
+        if not drawn:
+            return None
+        lines_hz, curves = drawn[0][0].frequencies_hz, [curve for curve, _ in drawn]
+        if fitted := [(curve, peaks) for curve, peaks in drawn if peaks]:
+            sharp_hz = Peaks.median([peaks for _, peaks in fitted]).lines_hz(lines_hz)
+            lines_hz, curves = sharp_hz, [peaks.drawn_into(one, sharp_hz) for one, peaks in fitted]
+        magnitudes = [np.abs(curve.values) for curve in curves]
+        return cls(lines_hz, *np.percentile(magnitudes, [5, 50, 95], axis=0))

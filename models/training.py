@@ -23,7 +23,7 @@ from boltwatch.models.signal.checks import describe_masked_band
 from boltwatch.models.signal.survey import spread_over
 from boltwatch.models.statistics import column_medians
 from boltwatch.models.summary import BaselineSummary, HealthyBand, LeftOut
-from boltwatch.records.record import Conditions, FrequencyRecord, Kind, Record
+from boltwatch.records.record import Conditions, Kind, Record
 
 FEWEST_HEALTHY = 5
 
@@ -160,8 +160,12 @@ def train_baseline(
         for name in assemblies
     }
     sample = healthy_indices[:: -(-len(healthy) // SAMPLE_RECORDS)]
-    curves = [extracted[i].curve or extractor.curve(training.arranged(i)) for i in sample]
-    band = _healthy_band([curve for curve in curves if curve])
+    band = HealthyBand.of(
+        extracted[i]
+        if extracted[i].curve
+        else extractor.extract(training.arranged(i), frozenset(), True)
+        for i in sample
+    )
     return Baseline(training.channels, extractor, detector, diagnoses, tight_hz, summary, band)
 
 
@@ -218,10 +222,3 @@ def _median_features(features: Sequence[Features]) -> Features:
 def _extent(values: Iterable[float | None]) -> tuple[float, float] | None:
     known = [value for value in values if value is not None]
     return (min(known), max(known)) if known else None
-
-
-def _healthy_band(curves: Sequence[FrequencyRecord]) -> HealthyBand | None:
-    if not curves:
-        return None
-    magnitudes = [np.abs(curve.values) for curve in curves]
-    return HealthyBand(curves[0].frequencies_hz, *np.percentile(magnitudes, [5, 50, 95], axis=0))

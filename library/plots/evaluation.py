@@ -1,5 +1,6 @@
 """The plots of an evaluation, one to a set of axes. The report lays the same ones out."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -8,6 +9,8 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import roc_curve
 
 from boltwatch.arguments import check_choice
+from boltwatch.models.features import Features
+from boltwatch.models.modal.peaks import Peaks
 from boltwatch.models.statistics import column_medians
 from boltwatch.plots.states import draw_mode, features_by_state, state_colours
 from boltwatch.plots.style import (
@@ -23,6 +26,7 @@ from boltwatch.plots.style import (
     given_or_new,
     literal,
 )
+from boltwatch.records.record import FrequencyRecord
 from boltwatch.study.evaluation import Evaluation, outcomes
 
 Subject = Literal["scores", "roc", "responses", "modes", "damping", "shapes", "torque", "frac"]
@@ -115,10 +119,8 @@ def modes_by_movement(evaluation: Evaluation) -> list[int]:
 def _draw_responses(axes: Axes, evaluation: Evaluation, mode: int | None) -> None:
     states, usual_hz = features_by_state(evaluation), _usual_hz(evaluation)
     for colour, (name, features) in zip(state_colours(states), states.items(), strict=True):
-        every = -(-len(features) // _CURVES_PER_STATE)
-        curves = [curve for each in features[::every] if (curve := each.curve)]
-        grid_hz = curves[0].frequencies_hz
-        levels_db = decibels(np.median([np.abs(curve.values[0]) for curve in curves], axis=0))
+        typical = _median_curve(features[:: -(-len(features) // _CURVES_PER_STATE)])
+        grid_hz, levels_db = typical.frequencies_hz, decibels(typical.values[0])
         shown = grid_hz <= _BAND_OVER_TOP_MODE * max(usual_hz, default=np.inf)
         if mode is not None:
             span_hz = usual_hz[mode - 1] * (0.015 + 1.5 * _mode_movements(evaluation)[mode - 1])
@@ -128,6 +130,14 @@ def _draw_responses(axes: Axes, evaluation: Evaluation, mode: int | None) -> Non
         axes.plot(grid_hz[shown], levels_db[shown], lw=1.1, label=literal(name), **style)
     axes.set(xlabel="Frequency [Hz]", ylabel="Magnitude [dB]")
     axes.margins(x=0)
+
+
+def _median_curve(features: Sequence[Features]) -> FrequencyRecord:
+    curves = [each.curve for each in features if each.curve]
+    magnitudes = np.median([np.abs(curve.values) for curve in curves], axis=0)
+    median = FrequencyRecord(curves[0].channels, curves[0].frequencies_hz, magnitudes)
+    fitted = [each.peaks for each in features if each.peaks]
+    return Peaks.median(fitted).drawn_into(median) if fitted else median
 
 
 def _draw_scores(axes: Axes, evaluation: Evaluation, detector: str) -> None:

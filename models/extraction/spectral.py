@@ -21,6 +21,7 @@ from boltwatch.models.features import ODD_GAIN_RATIO, Features
 from boltwatch.models.machine.idleness import TOO_QUIET, idle_if
 from boltwatch.models.modal.bands import bands_of
 from boltwatch.models.modal.lines import Lines, PoleFits
+from boltwatch.models.modal.peaks import Peaks
 from boltwatch.models.modal.profiles import PeakProfiles
 from boltwatch.models.modal.shapes import fit_shapes
 from boltwatch.models.modal.steadiness import MOST_SLIPS, steady_modes
@@ -117,6 +118,7 @@ class SpectralExtractor:
             curve_score=curve_score,
             doubt=doubt,
             curve=curve if with_curve else None,
+            peaks=self._peaks(lines, tracked) if with_curve else None,
             kind=self.kind,
             tones=lines.tones,
         )
@@ -164,6 +166,11 @@ class SpectralExtractor:
             refined_hz, errors_hz, holds = self.profiles.refine(lines, poles_hz)
             poles_hz[holds], uncertainties_hz[holds] = refined_hz[holds], errors_hz[holds]
         return poles_hz, uncertainties_hz
+
+    def _peaks(self, lines: Lines, tracked: TrackedModes) -> Peaks | None:
+        """Only a fit against a steady reference knows a sharp peak's height."""
+        is_known = lines.is_steady and lines.reference is not None and tracked.found.any()
+        return Peaks.of(tracked.fits, tracked.found, self.scales) if is_known else None
 
     def _doubt(self, lines: Lines, tracked: TrackedModes, blurred: Mask) -> str | None:
         if shows_no_modes(lines, tracked, self.modes):

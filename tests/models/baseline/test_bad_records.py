@@ -84,7 +84,7 @@ def test_another_rate_or_length_is_scored_correctly(kind, rate_hz, samples, rng)
     for structure, verdict in ((STRUCTURE, "healthy"), (LOOSE, "changed")):
         record = KINDS[kind](replace(structure, sample_rate_hz=rate_hz, samples=samples), rng)
         assert baseline_of(kind).assess(record).verdict == verdict
-        grid_hz = baseline_of(kind).healthy_band.frequencies_hz
+        grid_hz = baseline_of(kind).extractor.grid_hz
         assert baseline_of(kind).response(record).frequencies_hz == pytest.approx(grid_hz)
 
 

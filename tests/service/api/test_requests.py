@@ -76,8 +76,11 @@ def test_files_are_commissioned_on_scored_and_plotted(make_bench, tmp_path):
     assert [send(extension).json()["verdict"] for extension in ("wav", "csv")] == ["healthy"] * 2
 
     spectrum, band = bench.get(f"{RIG}/spectrum"), bench.get(f"{RIG}/baselines/1")["healthy_band"]
-    assert spectrum["frequencies_hz"] == band["frequencies_hz"]
-    ratios = np.divide(spectrum["magnitudes"][0], band["median"][0])
+    latest = np.interp(
+        band["frequencies_hz"], spectrum["frequencies_hz"], spectrum["magnitudes"][0]
+    )
+    ratios = latest / band["median"][0]
+    assert latest.max() == pytest.approx(max(band["median"][0]), rel=0.12)
     assert np.median(ratios) == pytest.approx(1, rel=0.05)
     simulated.adjust(SimulatorState(torque_nm=0.3))
     assert send("uff").json()["verdict"] == "changed"
