@@ -2,10 +2,9 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice, pairwise
 from pathlib import Path
 from statistics import fmean, median
@@ -20,16 +19,22 @@ from boltwatch.identification import identify
 from boltwatch.models.channels import ChannelChoice
 from boltwatch.models.errors import InvalidMeasurementError, ModelError
 from boltwatch.models.signal.checks import check_signals
+from boltwatch.models.signal.continuity import SEAM_SAMPLES, is_continued
 from boltwatch.models.signal.resolution import (
     Resolution,
     highest_excited_hz,
     resolve_impacts,
     resolve_steady,
 )
-from boltwatch.models.signal.spectra import SpectralSettings, average_curves, average_response
+from boltwatch.models.signal.spectra import (
+    SpectralSettings,
+    affordable_length,
+    average_curves,
+    average_response,
+)
 from boltwatch.models.signal.survey import spread_over
 from boltwatch.records.errors import BadInputError
-from boltwatch.records.inference import infer_excitation, is_struck
+from boltwatch.records.inference import infer_excitation, is_struck, vibrating_rows
 from boltwatch.records.names import describe_channels, name_key
 from boltwatch.records.record import Conditions, FrequencyRecord, Record, TimeRecord
 from boltwatch.study.data_set import Progress, measurements_in
@@ -53,7 +58,7 @@ class Averaged:
     curve: FrequencyRecord
     method: str
     """What was averaged, and how."""
-    notes: tuple[str, ...] = ()
+    notes: Sequence[str] = ()
     shortfall: str | None = None
 
 
@@ -62,8 +67,18 @@ class _Part:
     """A hit, or as much of a steady recording as is read at once."""
 
     name: str
-    length: int
-    load: Callable[[], TimeRecord]
+    spans: Sequence[tuple[Recording, int, int]]
+    """Each goes on where the one before it stops."""
+
+    @property
+    def length(self) -> int:
+        return sum(stop - start for _, start, stop in self.spans)
+
+    def load(self) -> TimeRecord:
+        first, *others = (read_span(*span) for span in self.spans)
+        if not others:
+            return first
+        return replace(first, samples=np.hstack([each.samples for each in (first, *others)]))
 
 
 @in_python_terms()
@@ -83,7 +98,8 @@ def frequency_response(
     ----------
     records : Record, str or Path, or an iterable of them
         Of one structure in one state, with the same channels, units and rate. A series of hits is
-        cut at its blows. Frequency responses on one grid are averaged line by line.
+        cut at its blows, and records that go on from each other without a break are joined.
+        Frequency responses on one grid are averaged line by line.
     reference : str or int, optional
         The channel that measures the excitation, or ``"none"``. By default, the one that the
         record states, or else the one that drives the others without sharing their resonances.
@@ -146,7 +162,7 @@ def average_sources(
 
 def _check_alike(first_name: str, first: Any, name: str, other: Any) -> None:
     if not isinstance(other, Recording | FrequencyRecord):
-        raise BadInputError(f"{name} must be a TimeRecord, not a {type(other).__name__}")
+        raise BadInputError(f"{name} must be a TimeRecord or a FrequencyRecord, to be averaged")
     if _layout(first) != _layout(other):
         ours, theirs = (describe_channels(list(map(str, x.channels))) for x in (first, other))
         difference = f"the channels {theirs}", ours
@@ -184,10 +200,13 @@ def _average_recordings(
     named: Sequence[tuple[str, Recording]], reference: str | None, resolution_hz: float | None
 ) -> Averaged:
     parts = [part for name, recording in named for part in _parts(name, recording)]
+    count = len(parts)
     sample = [parts[index].load() for index in spread_over(len(parts))]
     choice, rate_hz = ChannelChoice.of(sample, reference), sample[0].sample_rate_hz
     is_impact = is_struck([_arranged(choice, each) for each in sample])
     del sample
+    if not is_impact:
+        parts = [_joined(run) for run in _unbroken_runs(parts)]
 
     def sound() -> Iterator[TimeRecord]:
         for part in parts:
@@ -203,7 +222,7 @@ def _average_recordings(
                     )
             yield signals
 
-    lengths = [part.length for part in parts]
+    lengths = [affordable_length(part.length) for part in parts]
     searched = _searched(sound())
     if resolution_hz is None:
         resolution = _resolve(searched, lengths, is_impact)
@@ -212,11 +231,16 @@ def _average_recordings(
     settings = replace(resolution.settings, highest_hz=highest_excited_hz(searched[0]))
     curve = average_response(sound(), settings)
     conditions = _shared_conditions([recording for _, recording in named])
-    total_s = sum(lengths) / rate_hz
+    used = [each for each in lengths if is_impact or each >= round(settings.block_s * rate_hz)]
+    total_s = sum(used) / rate_hz
     method = f"{total_s:.4g} s in Hann-windowed blocks of {settings.block_s:.3g} s"
     if is_impact:
         method = f"{len(parts):,} hit{'s' * (len(parts) > 1)}, with no window"
-    notes = (choice.reason,) if choice.reason else ()
+    notes = [choice.reason] if choice.reason else []
+    if len(parts) < count:
+        notes.append(f"{count:,} records were joined into {len(parts):,}, where they have no break")
+    if len(used) < len(parts):
+        notes.append(f"left out as shorter than a block: {len(parts) - len(used):,} of them")
     return Averaged(replace(curve, conditions=conditions), method, notes, resolution.shortfall)
 
 
@@ -226,7 +250,33 @@ def _parts(name: str, recording: Recording) -> Iterator[_Part]:
     spans = cut_at_blows(recording) or pairwise(length * i // count for i in range(count + 1))
     for start, stop in spans:
         place = f"{name} at {start / recording.sample_rate_hz:.4g} s" if start else name
-        yield _Part(place, stop - start, partial(read_span, recording, start, stop))
+        yield _Part(place, [(recording, start, stop)])
+
+
+def _unbroken_runs(parts: Sequence[_Part]) -> Iterator[list[_Part]]:
+    run, length = [parts[0]], parts[0].length
+    for part in parts[1:]:
+        fits = (length + part.length) * len(part.spans[0][0].channels) <= _MOST_VALUES_AT_ONCE
+        if not (fits and _goes_on(run[-1], part)):
+            yield run
+            run, length = [], 0
+        run.append(part)
+        length += part.length
+    yield run
+
+
+def _goes_on(earlier: _Part, later: _Part) -> bool:
+    (one, _, stop), (other, start, _) = earlier.spans[-1], later.spans[0]
+    if one.channels != other.channels or min(earlier.length, later.length) < SEAM_SAMPLES:
+        return False
+    ending = read_span(one, stop - SEAM_SAMPLES, stop)
+    beginning, rows = read_span(other, start, start + SEAM_SAMPLES), vibrating_rows(ending)
+    return is_continued(ending.samples[rows].astype(float), beginning.samples[rows].astype(float))
+
+
+def _joined(run: Sequence[_Part]) -> _Part:
+    name = f"{run[0].name} to {run[-1].name}" if run[1:] else run[0].name
+    return _Part(name, [span for part in run for span in part.spans])
 
 
 def _arranged(choice: ChannelChoice, record: TimeRecord) -> TimeRecord:
@@ -272,7 +322,7 @@ def _as_asked(
     resolution_hz: float, lengths: list[int], rate_hz: float, is_impact: bool
 ) -> SpectralSettings:
     """A hit is padded with zeros, or cut short, to fit."""
-    finest_hz = rate_hz / (max(_MOST_VALUES_SEARCHED, *lengths) if is_impact else min(lengths))
+    finest_hz = rate_hz / (max(_MOST_VALUES_SEARCHED, *lengths) if is_impact else max(lengths))
     coarsest_hz = rate_hz / _FEWEST_BLOCK_SAMPLES
     if not (finest_hz <= resolution_hz <= coarsest_hz or math.isclose(resolution_hz, finest_hz)):
         raise BadInputError(

@@ -16,9 +16,13 @@ _MOST_CHANNELS = 12
 _COLUMNS_DRAWN = 2000
 
 
-def save_plot(traces: Sequence[Trace], title: str, path: Path) -> None:
+def check_picture_name(path: Path) -> None:
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise BadInputError("--plot needs a name that ends in .png, .svg or .pdf")
+
+
+def save_plot(traces: Sequence[Trace], title: str, path: Path) -> None:
+    check_picture_name(path)
     shown = [trace for trace in traces if trace.length][:_MOST_CHANNELS]
     if not shown:
         raise BadInputError("it holds no signal to plot")

@@ -1,25 +1,51 @@
 """Plots of a record, of a frequency response, and of a baseline's healthy band."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from boltwatch.acquisition.files.atomic import replacing
 from boltwatch.acquisition.files.signals.traces import Axis, Trace
 from boltwatch.arguments import ChannelName, Source, check_choice
 from boltwatch.baseline import Baseline
-from boltwatch.plots.file import envelope
-from boltwatch.plots.style import DAMAGED, HEALTHY, MUTED, decibels, given_or_new, literal
+from boltwatch.models.arrays import Floats
+from boltwatch.plots.file import check_picture_name, envelope
+from boltwatch.plots.style import (
+    DAMAGED,
+    HEALTHY,
+    MUTED,
+    PRINT_DPI,
+    decibels,
+    drawing,
+    given_or_new,
+    literal,
+    share_legend,
+)
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.names import find_channel
 from boltwatch.records.record import Channel, FrequencyRecord, TimeRecord
 from boltwatch.responses import frequency_response
 from boltwatch.signals import as_record
 
-Quantity = Literal["magnitude", "phase", "coherence"]
+Quantity = Literal["magnitude", "phase", "coherence", "distortion"]
 
 _LANE_HALF_HEIGHT = 0.45
+_PAGE_WIDTH_IN = 7.0
+_PANEL_HEIGHTS_IN = {"magnitude": 2.8, "phase": 1.4, "coherence": 1.0, "distortion": 1.0}
+_LABELS = {
+    "magnitude": "Magnitude [dB]",
+    "phase": "Phase [deg]",
+    "coherence": "Coherence",
+    "distortion": "Distortion [%]",
+}
+_NEEDS = {
+    "phase": "a reference",
+    "coherence": "a reference, and steady excitation or several hits",
+    "distortion": "a stepped or swept sine",
+}
 
 
 def plot_record(
@@ -77,7 +103,7 @@ def plot_frequency_response(
     ----------
     record : Record, str or Path
         From `frequency_response`, which is also applied to a time record.
-    show : {"magnitude", "phase", "coherence"}
+    show : {"magnitude", "phase", "coherence", "distortion"}
         The magnitude is in decibels of the channel's unit, and the phase in degrees.
     channel : str or int, optional
         Draw only this response.
@@ -91,26 +117,41 @@ def plot_frequency_response(
     check_choice("show", show, get_args(Quantity))
     curve = frequency_response(record)
     rows = _rows(curve.channels, channel)
-    if show == "magnitude":
-        values, label = decibels(curve.values), "Magnitude [dB]"
-    elif show == "phase" and np.iscomplexobj(curve.values):
-        values, label = np.angle(curve.values, deg=True), "Phase [deg]"
-    elif show == "coherence" and curve.coherence is not None:
-        values, label = curve.coherence, "Coherence"
-    else:
-        needs = (
-            "a reference"
-            if show == "phase"
-            else "a reference, and steady excitation or several hits"
-        )
-        raise BadInputError(f"this response has no {show}, which takes {needs}")
+    if (values := _plotted(curve, show)) is None:
+        raise BadInputError(f"this response has no {show}, which takes {_NEEDS[show]}")
     axes = given_or_new(ax)
     for row in rows:
         name = literal(str(curve.channels[row]), 40)
         axes.plot(curve.frequencies_hz, values[row], lw=0.9, label=name)
     if show == "phase":
         axes.set_yticks(range(-180, 181, 90))
-    return _finished(axes, label)
+    elif show == "coherence":
+        axes.set_ylim(0, 1.05)
+    return _finished(axes, _LABELS[show])
+
+
+def save_response_plot(curve: FrequencyRecord, path: Path) -> None:
+    """The magnitude above the phase, the coherence and the distortion, as far as there are any."""
+    shown = [quantity for quantity in get_args(Quantity) if _plotted(curve, quantity) is not None]
+    heights_in = [_PANEL_HEIGHTS_IN[quantity] for quantity in shown]
+    with drawing(sum(heights_in) + 0.6, _PAGE_WIDTH_IN) as figure, replacing(path) as draft:
+        grid = figure.subplots(len(shown), sharex=True, height_ratios=heights_in, squeeze=False)
+        for axes, quantity in zip(grid.flat, shown, strict=True):
+            plot_frequency_response(curve, quantity, ax=axes).label_outer()
+        share_legend(figure, list(grid.flat), columns=3)
+        figure.align_ylabels()
+        figure.savefig(draft, dpi=PRINT_DPI)
+
+
+def _plotted(curve: FrequencyRecord, show: Quantity) -> Floats | None:
+    match show:
+        case "magnitude":
+            return np.asarray(decibels(curve.values))
+        case "phase":
+            return np.angle(curve.values, deg=True) if np.iscomplexobj(curve.values) else None
+        case "coherence":
+            return curve.coherence
+    return None if curve.distortion_ratio is None else 100 * curve.distortion_ratio
 
 
 def plot_baseline(
@@ -141,17 +182,27 @@ def plot_baseline(
         raise BadInputError("this baseline was trained on rows or points, and has no curve to plot")
     names = baseline.channels.response_names
     row = find_channel(str(channel), names)
-    curve = None if record is None else baseline.extract(as_record(record), with_curve=True).curve
+    features = None if record is None else baseline.extract(as_record(record), with_curve=True)
+    curve = baseline.plotted_curve(features) if features else None
     axes, grid_hz = given_or_new(ax), band.frequencies_hz
     low_db, median_db, high_db = decibels([band.low[row], band.median[row], band.high[row]])
     axes.fill_between(grid_hz, low_db, high_db, color=HEALTHY, alpha=0.3, lw=0)
     axes.plot(grid_hz, median_db, color=HEALTHY, lw=0.9, label="healthy")
     if curve is not None:
-        axes.plot(grid_hz, decibels(curve.values[row]), color=DAMAGED, lw=0.9, label="record")
+        levels_db = decibels(curve.values[row])
+        axes.plot(curve.frequencies_hz, levels_db, color=DAMAGED, lw=0.9, label="record")
     for mode in baseline.summary.modes:
         axes.axvline(mode.frequency_hz, color=MUTED, lw=0.6, ls=":", zorder=1)
     axes.set_title(literal(names[row], 60))
     return _finished(axes, "Magnitude [dB]")
+
+
+def save_baseline_plot(baseline: Baseline, path: Path) -> None:
+    """Of its first response."""
+    check_picture_name(path)
+    with drawing(_PANEL_HEIGHTS_IN["magnitude"] + 1) as figure, replacing(path) as draft:
+        plot_baseline(baseline, ax=figure.add_subplot())
+        figure.savefig(draft, dpi=PRINT_DPI)
 
 
 def _rows(channels: Sequence[Channel], wanted: ChannelName | None) -> Sequence[int]:

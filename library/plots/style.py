@@ -1,7 +1,7 @@
 """The look of every plot."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,6 +17,7 @@ HEALTHY, DAMAGED = "#0072b2", "#d55e00"
 METHOD_COLOURS = ("#111827", "#009e73", "#e69f00", "#cc79a7", "#56b4e9")
 MUTED = "#6b7280"
 MOST_VECTOR_POINTS = 400
+PRINT_DPI = 300
 _LOWEST_SCORE_DRAWN = 1e-2
 
 _STYLE: dict[Any, Any] = {
@@ -37,6 +38,8 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "xtick.color": MUTED,
     "ytick.color": MUTED,
+    "pdf.fonttype": 42,  # Journals refuse the default, Type 3.
+    "agg.path.chunksize": 10_000,
     "svg.hashsalt": "boltwatch",
 }
 
@@ -56,6 +59,21 @@ def given_or_new(ax: Axes | None) -> Axes:
     from matplotlib import pyplot
 
     return pyplot.figure(layout="constrained").add_subplot()
+
+
+def share_legend(figure: Figure, panels: Sequence[Axes], columns: int) -> None:
+    for legend in filter(None, (axes.get_legend() for axes in panels)):
+        legend.remove()
+    handles, names = panels[0].get_legend_handles_labels()
+    if handles:
+        figure.legend(
+            handles,
+            names,
+            loc="outside upper right",
+            ncols=columns,
+            columnspacing=1.2,
+            markerscale=2,
+        )
 
 
 def draw_dots(

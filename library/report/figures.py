@@ -15,7 +15,7 @@ from boltwatch.plots.evaluation import (
     subjects,
 )
 from boltwatch.plots.states import features_by_state
-from boltwatch.plots.style import drawing
+from boltwatch.plots.style import drawing, share_legend
 from boltwatch.study.evaluation import Evaluation
 
 _PANELS_PER_ROW = 3
@@ -76,7 +76,7 @@ def _lay_out(figure: Figure, evaluation: Evaluation, subject: Subject) -> None:
         case _:
             panels = [plot_evaluation(evaluation, subject, ax=figure.add_subplot())]
     if subject != "roc":
-        _share_legend(figure, panels, columns=4 if subject == "frac" else 7)
+        share_legend(figure, panels, columns=4 if subject == "frac" else 7)
 
 
 def _mode_numbers(evaluation: Evaluation) -> list[int]:
@@ -105,18 +105,3 @@ def _share_labels(figure: Figure, panels: Sequence[Axes]) -> None:
     figure.supylabel(panels[0].get_ylabel(), fontsize="medium")
     for axes in panels:
         axes.set(xlabel="", ylabel="")
-
-
-def _share_legend(figure: Figure, panels: Sequence[Axes], columns: int) -> None:
-    for legend in filter(None, (axes.get_legend() for axes in panels)):
-        legend.remove()
-    handles, names = panels[0].get_legend_handles_labels()
-    if handles:
-        figure.legend(
-            handles,
-            names,
-            loc="outside upper right",
-            ncols=columns,
-            columnspacing=1.2,
-            markerscale=2,
-        )

@@ -1,19 +1,26 @@
 """What a file holds, and what stands in the way of scoring it."""
 
+import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 from boltwatch.acquisition.files.dispatch import Contents, open_file
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.signals.summary import ChannelSummary, summarise
 from boltwatch.acquisition.files.signals.time_history import TimeHistory, named_traces
 from boltwatch.acquisition.files.signals.traces import Trace
+from boltwatch.models.baseline import Baseline
 from boltwatch.models.channels import ChannelChoice
 from boltwatch.models.errors import InvalidMeasurementError
 from boltwatch.models.signal.survey import MOST_VALUES
 from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.record import FeatureRecord, PointRecord
+from boltwatch.study.wording import describe_baseline
+
+_MODEL_MARK_BYTES = 512
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,27 @@ def inspect_file(
         )
         plot(traces)
     return inspection
+
+
+def is_model_file(path: Path) -> bool:
+    """A model is an NPZ archive too, whose arrays are no channels."""
+    try:
+        with ZipFile(path) as archive, archive.open("document.npy") as document:
+            return b'"format_version"' in document.read(_MODEL_MARK_BYTES)
+    except (OSError, KeyError, EOFError, BadZipFile, zlib.error, RuntimeError):
+        return False  # Whatever it is, the readers have the words for it.
+
+
+def inspect_model(path: Path, baseline: Baseline) -> dict[str, Any]:
+    """As an `Inspection` with no channels, and what the model was trained on and needs."""
+    choice = baseline.channels
+    needed = [
+        {**channel.model_dump(), "role": "reference" if row == choice.reference else "response"}
+        for row, channel in enumerate(choice.channels)
+    ]
+    model = {"channels": needed, "segment_s": baseline.segment_s}
+    inspection = Inspection(str(path), "model", [], list(describe_baseline(baseline)))
+    return asdict(inspection) | {"model": model | baseline.summary.model_dump(mode="json")}
 
 
 def _at_given_rate(trace: Trace, options: ReadOptions) -> Trace:

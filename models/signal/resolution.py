@@ -25,6 +25,8 @@ PADDED_DECAY_TIMES = 16
 _FEWEST_BLOCK_SAMPLES = 2**10
 _BLOCK_SAMPLES_WITHOUT_MODES = 2**14
 _MOST_BLOCK_SAMPLES = 2**22
+_MOST_LEFT_OUT = 0.25
+"""Of the signal, in records that are shorter than a block."""
 _SIGMAS = 2.5
 _BANDS = 64
 _UNEXCITED_DB = 40.0
@@ -44,7 +46,8 @@ class Resolution:
 def resolve_steady(lengths: Sequence[int], rate_hz: float, decays_s: DecayTimes) -> Resolution:
     """The blocks that the slowest mode asks for, or else the longest that these records give."""
     wanted = BLOCK_DECAY_TIMES * max(decays_s.values(), default=0) * rate_hz
-    block = min(_power_of_two(wanted or _BLOCK_SAMPLES_WITHOUT_MODES), *lengths)
+    usual_length = np.quantile(lengths, _MOST_LEFT_OUT, method="inverted_cdf", weights=lengths)
+    block = min(_power_of_two(wanted or _BLOCK_SAMPLES_WITHOUT_MODES), int(usual_length))
 
     def averages() -> int:
         return sum(count_averages(length, block, block // 2) for length in lengths)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from boltwatch.service.cli.options import store_options
+from boltwatch.service.cli.frf import say_averaged
+from boltwatch.service.cli.options import reference_option, store_options
 from boltwatch.service.cli.terminal import progress_bar, say
 from boltwatch.service.errors import NotFoundError, RefusalError
 
@@ -36,7 +37,7 @@ _VERSION = click.IntRange(1, 2**31 - 1)
 _FORMAT = click.option(
     "--format",
     "extension",
-    type=click.Choice(["npz", "csv", "tdms", "uff"], case_sensitive=False),
+    type=click.Choice(["npz", "csv", "tdms", "uff", "mat"], case_sensitive=False),
     default="npz",
     show_default=True,
     help="npz is Boltwatch's own record, exactly as stored.",
@@ -68,7 +69,7 @@ def _of_a_rig(run: Callable[..., None]) -> Callable[..., None]:
 
 @click.group()
 def command() -> None:
-    """Write stored results, records or a baseline to files.
+    """Write stored results, records, a frequency response or a baseline to files.
 
     The service may be running.
     """
@@ -81,7 +82,7 @@ def command() -> None:
 @click.option("--rescored-by", type=_VERSION, metavar="VERSION", help="As rescored by a baseline.")
 @_of_a_rig
 def results(database: "Database", rig_id: int, file: Path, **chosen: Any) -> None:
-    """Write results to a .csv, .tdms or .uff FILE, oldest first."""
+    """Write results to a .csv, .tdms, .uff or .mat FILE, oldest first."""
     from boltwatch.service.export.results import ResultSpan
 
     span = ResultSpan(database, rig_id, **chosen)
@@ -125,6 +126,21 @@ def takes(
     from boltwatch.service.export.recordings import take_entries
 
     _write_folder(database, rig_id, take_entries(database, rig_id, baseline), folder, extension)
+
+
+@command.command()
+@_FILE
+@click.option("--take", type=_VERSION, metavar="ID", help="[default: the newest]")
+@reference_option
+@_of_a_rig
+def frf(
+    database: "Database", rig_id: int, file: Path, take: int | None, reference: str | None
+) -> None:
+    """Write a take's frequency response to a .uff, .mat, .csv, .npz or .tdms FILE."""
+    from boltwatch.service.export.responses import write_take_response
+
+    say_averaged(write_take_response(database, rig_id, take, file, reference))
+    say(f"Wrote {file}")
 
 
 @command.command()

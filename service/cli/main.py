@@ -32,6 +32,7 @@ _COMMANDS = {
     "train": "study:train",
     "score": "study:score",
     "evaluate": "study:evaluate",
+    "frf": "frf:command",
     "simulate": "simulate:command",
     "locate-crack": "locate_crack:command",
     "track-points": "track_points:command",

@@ -100,12 +100,13 @@ def checked(settings: Callable[..., Any], **values: Any) -> Any:
         raise click.BadParameter(first["msg"], param_hint=option) from error
 
 
+reference_option = click.option(
+    "--reference",
+    metavar="CHANNEL|none",
+    help="The channel that measures the excitation. Default: found from the signals.",
+)
 _LEARNING_OPTIONS = (
-    click.option(
-        "--reference",
-        metavar="CHANNEL|none",
-        help="The channel that measures the excitation. Default: found from the signals.",
-    ),
+    reference_option,
     click.option(
         "--segment-s",
         type=POSITIVE,

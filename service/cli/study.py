@@ -36,9 +36,14 @@ if TYPE_CHECKING:
 def inspect(file: Path, as_json: bool, plot: Path | None, options: "ReadOptions") -> None:
     """Show what FILE holds, in its own units.
 
-    Reads TDMS, UFF, LVM, MAT, WAV, NPZ, and tables in CSV, TSV, TXT or XLSX.
+    Reads TDMS, UFF, LVM, MAT, WAV, NPZ, and tables in CSV, TSV, TXT or XLSX. Of a model file,
+    it shows what it was trained on and what it can tell.
     """
-    from boltwatch.study.inspection import inspect_file
+    from boltwatch.study.inspection import inspect_file, is_model_file
+
+    if is_model_file(file):
+        _inspect_model(file, as_json, plot)
+        return
 
     def draw(traces: list["Trace"]) -> None:
         if plot is not None:
@@ -51,6 +56,40 @@ def inspect(file: Path, as_json: bool, plot: Path | None, options: "ReadOptions"
         click.echo(json.dumps(asdict(inspection), allow_nan=False))
     else:
         _print_inspection(inspection)
+
+
+def _inspect_model(file: Path, as_json: bool, plot: Path | None) -> None:
+    from boltwatch.baseline import load
+    from boltwatch.study.inspection import inspect_model
+
+    baseline = load(file)
+    if plot is not None:
+        from boltwatch.plots.signals import save_baseline_plot
+
+        save_baseline_plot(baseline, plot)
+    found = inspect_model(file, baseline)
+    if as_json:
+        click.echo(json.dumps(found, allow_nan=False))
+        return
+    say(f"{file}: a Boltwatch model")
+    for note in found["notes"]:
+        say(note)
+    channels = [[c["name"], c["unit"] or "-", c["role"]] for c in found["model"]["channels"]]
+    modes = [
+        [
+            str(mode.number),
+            f"{mode.frequency_hz:.5g}",
+            "-" if mode.damping_ratio is None else f"{100 * mode.damping_ratio:.3g}",
+        ]
+        for mode in baseline.summary.modes
+    ]
+    for headings, rows in (
+        (["Channel", "Unit", "Role"], channels),
+        (["Mode", "Frequency [Hz]", "Damping [%]"], modes),
+    ):
+        if rows:
+            say("")
+            print_table(headings, rows)
 
 
 def _print_inspection(inspection: "Inspection") -> None:

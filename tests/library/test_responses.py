@@ -39,6 +39,18 @@ def test_as_much_noise_as_the_warning_asks_for_shows_the_true_peaks(rng):
         assert np.abs(peak_errors_db(bw.frequency_response(records))).max() < 1
 
 
+def test_records_that_go_on_from_each_other_are_joined_and_no_others(rng):
+    whole = replace(BEAM, samples=2**17).shaken(rng)
+    segments = [replace(whole, samples=each) for each in np.split(whole.samples, 32, axis=1)]
+    np.testing.assert_array_equal(
+        bw.frequency_response(segments, resolution_hz=0.05).values,
+        bw.frequency_response(whole, resolution_hz=0.05).values,
+    )
+    for apart in (segments[::2], segments[::-1]):
+        with pytest.raises(bw.BadInputError, match=r"must be from 0\.25 "):
+            bw.frequency_response(apart, resolution_hz=0.05)
+
+
 def test_hits_are_averaged_with_coherence_from_several_records_or_from_one(rng):
     hits = [BEAM.struck(rng) for _ in range(6)]
     series = replace(hits[0], samples=np.hstack([hit.samples for hit in hits]))

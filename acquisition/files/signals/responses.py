@@ -99,10 +99,9 @@ def _as_spelled(name: str, parts: dict[str, Trace]) -> str:
     if name == "response" or "magnitude" not in parts:
         return name
     own = parts["magnitude"].name
-    is_bare = name_key(own) == name_key(name) or _is_complex(parts["magnitude"])
-    return (
-        own if is_bare else own.removesuffix(" magnitude") if own.endswith(" magnitude") else name
-    )
+    if name_key(own) == name_key(name) or _is_complex(parts["magnitude"]):
+        return own
+    return own.removesuffix(" magnitude") if own.endswith(" magnitude") else name
 
 
 def _is_complex(trace: Trace) -> bool:

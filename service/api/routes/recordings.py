@@ -1,4 +1,4 @@
-"""Raw records and spans of results, as files to download."""
+"""Raw records, frequency responses and spans of results, as files to download."""
 
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -17,6 +17,7 @@ from boltwatch.records.errors import BadInputError
 from boltwatch.service.api.bodies import MAX_PAUSE_S
 from boltwatch.service.api.parameters import Id, TheRig, Viewer
 from boltwatch.service.api.problems import RETRY_SOON
+from boltwatch.service.export.responses import write_take_response
 from boltwatch.service.export.results import ResultSpan
 from boltwatch.service.store.paging import Page, Time, Window
 from boltwatch.service.store.recordings import Recording, load_record, recording_page
@@ -26,6 +27,8 @@ MAX_EXPORTED_RESULTS = 250_000
 """A week of 2.5 s segments."""
 _BINARY = "application/octet-stream"
 _FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}, _BINARY: {}}}}
+
+RecordFormat = Literal["csv", "tdms", "uff", "mat", "npz"]
 
 router = APIRouter(prefix="/rigs/{rig}", tags=["export"])
 
@@ -79,7 +82,7 @@ def download_recording(
     rig: TheRig,
     recording: Id,
     folder: Scratch,
-    format: Literal["csv", "tdms", "uff", "npz"] = "csv",
+    format: RecordFormat = "csv",
 ) -> Download:
     """`npz` is Boltwatch's own record, exactly as stored."""
     with rig.database.read() as connection:
@@ -89,8 +92,28 @@ def download_recording(
     return Download(path, rig.name)
 
 
+@router.get("/frequency-response", response_class=FileResponse, responses=_FILE)
+def download_frequency_response(
+    _: Viewer,
+    rig: TheRig,
+    folder: Scratch,
+    format: RecordFormat = "csv",
+    take: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
+) -> Download:
+    """With phase and coherence, averaged over a take: by default the newest.
+
+    The header `Boltwatch-Warning` names any peak that the take is too short for.
+    """
+    path = folder / f"frequency-response.{format}"
+    averaged = write_take_response(rig.database, rig.id, take, path, rig.settings.reference)
+    download = Download(path, rig.name)
+    if averaged.shortfall:
+        download.headers["Boltwatch-Warning"] = averaged.shortfall
+    return download
+
+
 class ResultExport(BaseModel, frozen=True, use_attribute_docstrings=True):
-    format: Literal["csv", "tdms", "uff"] = "csv"
+    format: Literal["csv", "tdms", "uff", "mat"] = "csv"
     """UFF holds the numbers only."""
     since: Time | None = None
     until: Time | None = None

@@ -29,7 +29,7 @@ def keep_a_record(bench, name="tip"):
     return bench.get(f"{RIG}/recordings")["items"][0]["id"]
 
 
-@pytest.mark.parametrize("extension", ["csv", "tdms", "uff", "npz"])
+@pytest.mark.parametrize("extension", ["csv", "tdms", "uff", "mat", "npz"])
 def test_a_downloaded_recording_reads_back(make_bench, tmp_path, extension):
     bench = make_bench()
     number = keep_a_record(bench)

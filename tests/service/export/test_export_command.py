@@ -1,12 +1,14 @@
 import csv
 import json
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
-from boltwatch.records.format import MEDIA_TYPE, encode_record
+from boltwatch.acquisition.files.dispatch import read_record
+from boltwatch.records.format import MEDIA_TYPE, decode_record, encode_record
 from boltwatch.service.cli.main import main
 from tests.service.bench import RIG
 
@@ -44,6 +46,17 @@ def test_exported_takes_train_the_baseline_that_the_service_trained(make_bench, 
     rig.adjust(SimulatorState())
     record(15)
     bench.run_jobs()
+
+    told = export(bench, "frf", tmp_path / "tight.mat")
+    assert "take 2, 37.5 s" in told.stdout and "too short" in told.stderr
+    reply = bench.client.get(f"{RIG}/frequency-response", params={"format": "npz", "take": 1})
+    assert "recording of" in reply.headers["boltwatch-warning"]
+    for curve, sixth_hz in (
+        (read_record(tmp_path / "tight.mat"), 1750),
+        (decode_record(reply.content), 1732),
+    ):
+        sizes = np.abs(curve.values[0]) * (np.abs(curve.frequencies_hz - 1740) < 50)
+        assert curve.frequencies_hz[sizes.argmax()] == pytest.approx(sixth_hz, abs=1.5)
 
     assert "Wrote 18 records" in export(bench, "takes", tmp_path / "takes").stdout
     assert export(bench, "baseline", tmp_path / "live.model").exit_code == 0
@@ -101,6 +114,8 @@ def test_exported_recordings_score_as_they_did_live_after_a_reassembly(make_benc
         (["results", "r.csv", "--since", "2030-01-01"], "no such results"),
         (["results", "r.csv", "--rig", "Bench 2"], "rigs: bench"),
         (["results", "r.csv", "--config", "b.toml"], "not both"),
+        (["frf", "r.uff"], "take 1 holds no signals"),
+        (["frf", "r.uff", "--take", "9"], "no take 9"),
         (["takes", "data"], "not empty"),
         (["baseline", "m", "--baseline", "7"], "baseline 7 is missing"),
     ],

@@ -93,7 +93,9 @@ export async function change(method, path, content = {}, options = {}) {
 
 /** Save an answer as a file. A plain link could not carry the token. */
 export async function download(path, fileName) {
-  const href = URL.createObjectURL(await (await send(API + path)).blob());
+  const reply = await send(API + path);
+  const href = URL.createObjectURL(await reply.blob());
   Object.assign(document.createElement("a"), { href, download: fileName }).click();
   URL.revokeObjectURL(href);
+  return reply.headers;
 }

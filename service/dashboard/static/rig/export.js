@@ -1,9 +1,9 @@
-// Results and raw records as files.
+// Results, frequency responses and raw records as files.
 
 import { download, rigPath, withQuery } from "../client/api.js";
 import { now } from "../client/live.js";
 import { Field, Form } from "../ui/form.js";
-import { dateTime, localIso, significant, zone } from "../ui/format.js";
+import { dateTime, localIso, sentence, significant, zone } from "../ui/format.js";
 import { PagedTable } from "../ui/pages.js";
 import { Card } from "../ui/parts.js";
 import { reportFailure } from "../ui/toast.js";
@@ -14,8 +14,9 @@ const RESULT_FORMATS = [
   ["csv", "CSV"],
   ["tdms", "TDMS"],
   ["uff", "UFF (numbers only)"],
+  ["mat", "MAT"],
 ];
-const RECORD_FORMATS = ["csv", "tdms", "uff", "npz"];
+const RECORD_FORMATS = ["csv", "tdms", "uff", "mat", "npz"];
 const KEPT_FOR = {
   take: "A take",
   alarm: "Near an alarm",
@@ -43,6 +44,27 @@ function recordColumns(rig) {
   ];
 }
 
+function FrequencyResponse({ rig }) {
+  const [warning, setWarning] = useState(null);
+
+  async function save({ take, response_format: format }) {
+    setWarning(null);
+    const path = withQuery(`${rigPath(rig)}/frequency-response`, { take, format });
+    const name = `${rig}-frequency-response${take ? `-take-${take}` : ""}.${format}`;
+    setWarning((await download(path, name)).get("Boltwatch-Warning"));
+  }
+
+  const formats = RECORD_FORMATS.map((format) => [format, format.toUpperCase()]);
+  return html`<${Card} title="Frequency response">
+    <p class="muted">With phase and coherence, averaged over the records of one take.</p>
+    <${Form} name="in-line" submitLabel="Download response" onSubmit=${save}>
+      <${Field} label="Take" name="take" type="number" min="1" placeholder="The newest" />
+      <${Field} label="Format" name="response_format" options=${formats} />
+    <//>
+    ${warning && html`<p role="status">${sentence(warning)}</p>`}
+  <//>`;
+}
+
 export function ExportTab({ health: { rig } }) {
   const [yesterday] = useState(() => localIso(now() - DAY_MS).slice(0, 16));
 
@@ -65,6 +87,7 @@ export function ExportTab({ health: { rig } }) {
         <${Field} label="Format" name="format" options=${RESULT_FORMATS} />
       <//>
     <//>
+    <${FrequencyResponse} rig=${rig} />
     <${Card} title="Raw records">
       <${PagedTable}
         path="${rigPath(rig)}/recordings"

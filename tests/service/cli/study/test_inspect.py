@@ -57,3 +57,15 @@ def test_it_says_which_channel_behaves_as_the_excitation(boltwatch, tmp_path):
     np.savez(tmp_path / "run.npz", fs=1024, a=tip, b=drive)
 
     assert "'b' was taken as the reference" in boltwatch("inspect", tmp_path / "run.npz").stdout
+
+
+def test_a_model_is_described_and_its_arrays_are_no_channels(boltwatch, study, tmp_path):
+    said = boltwatch("inspect", study / "model", "--plot", tmp_path / "band.svg").stdout
+    (found,) = boltwatch("inspect", study / "model", "--json").rows
+
+    assert "auto detector on 40 time records of 2.5 s" in said and "array_" not in said
+    assert "healthy" in (tmp_path / "band.svg").read_text()
+    assert (found["format"], found["channels"]) == ("model", [])
+    assert found["model"]["channels"][0] == {"name": "base", "unit": "m/s2", "role": "reference"}
+    assert found["model"]["modes"][5]["frequency_hz"] == pytest.approx(1750, abs=5)
+    assert found["model"]["torque_range_nm"] == [0.2, 0.8]
