@@ -56,6 +56,7 @@ class Alarm(Reply):
     active: bool
     priority: str
     message: str
+    headline: str = ""
     advice: str
     result: RigResult | None = None
     raised_at: datetime

@@ -17,6 +17,7 @@ from boltwatch.service.alarms.wording import (
 )
 from boltwatch.service.config.schema import Config
 from boltwatch.service.config.targets import Subscription
+from boltwatch.service.store.alarms import Alarm
 from boltwatch.service.store.deliveries import add_delivery
 
 
@@ -28,10 +29,11 @@ class Outbox:
         self._config, self._targets = config, targets
 
     def add(
-        self, connection: Connection, event_type: str, time: datetime, alarm: dict[str, Any]
+        self, connection: Connection, event_type: str, time: datetime, episode: Alarm, **more: str
     ) -> None:
         """Queue news of an alarm for each target that wants it."""
-        rig = alarm["rig"]
+        rig = episode.rig
+        alarm = episode.at(self._config().rig(rig)).model_dump(mode="json") | more
         data = alarm | {
             "summary": summarise(event_type, alarm),
             "certainty": self._certainty(alarm),

@@ -203,4 +203,4 @@ class AlarmPanel:
         add_event(self.connection, self.rig_id, self.now, event, actor, note, **details)
 
     def _tell(self, alarm: Alarm, news: str, **more: str) -> None:
-        self.outbox.add(self.connection, news, self.now, alarm.model_dump(mode="json") | more)
+        self.outbox.add(self.connection, news, self.now, alarm, **more)

@@ -48,21 +48,6 @@ Tone = Literal["info", "success", "warning", "failure"]
 
 TEST_EVENT = "delivery.test"
 RESTORE_EVENT = "store.restored"
-_MOST_CHARACTERS = 500
-"""Of one paragraph, so that even when escaped the whole fits Discord, the strictest chat."""
-_SUBJECTS = {
-    "joint": "the joint has changed",
-    "conditions": "the conditions are beyond the baseline's",
-    "sensor": "a signal is unusable",
-    "thermometer": "a thermometer has failed",
-    "device": "the acquisition device has failed",
-    "shaker": "the shaker has stopped",
-    "stale": "no fresh data",
-    "baseline": "the baseline cannot be used",
-    "disk": "storage is running short",
-    "delivery": "messages are not getting through",
-    "bridge": "the control system is not being told",
-}
 _CALLS_TO_ACT = ("alarm.raised", "alarm.escalated", "alarm.released")
 
 
@@ -77,10 +62,12 @@ class Note:
 
 
 def summarise(event_type: str, alarm: dict[str, Any]) -> str:
-    place, kind = alarm["rig"] or "Boltwatch", alarm["kind"]
+    """What and where, in that order, since a phone shows only the first words."""
+    place = ", ".join(filter(None, [alarm["rig"] or "Boltwatch", alarm["location"]]))
     if event_type in _CALLS_TO_ACT:
-        return f"{place}: {_SUBJECTS[kind]} ({alarm['priority']} priority)"
-    return f"{place}: {kind} alarm {event_type.removeprefix('alarm.')}"
+        return f"{alarm['headline']}: {place} ({alarm['priority']} priority)"
+    step = "closed" if "closed_by" in alarm else event_type.removeprefix("alarm.")
+    return f"{alarm['kind'].capitalize()} alarm {step}: {place}"
 
 
 def describe_certainty(score: float, false_alarms_per_month: float) -> str:
@@ -98,30 +85,39 @@ def write_note(message: dict[str, Any]) -> Note:
     tone: Tone = "success" if event_type == "alarm.cleared" and "closed_by" not in data else "info"
     if event_type in _CALLS_TO_ACT:
         tone = "warning" if data["priority"] in ("low", "medium") else "failure"
-        paragraphs = [data["message"], data["certainty"], f"What to do: {data['advice']}"]
+        evidence = [f"What was seen: {data['message']}", data["certainty"]]
+        paragraphs = [_where(data), f"What to do: {data['advice']}", *evidence]
     elif event_type in (TEST_EVENT, RESTORE_EVENT):
         tone = "warning" if event_type == RESTORE_EVENT else "info"
         paragraphs = [data["message"]]
     else:
-        paragraphs = [_describe_step(event_type, data), f"It was raised for: {data['message']}"]
+        paragraphs = [_where(data), _describe_step(event_type, data), _recall(data)]
     paragraphs.append(f"At {_readable(message['timestamp'])}.")
-    return Note(data["summary"], [_shorten(one) for one in paragraphs if one], data["url"], tone)
+    return Note(data["summary"], [one for one in paragraphs if one], data["url"], tone)
+
+
+def _where(alarm: dict[str, Any]) -> str | None:
+    """What the title has no room for. A message that the first release queued has none of it."""
+    asset_id = alarm.get("asset_id")
+    where = ", ".join(filter(None, [alarm.get("description"), asset_id and f"asset {asset_id}"]))
+    return f"Where: {where}" if where else None
+
+
+def _recall(alarm: dict[str, Any]) -> str:
+    headline = f"{alarm['headline']}. " if "headline" in alarm else ""
+    return f"It was raised for: {headline}{alarm['message']}"
 
 
 def _describe_step(event_type: str, alarm: dict[str, Any]) -> str:
     if closer := alarm.get("closed_by"):
         return f"Closed by {closer}, as the rig is no longer watched. The condition may remain."
     if event_type == "alarm.cleared":
-        return "The condition has ended."
-    if event_type == "alarm.shelved":
-        return f"It is silenced until {_readable(alarm['shelved_until'])}."
+        return f"What to do: {alarm['advice']}" if "headline" in alarm else "It has ended."
     condition = "is still present" if alarm["active"] else "has ended"
+    if event_type == "alarm.shelved":
+        return f"Silenced until {_readable(alarm['shelved_until'])}. The condition {condition}."
     return f"Acknowledged by {alarm['acknowledged_by']}. The condition {condition}."
 
 
 def _readable(time: str) -> str:
     return f"{datetime.fromisoformat(time):%Y-%m-%d %H:%M:%S} UTC"
-
-
-def _shorten(text: str) -> str:
-    return text if len(text) <= _MOST_CHARACTERS else f"{text[: _MOST_CHARACTERS - 1]}…"

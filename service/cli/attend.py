@@ -1,6 +1,6 @@
 """`boltwatch status`, `acknowledge` and `maintenance`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import click
@@ -32,15 +32,35 @@ def status(client: "Client", rig: str | None, as_json: bool, check: bool) -> Non
         if as_json:
             click.echo(health.model_dump_json())
             continue
-        say(f"{health.rig}: {health.state}. {health.reason}")
-        details = [*_facts(health), *(_history(client, health) if len(healths) == 1 else ())]
-        for label, text in details:
-            say(f"  {label:<12} {text}")
+        standing = [alarm for alarm in health.alarms if alarm.active]
+        # The state is that of the joint alarm, if there is one.
+        leading = min(standing, key=lambda alarm: alarm.kind != "joint", default=None)
+        say(f"{health.rig}: {health.state}. {f'{leading.headline}.' if leading else health.reason}")
+        _list(_call_to_act(health, leading))
+        _list([*_facts(health), *(_history(client, health) if len(healths) == 1 else ())])
     if not (as_json or rig):
         for alarm in (alarm for alarm in client.alarms() if alarm.rig is None):
-            say(f"The service: alarm {alarm.id}, {_describe(alarm)}")
+            say(f"The service: {alarm.headline}{'' if alarm.active else ', which has ended'}.")
+            _list([("What to do", alarm.advice), (f"Alarm {alarm.id}", _describe(alarm))])
     if check and any(health.state not in ("healthy", "idle") for health in healths):
         raise SystemExit(1)
+
+
+def _list(details: Iterable[tuple[str, str]]) -> None:
+    for label, text in details:
+        for place, line in enumerate(text.splitlines()):
+            say(f"  {'' if place else label:<12} {line}")
+
+
+def _call_to_act(health: "Health", leading: "Alarm | None") -> Iterator[tuple[str, str]]:
+    asset = health.asset_id and f"asset {health.asset_id}"
+    yield "Where", ", ".join(filter(None, [health.location, health.description, asset]))
+    if leading:
+        yield "What to do", leading.advice
+        for other in health.alarms:
+            if other.active and other is not leading:
+                yield "Also", f"{other.headline}. {other.advice}"
+        yield "Now", health.reason
 
 
 def _facts(health: "Health") -> Iterator[tuple[str, str]]:

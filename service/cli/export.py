@@ -45,7 +45,10 @@ _FORMAT = click.option(
 
 
 def _of_a_rig(run: Callable[..., None]) -> Callable[..., None]:
-    """Call `run` with the open `database` and the `rig_id` that the options name."""
+    """Call `run` with the open `database` and the `rig_id` that the options name.
+
+    The rig's settings, if the configuration has any, are the context's `obj`.
+    """
 
     @store_options
     @click.option("--rig", help="The rig's name, if there are several.")
@@ -62,6 +65,8 @@ def _of_a_rig(run: Callable[..., None]) -> Callable[..., None]:
             if rig not in rigs:
                 names = ", ".join(sorted(rigs)[:20]) or "none"
                 raise NotFoundError(f"--rig must name one of the store's rigs: {names}")
+            configured = {settings.name: settings for settings in getattr(location, "rigs", ())}
+            click.get_current_context().obj = configured.get(rig)
             run(database=database, rig_id=rigs[rig], **options)
 
     return opened
@@ -85,7 +90,7 @@ def results(database: "Database", rig_id: int, file: Path, **chosen: Any) -> Non
     """Write results to a .csv, .tdms, .uff or .mat FILE, oldest first."""
     from boltwatch.service.export.results import ResultSpan
 
-    span = ResultSpan(database, rig_id, **chosen)
+    span = ResultSpan(database, rig_id, asset=click.get_current_context().obj, **chosen)
     if not span.count(at_most=1):
         raise RefusalError("there are no such results to export")
     span.write(file)

@@ -31,6 +31,13 @@ _ASSET = AppriseAsset(
     interpret_emojis=False,
 )
 _MENTION_OR_LINK = re.compile(r"[@<](?=\S)|\](?=\()")
+_INLINE_MARKUP = re.compile(r"[\\*_~`|\[\]]")
+"""All that counts within a line. A title gets no more backslashes than it needs."""
+_TEAMS_CHARACTERS = 2000
+"""Apprise allows half as many. Teams takes 28 kB, and JSON needs up to 12 bytes for each."""
+_SMALLEST_CHAT = 500
+"""With less room, as in an SMS, the first words are all that can be kept."""
+_SHORTEST_PARAGRAPH = 60
 _DETAILS = ("Response Details", "Socket Exception", "SMTP Exception")
 
 
@@ -55,6 +62,8 @@ def _send(
     service: NotifyBase, note: dict[str, Any], timeout_s: float, failures: list[Answer]
 ) -> Answer:
     service.overflow_mode = OverflowMode.TRUNCATE
+    if isinstance(service, NotifyWorkflows):
+        service.body_maxlen = _TEAMS_CHARACTERS
     service.socket_connect_timeout = service.socket_read_timeout = timeout_s
     logging.getLogger("apprise").setLevel(logging.DEBUG)
     result = Apprise(service, asset=_ASSET).notify(
@@ -78,7 +87,28 @@ def _send(
 
 
 def _compose(service: NotifyBase, note: dict[str, Any]) -> dict[str, Any]:
-    texts, link = [note["title"], *note["paragraphs"]], note["link"]
+    """Too long a note loses its details first, so that what to do, the time and the link stay."""
+    *paragraphs, time = note["paragraphs"]
+    while True:
+        message = _mark_up(service, note["title"], [*paragraphs, time], note["link"])
+        is_tiny = service.body_maxlen < _SMALLEST_CHAT
+        if is_tiny or not paragraphs or _size(service, message) <= service.body_maxlen:
+            return message
+        last = paragraphs.pop()
+        if len(last) > _SHORTEST_PARAGRAPH:
+            paragraphs.append(f"{last[: len(last) * 9 // 10]}…")
+
+
+def _size(service: NotifyBase, message: dict[str, Any]) -> int:
+    """With the title, as Discord counts, and with the colons that Apprise may escape for it."""
+    text = f"{message['title']}\r\n{message['body']}"
+    return len(text.encode() if service.maxlen_in_bytes else text) + text.count(":")
+
+
+def _mark_up(
+    service: NotifyBase, title: str, paragraphs: list[str], link: str | None
+) -> dict[str, Any]:
+    texts = [title, *paragraphs]
     if service.service_name != "E-Mail":
         # A space of no width leaves "@everyone" and "<!channel>" readable, and harmless.
         texts = [_MENTION_OR_LINK.sub("\\g<0>\u200b", text) for text in texts]
@@ -86,6 +116,7 @@ def _compose(service: NotifyBase, note: dict[str, Any]) -> dict[str, Any]:
     body_format = NotifyFormat.TEXT
     if isinstance(service, NotifyDiscord | NotifyWorkflows):  # These read any text as Markdown.
         body_format = NotifyFormat.MARKDOWN
+        title = _INLINE_MARKUP.sub(r"\\\g<0>", title)
         paragraphs = list(map(text_to_markdown, paragraphs))
         link = link and f"[Open in Boltwatch]({link})"
     body = "\n\n".join(filter(None, [*paragraphs, link]))

@@ -14,6 +14,7 @@ from boltwatch.acquisition.files.writers.results import Field, write_results
 from boltwatch.acquisition.files.writers.tables import Cell
 from boltwatch.models.assessment import EvidenceKind, Mode
 from boltwatch.models.summary import BaselineSummary
+from boltwatch.service.config.asset import Asset
 from boltwatch.service.store.baselines import baseline_versions, read_version
 from boltwatch.service.store.database import Database
 from boltwatch.service.store.paging import MAX_PAGE_ITEMS, AnyQuery
@@ -59,6 +60,12 @@ _OF_MODES = {
     "damping_ratio": (" damping ratio", None),
     "shift_ratio": (" shift ratio", None),
 }
+_OF_ASSET = {
+    "asset_id": Field("asset id", "text"),
+    "description": Field("description", "text"),
+    "location": Field("location", "text"),
+    "target_torque_nm": Field("target torque", unit="Nm"),
+}
 _KINDS = get_args(EvidenceKind)
 
 
@@ -71,6 +78,7 @@ class ResultSpan:
     since: datetime | None = None
     until: datetime | None = None
     rescored_by: int | None = None
+    asset: Asset | None = None
 
     def count(self, at_most: int | None = None) -> int:
         rows = self._query().with_only_columns(results.c.id).limit(at_most).subquery()
@@ -78,14 +86,16 @@ class ResultSpan:
             return connection.execute(select(func.count()).select_from(rows)).scalar_one()
 
     def write(self, path: Path) -> None:
-        """The columns are those that any of the rig's baselines can fill."""
+        """The columns are those that any of the rig's baselines can fill, and then its asset's."""
         with self.database.read() as connection:
             if self.rescored_by is None:
                 versions = baseline_versions(connection, self.rig_id)
             else:
                 versions = [read_version(connection, self.rig_id, self.rescored_by)]
         columns = _Columns({version.version: version.summary for version in versions})
-        write_results(path, columns.fields(), map(columns.cells, self._results()))
+        known = {name: value for name in _OF_ASSET if (value := getattr(self.asset, name, None))}
+        rows = ([*columns.cells(result), *known.values()] for result in self._results())
+        write_results(path, columns.fields() + [_OF_ASSET[name] for name in known], rows)
 
     def _query(self) -> AnyQuery:
         query = documents_of(self.rig_id, self.rescored_by)

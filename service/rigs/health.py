@@ -1,8 +1,8 @@
 """A rig's state in one word, with the reason. Only fresh, judged data can make it healthy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Literal, get_args
 
 from boltwatch.service.alarms.wording import describe_change, describe_shifts, sentence
 from boltwatch.service.config.asset import Asset
@@ -47,6 +47,17 @@ class Health(Stored, Asset):
     maintenance: Maintenance | None
 
 
+def worst_first(healths: Iterable[Health]) -> list[Health]:
+    """By state, then by the most urgent alarm. A rig in maintenance is in someone's hands."""
+
+    def rank(health: Health) -> tuple[object, ...]:
+        urgency = min((alarm.urgency for alarm in health.alarms), default=(True, True, 1))
+        state = get_args(HealthState).index(health.state)
+        return state, health.maintenance is not None, urgency, health.rig
+
+    return sorted(healths, key=rank)
+
+
 def health_of(rigs: Sequence[Rig]) -> list[Health]:
     """The same few queries serve one rig or all of them."""
     if not rigs:
@@ -75,7 +86,7 @@ def health_of(rigs: Sequence[Rig]) -> list[Health]:
             latest=results.get(state.latest_result_id or 0),
             baseline=state.baseline,
             assembly=state.assembly,
-            alarms=alarms[rig.id],
+            alarms=[alarm.at(rig.settings) for alarm in alarms[rig.id]],
             acquisition=Acquisition.of(state.shaker) if acquisition else None,
             take=takes.get(state.collecting_take or 0),
             training=rig.id in training,

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, computed_field
 from sqlalchemy import Connection, bindparam, insert, select, true, update
 
+from boltwatch.service.config.asset import Asset
 from boltwatch.service.errors import NotFoundError
+from boltwatch.service.store.advice import words_for
 from boltwatch.service.store.paging import Page, Stored, Window, read_page
 from boltwatch.service.store.results import Result
 from boltwatch.service.store.tables import alarms, rigs
@@ -32,27 +34,12 @@ State = Literal["normal", "unacknowledged", "acknowledged", "returned"] | Hold
 LONGEST_HOLD = timedelta(days=31)
 _CLOCK_CORRECTION = timedelta(minutes=1)
 
-_ADVICE: dict[Kind, str] = {
-    "joint": "Inspect the joint and check its bolts' torque. Record any retightening.",
-    "conditions": (
-        "Check the temperature and the clamp. If all is tight, record that, and train again with "
-        "segments from now as well."
-    ),
-    "sensor": "Check the sensors, their cables and their mounting. The joint is not being judged.",
-    "thermometer": "Check it, its cable and its module. The joint is judged without it meanwhile.",
-    "device": "Check the chassis, its power and its link; `boltwatch doctor` tests them.",
-    "shaker": "Look at the rig. When it is safe, reset any abort and start the shaker.",
-    "stale": "Check that the worker is running and can reach the service.",
-    "baseline": "Activate another baseline, restore a backup, or commission the tight joint.",
-    "disk": "Free disk space or raise the storage budget.",
-    "delivery": "Read the delivery log, and mend the target or its address.",
-    "bridge": "Check the broker, the network and the settings. The rigs are still watched.",
-}
-_CANTILEVER_ADVICE = "Inspect the beam for a crack, and check its clamp. Record any work done."
 
+class Alarm(Stored, Asset):
+    """One episode, from the condition's start until it has ended and been acknowledged.
 
-class Alarm(Stored):
-    """One episode, from the condition's start until it has ended and been acknowledged."""
+    Its rig's description and the like are not stored with it: `at` adds them.
+    """
 
     id: int = 0
     rig: str | None
@@ -74,6 +61,15 @@ class Alarm(Stored):
     shelved_at: datetime | None = None
     shelved_until: datetime | None = None
 
+    def at(self, asset: Asset | None) -> Self:
+        return self.model_copy(update=asset.asset_fields()) if asset else self
+
+    @property
+    def urgency(self) -> tuple[bool, bool, int]:
+        """Sorts the most urgent first: those that stand, that nobody has in hand, by priority."""
+        rank = get_args(Priority).index(self.priority)
+        return not self.active, self.state != "unacknowledged", -rank
+
     def is_shelving_over(self, now: datetime) -> bool:
         until = self.shelved_until
         return until is not None and is_hold_over(self.shelved_at, until, now)
@@ -85,11 +81,16 @@ class Alarm(Stored):
 
     @computed_field  # type: ignore[prop-decorator]
     @property
+    def headline(self) -> str:
+        """What is wrong, or was, in a few words."""
+        return words_for(self.kind, self.result, self).headline
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
     def advice(self) -> str:
-        """What to do."""
-        if self.kind == "joint" and self.result and self.result.crack:
-            return _CANTILEVER_ADVICE
-        return _ADVICE[self.kind]
+        """What to do now."""
+        words = words_for(self.kind, self.result, self)
+        return words.advice if self.active else words.afterwards
 
 
 def is_hold_over(began_at: datetime | None, until: datetime, now: datetime) -> bool:
@@ -162,7 +163,8 @@ def place_alarm(connection: Connection, rig_id: int | None, alarm: Alarm) -> Non
 
 
 def _row(alarm: Alarm) -> dict[str, Any]:
-    row = {name: getattr(alarm, name) for name in Alarm.model_fields.keys() - {"id", "rig"}}
+    stored = Alarm.model_fields.keys() - {"id", "rig", *Asset.model_fields}
+    row = {name: getattr(alarm, name) for name in stored}
     row["result"] = alarm.result.model_dump(mode="json") if alarm.result else None
     return row | {"open": alarm.state != "normal"}
 

@@ -31,13 +31,14 @@ def list_alarms(_: Viewer, plant: ThePlant, window: Annotated[AlarmWindow, Query
     """Newest first."""
     with plant.database.read() as connection:
         rig_id = None if window.rig is None else plant.rig(window.rig).id
-        return alarm_page(connection, window, rig_id, window.open)
+        page = alarm_page(connection, window, rig_id, window.open)
+    return Page[Alarm](items=[_placed(plant, alarm) for alarm in page.items], next=page.next)
 
 
 @router.get("/{alarm}")
 def read_one_alarm(_: Viewer, plant: ThePlant, alarm: Id) -> Alarm:
     with plant.database.read() as connection:
-        return read_alarm(connection, alarm)
+        return _placed(plant, read_alarm(connection, alarm))
 
 
 @router.post("/{alarm}/acknowledge")
@@ -73,4 +74,8 @@ def _change(plant: Plant, alarm_id: int, change: Callable[[AlarmPanel], None]) -
         rig_name = read_alarm(connection, alarm_id).rig
     with plant.alarms(rig_name) as panel:
         change(panel)
-        return read_alarm(panel.connection, alarm_id)
+        return _placed(plant, read_alarm(panel.connection, alarm_id))
+
+
+def _placed(plant: Plant, alarm: Alarm) -> Alarm:
+    return alarm.at(plant.config.rig(alarm.rig))

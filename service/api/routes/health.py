@@ -3,7 +3,7 @@
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
-from typing import Annotated, get_args
+from typing import Annotated
 
 import anyio
 from fastapi import APIRouter, Depends, HTTPException, Request
@@ -12,7 +12,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from boltwatch.service.api.parameters import ThePlant, TheRig, Viewer
 from boltwatch.service.api.problems import RETRY_SOON
 from boltwatch.service.plant import Plant
-from boltwatch.service.rigs.health import Health, HealthState, health_of
+from boltwatch.service.rigs.health import Health, health_of, worst_first
 from boltwatch.service.store.database import StoreUnavailableError
 from boltwatch.service.store.paging import Page
 
@@ -27,9 +27,9 @@ router = APIRouter(tags=["health"])
 @router.get("/rigs")
 def list_rigs(_: Viewer, plant: ThePlant, retired: bool = False) -> Page[Health]:
     """The health of every rig that is watched, or else of every retired one, worst first."""
-    rank, posts = get_args(HealthState).index, plant.reloader.roster.posts.values()
+    posts = plant.reloader.roster.posts.values()
     rigs = health_of([post.rig for post in posts if post.rig.settings.retired == retired])
-    return Page[Health](items=sorted(rigs, key=lambda health: (rank(health.state), health.rig)))
+    return Page[Health](items=worst_first(rigs))
 
 
 @router.get("/rigs/{rig}/health")

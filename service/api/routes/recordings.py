@@ -126,7 +126,9 @@ def download_results(
     _: Viewer, rig: TheRig, export: Annotated[ResultExport, Query()], folder: Scratch
 ) -> Download:
     """One table, oldest first, of up to 250,000 results."""
-    span = ResultSpan(rig.database, rig.id, export.since, export.until, export.rescored_by)
+    span = ResultSpan(
+        rig.database, rig.id, export.since, export.until, export.rescored_by, rig.settings
+    )
     if span.count(MAX_EXPORTED_RESULTS + 1) > MAX_EXPORTED_RESULTS:
         raise BadInputError(
             f"the span holds over {MAX_EXPORTED_RESULTS:,} results: shorten it with since and "

@@ -164,6 +164,7 @@ def test_the_alarm_of_a_rig_that_is_gone_is_listed_until_a_person_closes_it(make
     with bench.plant.database.read() as connection:
         told = json.loads(connection.scalars(select(deliveries.c.body).order_by("id")).all()[-1])
     assert told["type"] == "alarm.closed" and "may remain" in write_note(told).paragraphs[0]
+    assert told["data"]["summary"] == "Joint alarm closed: bench"
     last = bench.get("/api/v1/audit")["items"][0]
     assert (last["kind"], last["note"]) == ("alarm.closed", "scrapped")
     assert bench.client.get("/api/v1/alarms?rig=never").status_code == 404

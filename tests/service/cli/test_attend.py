@@ -40,6 +40,20 @@ def test_a_rig_is_commissioned_calibrated_and_attended_to(make_terminal, tmp_pat
     assert bench.health()["baseline"] == 4
 
 
+def test_status_says_what_where_and_what_to_do_before_the_modes(make_terminal):
+    site = {"location": "Hall 2", "asset_id": "P-102", "instructions": "Isolate.\nCall 4410."}
+    run = make_terminal(rigs=[{"name": "bench", "commissioning_segments": 30} | site])
+    run.bench.commission().upload(8, looseness=1)
+    *first, now = [" ".join(line.split()) for line in run("status").splitlines()[:5]]
+    assert first == [
+        "bench: alarm. Joint may be loose.",
+        "Where Hall 2, asset P-102",
+        "What to do Isolate.",
+        "Call 4410.",
+    ]
+    assert now.startswith("Now Mode")
+
+
 def test_refusals_name_their_cause(make_terminal):
     run = make_terminal(rigs=[{"name": "bench"}, {"name": "twin"}])
     assert "name one of the rigs: bench, twin" in run("commission", status=2)

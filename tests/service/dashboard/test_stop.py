@@ -224,7 +224,7 @@ def test_a_stop_with_a_refused_token_is_carried_out_after_the_sign_in(bench, new
 
     tab.card("Shakers").get_by_role("button", name="Stop bench").click()
     tab.wait_for_text("The service no longer takes your token")
-    expect(warning(tab)).to_contain_text("Sign in as an operator")
+    expect(warning(tab)).to_contain_text("Sign in as a responder or an operator")
     tab.page.unroute_all()
     tab.sign_in(TOKEN)
     bench.confirm_the_stop()
@@ -244,9 +244,9 @@ def test_a_viewers_stop_waits_for_an_operator_unless_it_is_cancelled(bench, new_
 
     tab.press("Stop bench")
     tab.sign_in(token)
-    tab.wait_for_text("a stop needs an operator's")
+    tab.wait_for_text("a stop needs a responder's or an operator's")
     assert bench.is_told_to_run()
-    tab.sign_in(TOKEN)
+    tab.sign_in(bench.add_token("responder"))
     bench.confirm_the_stop()
     tab.wait_for_state("Stopped")
 

@@ -42,7 +42,7 @@ def test_the_overview_puts_the_worst_of_200_rigs_first(bench, tab):
 
     bench.upload(30, looseness=1)
     expect(rows.first).to_contain_text("Alarmbench")
-    expect(rows.first).to_contain_text("Joint, new")
+    expect(rows.first).to_contain_text("Joint, high, new")
     tab.press("1 Alarm")
     expect(rows).to_have_count(1)
     tab.press("1 Alarm")
@@ -81,7 +81,7 @@ def test_the_alarm_of_a_renamed_rig_is_listed_counted_and_closed(bench, new_tab)
     tab = new_tab(bench.url).open(SIGNED_IN)
     tab.follow("Alarms 1")
     listed = tab.page.get_by_role("list", name="Open alarms")
-    expect(listed).to_contain_text("bench · Joint alarm")
+    expect(listed).to_contain_text("Joint may be loose · bench")
     expect(listed).to_contain_text("This rig is no longer in the configuration")
     expect(listed.get_by_role("link")).to_have_count(0)
 
@@ -97,7 +97,9 @@ def test_two_alarms_of_one_kind_are_shown_and_acknowledged_apart(bench, tab):
         with bench.plant.alarms("bench") as panel:
             panel.clear("joint")
             panel.raise_alarm("joint", f"Episode {count}.", priority)
-    expect(tab.page.get_by_role("row", name="bench")).to_contain_text("Joint, newJoint, ended")
+    expect(tab.page.get_by_role("row", name="bench")).to_contain_text(
+        "Joint, high, newJoint, ended"
+    )
     tab.follow("Alarms 2")
     cards = tab.page.get_by_role("list", name="Open alarms").get_by_role("listitem")
     expect(cards).to_have_text([re.compile("High.*Episode 1"), re.compile("Critical.*Episode 0")])
@@ -255,9 +257,7 @@ def test_a_wrong_token_is_refused_and_a_viewer_changes_nothing(bench, new_tab):
     tab.page.get_by_label("Token").fill(token)
     tab.press("Sign in")
     tab.wait_for_state("Healthy")
-    tab.press("Maintenance…")
-    tab.wait_for_text("that needs an operator's token")
-    tab.press("Cancel")
+    expect(tab.page.get_by_role("button", name="Maintenance…")).to_have_count(0)
 
     tab.press("visitor Sign out")
     expect(tab.page.get_by_label("Token")).to_be_visible()
@@ -271,6 +271,7 @@ def test_every_page_fits_a_phone(bench, new_tab):
         "rigs": "worst first",
         "alarms": "No alarm has ended",
         "deliveries": "0 attempts",
+        "report": "Time zone",
         "rigs/bench": "Shift of each mode",
         "rigs/beam": "Cantilever: nothing is marked",
         "rigs/bench/baselines": "Self-check",

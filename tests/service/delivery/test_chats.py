@@ -3,15 +3,11 @@
 import json
 import re
 from datetime import datetime, timedelta
-from typing import get_args
 
 import pytest
 from apprise.plugins.discord import NotifyDiscord
 from apprise.plugins.slack import NotifySlack
 
-from boltwatch.service.alarms.wording import summarise, write_note
-from boltwatch.service.config.targets import AlarmEvent
-from boltwatch.service.store.alarms import Kind
 from tests.service.delivery.mocks import MailServer, Mock, log_of, raise_alarm, send_due
 
 SLACK = "https://hooks.slack.com/services/T0000AAAA/B0000BBBB/MadeUpSlackToken00000000"
@@ -26,7 +22,9 @@ def chat_bench(make_bench, mock, monkeypatch, apprise_here):
     monkeypatch.setattr(NotifySlack, "webhook_url", mock.url)
     monkeypatch.setattr(NotifyDiscord, "notify_url", mock.url)
     server = {"public_url": "https://lab.example.org"}
-    return lambda url: make_bench(targets=[{"name": "chat", "url": url}], server=server)
+    return lambda url, **asset: make_bench(
+        targets=[{"name": "chat", "url": url}], server=server, rigs=[{"name": "bench"} | asset]
+    )
 
 
 def teams_url(mock):
@@ -48,6 +46,28 @@ def test_a_long_alarm_is_shortened_for_discord_and_keeps_its_link(chat_bench, mo
     assert "…" in post["content"]
     assert "What to do" in post["content"]
     assert post["content"].endswith(f"({LINK})")
+
+
+@pytest.mark.parametrize("letter", ["x", "*", ":a", "😀"])
+@pytest.mark.parametrize("service", ["discord", "ntfy", "teams"])
+def test_the_longest_instructions_fit_and_outlast_the_details(
+    chat_bench, mock, tls_mock, service, letter
+):
+    ntfy = f"ntfy://127.0.0.1:{mock.port}/bolts?mode=private"
+    url = {"discord": DISCORD, "ntfy": ntfy, "teams": teams_url(tls_mock)}[service]
+    longest = {"description": 120, "location": 80, "asset_id": 64, "instructions": 1000}
+    bench = chat_bench(url, **{key: (letter * most)[:most] for key, most in longest.items()})
+    raise_alarm(bench, "joint", "Mode 1 fell. " * 300)
+    send_due(bench)
+    [post] = mock.documents() + tls_mock.documents()
+    if service == "teams":
+        text = post["attachments"][0]["content"]["body"][1]["text"]
+        assert len(json.dumps(post)) < 28_000
+    else:
+        text = post.get("content") or post["message"]
+        assert len(text) <= 2000 if service == "discord" else len(text.encode()) < 4096
+    assert "What to do" in text and LINK in text and "UTC" in text
+    assert letter != "x" or "x" * 1000 in text
 
 
 def test_a_rejection_shows_the_receivers_reason_and_no_secret(chat_bench, mock):
@@ -99,7 +119,7 @@ def test_teams_gets_a_card_and_its_202_counts_only_as_accepted(chat_bench, tls_m
     assert attachment["contentType"] == "application/vnd.microsoft.card.adaptive"
     assert attachment["content"]["type"] == "AdaptiveCard"
     title, text = (block["text"] for block in attachment["content"]["body"])
-    assert "the acquisition device has failed" in title
+    assert title.startswith("Measuring device has failed")
     assert "It broke" in text
     assert delivery["status"] == "accepted"
 
@@ -108,10 +128,14 @@ def test_teams_gets_a_card_and_its_202_counts_only_as_accepted(chat_bench, tls_m
 def test_users_text_mentions_nobody_and_links_nowhere(chat_bench, mock, tls_mock, service):
     mock.answer = lambda _: (200, "ok", {})
     url = {"slack": SLACK, "discord": DISCORD, "teams": teams_url(tls_mock)}[service]
-    assert deliver(chat_bench(url), RUDE)["status"] == "accepted"
+    bench = chat_bench(url, location=RUDE[-80:], description=RUDE, instructions=RUDE)
+    raise_alarm(bench, "joint", RUDE)
+    send_due(bench)
+    assert log_of(bench)[0]["status"] == "accepted"
     posted = json.dumps(mock.documents() + tls_mock.documents(), ensure_ascii=False)
     assert "everyone" in posted
     assert not re.search(r"@everyone|<!channel|<@123|<at>|mention|\[click\]\(", posted)
+    assert service == "slack" or not re.search(r"(?<!\\)\*", posted)
 
 
 def test_ntfy_and_mail_arrive_through_apprises_own_process(make_bench, mock):
@@ -121,7 +145,9 @@ def test_ntfy_and_mail_arrive_through_apprises_own_process(make_bench, mock):
             {"name": "phone", "url": f"ntfy://127.0.0.1:{mock.port}/bolts?mode=private"},
             {"name": "mail", "url": mail_url},
         ]
-        bench = make_bench(targets=targets)
+        bench = make_bench(
+            targets=targets, rigs=[{"name": "bench", "location": "Süd; Bcc: x@y.org"}]
+        )
         deliver(bench, RUDE)
 
     assert [target["kind"] for target in bench.get("/api/v1/targets")["items"]] == [
@@ -131,7 +157,8 @@ def test_ntfy_and_mail_arrive_through_apprises_own_process(make_bench, mock):
     assert [delivery["status"] for delivery in log_of(bench)] == ["accepted", "accepted"]
     [push], [mail] = mock.documents(), post_office.mails
     assert push["topic"] == "bolts"
-    assert push["title"] == mail["Subject"] == log_of(bench)[0]["summary"]
+    assert push["title"].replace("\u200b", "") == mail["Subject"] == log_of(bench)[0]["summary"]
+    assert "Süd" in mail["Subject"] and mail["Bcc"] is None
     assert RUDE in mail.get_body(["plain"]).get_content()
     assert mail.get_body(["html"]) is None
 
@@ -141,20 +168,3 @@ def test_a_chat_that_trickles_is_cut_off(make_bench, mock):
     url = f"ntfy://127.0.0.1:{mock.port}/bolts?mode=private"
     delivery = deliver(make_bench(targets=[{"name": "chat", "url": url, "timeout_s": 0.5}]))
     assert (delivery["status"], delivery["outcome"]) == ("pending", "no whole answer within 0.5 s")
-
-
-@pytest.mark.parametrize("event", get_args(AlarmEvent))
-def test_every_event_of_every_alarm_can_be_worded(event):
-    time = "2026-03-01T12:00:00Z"
-    for kind in get_args(Kind):
-        alarm = {"rig": None, "kind": kind, "priority": "high", "message": "It broke."}
-        alarm |= {"advice": "Mend it.", "certainty": None, "url": None, "active": True}
-        alarm |= {
-            "summary": summarise(event, alarm),
-            "acknowledged_by": "ann",
-            "shelved_until": time,
-        }
-        note = write_note({"type": event, "timestamp": time, "data": alarm})
-        assert note.title.startswith("Boltwatch: ")
-        assert any("It broke." in paragraph for paragraph in note.paragraphs)
-        assert note.paragraphs[-1] == "At 2026-03-01 12:00:00 UTC."

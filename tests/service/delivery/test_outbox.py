@@ -1,17 +1,18 @@
 from boltwatch.service.alarms.wording import write_note
+from boltwatch.service.store.alarms import Alarm
 from tests.service.delivery.mocks import send_due
 
 
 def test_news_of_a_rig_that_was_removed_is_still_sent(mock, make_bench):
     bench = make_bench(targets=[mock.target()]).commission()
     bench.upload(30, looseness=1)
-    alarm = bench.alarm("joint") | {"rig": "removed"}
+    alarm = Alarm(**bench.alarm("joint") | {"rig": "removed"})
     with bench.plant.database.write() as connection:
         bench.plant.outbox.add(connection, "alarm.cleared", bench.clock(), alarm)
     send_due(bench)
 
     data = mock.documents()[-1]["data"]
-    assert (data["summary"], data["certainty"]) == ("removed: joint alarm cleared", None)
+    assert (data["summary"], data["certainty"]) == ("Joint alarm cleared: removed", None)
 
 
 def test_every_target_hears_of_a_restore_whatever_its_filters(mock, make_bench):

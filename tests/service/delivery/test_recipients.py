@@ -16,8 +16,8 @@ from tests.service.delivery.mocks import (
 )
 
 ANN, BOB, CAT = (f"{name}@example.org" for name in ("ann", "bob", "cat"))
-RAISED = "bench: the acquisition device has failed (medium priority)"
-CLEARED = "bench: device alarm cleared"
+RAISED = "Measuring device has failed: bench (medium priority)"
+CLEARED = "Device alarm cleared: bench"
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def test_an_alarm_is_signed_and_says_what_happened_how_sure_and_what_to_do(mock,
     message = Webhook(SECRET).verify(body, headers)  # By the real clock, not the bench's.
     data = message["data"]
     assert message["type"] == "alarm.raised"
-    assert data["summary"] == "bench: the joint has changed (high priority)"
+    assert data["summary"] == "Joint may be loose: bench (high priority)"
     assert f"scored {data['result']['score']:.3g}" in data["certainty"]
     assert "torque" in data["advice"]
     assert data["url"] == "https://lab.example.org/bolts/#/rigs/bench"

@@ -1,22 +1,21 @@
-// Alarms that are not yet back to normal, and what an operator can do about them.
+// Alarms that are not yet back to normal, and what can be done about them.
 
 import { change } from "../client/api.js";
 import { live, now } from "../client/live.js";
+import { urgency, whereabouts } from "../rig/states.js";
 import { link } from "../shell/route.js";
-import { OperatorButton } from "../shell/sign-in.js";
+import { OperatorButton, ResponderButton, isOperator } from "../shell/sign-in.js";
 import { ask } from "../ui/dialog.js";
 import { HoldField, NoteField } from "../ui/form.js";
 import { ago, capitalised, dateTime, unbroken } from "../ui/format.js";
 import { Icon } from "../ui/icons.js";
 import { html } from "../ui/view.js";
 
-const PRIORITIES = ["critical", "high", "medium", "low"];
-
 const FORMER_RIG =
   "This rig is no longer in the configuration, so no measurement can end its alarm. " +
   "It may have been renamed or removed.";
 
-const alarmTitle = (alarm) => `${capitalised(alarm.kind)} alarm`;
+const alarmTitle = (alarm) => (alarm.active ? alarm.headline : `${capitalised(alarm.kind)} alarm ended`);
 
 const TONES = { joint: "alarm", conditions: "warning", stale: "stale", thermometer: "warning" };
 
@@ -77,9 +76,6 @@ function askToShelve(alarm) {
   });
 }
 
-const urgency = (alarm) =>
-  (alarm.active ? 0 : PRIORITIES.length) + PRIORITIES.indexOf(alarm.priority);
-
 export const mostUrgentFirst = (alarms) =>
   alarms.toSorted((a, b) => urgency(a) - urgency(b) || b.id - a.id);
 
@@ -102,36 +98,36 @@ export function OpenAlarms({ alarms, namesRigs, shownMessage }) {
 function OpenAlarm({ alarm, namesRig, hasMessage }) {
   const tone = alarmTone(alarm);
   const status = `Raised ${ago(alarm.raised_at, now())} · ${describeState(alarm)}`;
-  const advice = isOfFormerRig(alarm)
-    ? FORMER_RIG
-    : alarm.active && alarm.advice.replaceAll("`", "");
+  const advice = isOfFormerRig(alarm) ? FORMER_RIG : alarm.advice.replaceAll("`", "");
+  const where = namesRig && whereabouts(alarm);
   return html`<li
     class="card open-alarm tone-${tone} ${needsAcknowledging(alarm) ? "unacknowledged" : ""}"
   >
     <${Icon} name=${alarm.active ? tone : "done"} />
     <div>
       <h3>
-        ${namesRig && html`${ownerOf(alarm)} · `}${alarmTitle(alarm)}
+        ${alarmTitle(alarm)}${namesRig && html` · ${ownerOf(alarm)}`}
         <span class="tag">${capitalised(alarm.priority)}</span>
       </h3>
-      <p class="muted" title=${dateTime(alarm.raised_at)}>${status}</p>
+      ${where && html`<p>${where}</p>`}
+      <p class="advice">${advice}</p>
       ${hasMessage && html`<p><span class="muted">At the time: </span>${unbroken(alarm.message)}</p>`}
-      ${advice && html`<p class="advice">${advice}</p>`}
+      <p class="muted" title=${dateTime(alarm.raised_at)}>${status}</p>
     </div>
     <div class="buttons"><${Actions} alarm=${alarm} /></div>
   </li>`;
 }
 
 function Actions({ alarm }) {
-  if (isOfFormerRig(alarm))
+  if (isOfFormerRig(alarm) && isOperator())
     return html`<${OperatorButton} kind="primary" action=${() => askToClose(alarm)}>Close…<//>`;
   const acknowledge = () => askToAcknowledge(alarm);
   const unshelve = () => change("POST", `/alarms/${alarm.id}/unshelve`);
   return [
     needsAcknowledging(alarm) &&
-      html`<${OperatorButton} kind="primary" action=${acknowledge}>Acknowledge…<//>`,
+      html`<${ResponderButton} kind="primary" action=${acknowledge}>Acknowledge…<//>`,
     alarm.shelved_until
-      ? html`<${OperatorButton} action=${unshelve}>Unshelve<//>`
-      : alarm.active && html`<${OperatorButton} action=${() => askToShelve(alarm)}>Shelve…<//>`,
+      ? html`<${ResponderButton} action=${unshelve}>Unshelve<//>`
+      : alarm.active && html`<${ResponderButton} action=${() => askToShelve(alarm)}>Shelve…<//>`,
   ];
 }

@@ -5,7 +5,7 @@ import { useResource } from "../client/resource.js";
 import { Simulator } from "../rig/simulator.js";
 import { isSimulated } from "../rig/states.js";
 import { askAboutWork, askForMaintenance, endMaintenance } from "../rig/work.js";
-import { OperatorButton, operate } from "../shell/sign-in.js";
+import { OperatorButton, isOfferedOperations, operate } from "../shell/sign-in.js";
 import { Form, NumberField } from "../ui/form.js";
 import { NM, range, sentence } from "../ui/format.js";
 import { Icon } from "../ui/icons.js";
@@ -80,6 +80,16 @@ export function CalibrationTab({ health, setup, versions, takes }) {
     ? button("Give its torque…", () => askToRelabel(rig, reference))
     : button("Commission…", () => askToCommission(health, setup));
   const record = (labels) => operate(() => change("POST", `${rigPath(rig)}/takes`, labels));
+  const takeForm = html`<${Form}
+    name="in-line"
+    submitLabel="Record take"
+    disabled=${Boolean(take)}
+    onSubmit=${record}
+  >
+    <${NumberField} label="Torque (${NM})" name="torque_nm" />
+    <${PatternField} label="Or a pattern" />
+    <${SegmentsField} min="1" defaultValue=${TAKE_SEGMENTS} />
+  <//>`;
 
   return html`<div class="columns">
     <${Card} title="Calibrate torque" name="calibration">
@@ -115,16 +125,7 @@ export function CalibrationTab({ health, setup, versions, takes }) {
             down in four or more steps, to the loosest that you want to measure. To teach it which
             bolt is loose, name a pattern instead: such a take calibrates no torque.
           </p>
-          <${Form}
-            name="in-line"
-            submitLabel="Record take"
-            disabled=${Boolean(take)}
-            onSubmit=${record}
-          >
-            <${NumberField} label="Torque (${NM})" name="torque_nm" />
-            <${PatternField} label="Or a pattern" />
-            <${SegmentsField} min="1" defaultValue=${TAKE_SEGMENTS} />
-          <//>
+          ${isOfferedOperations() && takeForm}
           ${take && html`<${TakeProgress} health=${health} />`}
           ${round.length > 0 && html`<${TakeTable} brief rig=${rig} takes=${round} />`}
         <//>

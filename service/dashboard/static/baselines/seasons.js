@@ -3,7 +3,7 @@
 import { rigPath } from "../client/api.js";
 import { useResource } from "../client/resource.js";
 import { askAboutInspection } from "../rig/work.js";
-import { OperatorButton } from "../shell/sign-in.js";
+import { ResponderButton } from "../shell/sign-in.js";
 import { NONE, duration, levelUnit, range, significant } from "../ui/format.js";
 import { Badge, Card, Empty, Failure, Table } from "../ui/parts.js";
 import { html } from "../ui/view.js";
@@ -44,7 +44,7 @@ function Coverage({ health, setup }) {
 
 function Inspections({ health }) {
   const { data, error } = useResource(`${rigPath(health.rig)}/inspections`, { everyMs: EVERY_MS });
-  const tools = html`<${OperatorButton} action=${() => askAboutInspection(health)}>
+  const tools = html`<${ResponderButton} action=${() => askAboutInspection(health)}>
     Record inspection…
   <//>`;
   const columns = [

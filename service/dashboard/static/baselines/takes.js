@@ -3,7 +3,7 @@
 import { change, rigPath } from "../client/api.js";
 import { useResource } from "../client/resource.js";
 import { link } from "../shell/route.js";
-import { operate } from "../shell/sign-in.js";
+import { isOfferedOperations, operate } from "../shell/sign-in.js";
 import { ask } from "../ui/dialog.js";
 import { Checkbox, Field, NumberField } from "../ui/form.js";
 import { NM, NONE, dateTime, levelUnit, sentence, significant } from "../ui/format.js";
@@ -36,6 +36,7 @@ export const takePath = (rig, take) => `${rigPath(rig)}/takes/${take.id}`;
 
 /** The second click of a double click would hit whichever button has moved under the pointer. */
 export const TakeButton = ({ action, children, ...rest }) =>
+  isOfferedOperations() &&
   html`<button
     type="button"
     class="button small"

@@ -27,8 +27,11 @@ export const starts = createStore(new Map());
 const put = (store, key, value) => store.set(new Map(store.get()).set(key, value));
 const remove = (store, key) => store.set(new Map([...store.get()].filter(([one]) => one !== key)));
 
+export const RESPONDING_ROLES = ["responder", "operator"];
+
 export const awaitsToken = () =>
-  stops.get().size > 0 && !(readToken() && (live.get().caller?.role ?? "operator") === "operator");
+  stops.get().size > 0 &&
+  !(readToken() && RESPONDING_ROLES.includes(live.get().caller?.role ?? "operator"));
 
 export function stop(rigs) {
   endedStops.set({ rigs: [], outcome: null });

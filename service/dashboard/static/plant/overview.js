@@ -1,22 +1,32 @@
-// Every rig on one line, worst first.
+// Every rig on one row, worst first.
 
-import {
-  OpenAlarms,
-  alarmTone,
-  describeState,
-  mostUrgentFirst,
-  needsAcknowledging,
-} from "../alarms/open.js";
+import { OpenAlarms, alarmTone, describeState, mostUrgentFirst } from "../alarms/open.js";
 import { now } from "../client/live.js";
-import { STATES, isOld, isStopping, shownReason, shownState } from "../rig/states.js";
+import { STATES, isOld, isStopping, shownReason, shownState, whereabouts } from "../rig/states.js";
 import { StopButton } from "../rig/stop.js";
 import { link } from "../shell/route.js";
+import { isOfferedResponses } from "../shell/sign-in.js";
 import { NM, NONE, ago, capitalised, count, torqueTexts } from "../ui/format.js";
 import { Icon } from "../ui/icons.js";
-import { Badge, Empty, Table } from "../ui/parts.js";
-import { html, useState } from "../ui/view.js";
+import { Badge, Choice, Empty, Table } from "../ui/parts.js";
+import { createStore, html, useState } from "../ui/view.js";
 
 const MOST_ROWS = 300;
+const ORDERS = [
+  [false, "Worst first"],
+  [true, "By location"],
+];
+
+/** It outlasts a visit to a rig's page. */
+const isGrouped = createStore(false);
+
+const placeOf = (health) => health.location ?? "No location";
+
+function isFound(health, search) {
+  const text = `${health.rig} ${whereabouts(health)}`.toLowerCase();
+  const words = search.toLowerCase().split(/\s+/);
+  return words.every((word) => text.includes(word));
+}
 
 function torqueCell(health) {
   const torque = health.latest?.torque;
@@ -32,11 +42,22 @@ function ageCell(health) {
   return isOld(health) ? html`<${Badge} tone="stale">${age}<//>` : age;
 }
 
+const HANDLING = {
+  unacknowledged: "new",
+  acknowledged: "acknowledged",
+  shelved: "shelved",
+  suppressed: "suppressed",
+  out_of_service: "silent",
+};
+
+const alarmTag = ({ kind, priority, active, state }) =>
+  `${capitalised(kind)}, ${active ? `${priority}, ${HANDLING[state]}` : "ended"}`;
+
 const alarmsCell = (health) => [
   mostUrgentFirst(health.alarms).map(
     (alarm) =>
       html`<span class="tag tone-${alarmTone(alarm)}" title=${describeState(alarm)}>
-        ${capitalised(alarm.kind)}${!alarm.active ? ", ended" : needsAcknowledging(alarm) && ", new"}
+        ${alarmTag(alarm)}
       </span>`,
   ),
   health.maintenance && html`<span class="tag tone-warning">Maintenance</span>`,
@@ -54,7 +75,9 @@ const COLUMNS = [
   {
     heading: "Rig",
     kind: "lead",
-    cell: ({ rig }) => html`<a href=${link("rigs", rig)}>${rig}</a>`,
+    cell: (health) =>
+      html`<a href=${link("rigs", health.rig)}>${health.rig}</a>
+        <small>${whereabouts(health)}</small>`,
   },
   { heading: "Torque (95 % interval)", kind: "number", cell: torqueCell },
   { heading: "Data", kind: "number labelled age", cell: ageCell },
@@ -67,7 +90,7 @@ const COLUMNS = [
   {
     heading: "",
     kind: "actions",
-    cell: (health) => html`<${StopButton} rig=${health.rig} kind="small quiet" />`,
+    cell: ({ rig }) => isOfferedResponses() && html`<${StopButton} rig=${rig} kind="small quiet" />`,
   },
 ];
 
@@ -79,17 +102,21 @@ export function Overview({ rigs, otherAlarms }) {
     rigs.filter((health) => shownState(health) === state).length,
   ]).filter(([state, tally]) => tally > 0 || state === onlyState);
   const matching = rigs.filter(
-    (health) =>
-      [null, shownState(health)].includes(onlyState) &&
-      health.rig.toLowerCase().includes(search.trim().toLowerCase()),
+    (health) => [null, shownState(health)].includes(onlyState) && isFound(health, search),
   );
+  const grouped = isGrouped.use();
+  const hasPlaces = rigs.some((health) => health.location);
 
   return html`<header class="page-heading">
       <h1>Rigs</h1>
-      <span class="muted">${count(rigs.length, "rig")}, worst first</span>
+      <span class="muted">${count(rigs.length, "rig")}${!hasPlaces && ", worst first"}</span>
+      ${
+        hasPlaces &&
+        html`<${Choice} label="Order" options=${ORDERS} value=${grouped} onChange=${isGrouped.set} />`
+      }
       <input
         type="search"
-        placeholder="Find a rig"
+        placeholder="Find a rig, place or asset"
         aria-label="Find a rig"
         onInput=${({ target }) => setSearch(target.value)}
       />
@@ -116,6 +143,7 @@ export function Overview({ rigs, otherAlarms }) {
               columns=${COLUMNS}
               rows=${matching.slice(0, MOST_ROWS)}
               keyOf=${(health) => health.rig}
+              groupOf=${hasPlaces && grouped ? placeOf : undefined}
             />`
           : html`<${Empty}>No rig matches.<//>`
       }

@@ -7,14 +7,15 @@ import { BaselinesTab, HeldBackNotice } from "../baselines/versions.js";
 import { rigPath } from "../client/api.js";
 import { useResource } from "../client/resource.js";
 import { link } from "../shell/route.js";
-import { OperatorButton } from "../shell/sign-in.js";
+import { OperatorButton, ResponderButton } from "../shell/sign-in.js";
+import { NM } from "../ui/format.js";
 import { Badge, Failure } from "../ui/parts.js";
 import { html } from "../ui/view.js";
 import { ExportTab } from "./export.js";
 import { LogbookTab } from "./logbook.js";
 import { MonitorTab } from "./monitor.js";
 import { StartButton, describeShaker } from "./shaker.js";
-import { shownState } from "./states.js";
+import { shownState, whereabouts } from "./states.js";
 import { MaintenanceNotice, askAboutWork, askForMaintenance } from "./work.js";
 
 const TABS = new Map([
@@ -44,6 +45,8 @@ export function RigPage({ health, tab }) {
   });
   const versions = baselines.data?.items;
   const { data: takes, error: takesError } = useTakes(health);
+  const target = health.target_torque_nm && `Target torque ${health.target_torque_nm} ${NM}`;
+  const asset = [whereabouts(health), target].filter(Boolean).join(" · ");
 
   return html`<header class="page-heading">
       <h1>${health.rig}</h1>
@@ -52,13 +55,14 @@ export function RigPage({ health, tab }) {
       <span class="muted">${describeShaker(health.rig)}</span>
       <div class="buttons">
         ${setup && html`<${StartButton} health=${health} setup=${setup} />`}
-        <${OperatorButton} action=${() => askAboutWork(health)}>Record work…<//>
+        <${ResponderButton} action=${() => askAboutWork(health)}>Record work…<//>
         ${
           !health.maintenance &&
           html`<${OperatorButton} action=${() => askForMaintenance(health)}>Maintenance…<//>`
         }
       </div>
     </header>
+    ${asset && html`<p class="asset muted">${asset}</p>`}
     <nav class="tabs" aria-label="This rig">
       ${[...TABS].map(
         ([name, [label]]) =>

@@ -22,8 +22,27 @@ const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 
 const rank = (health) => STATES.indexOf(lastState(health));
 
+const PRIORITIES = ["critical", "high", "medium", "low"];
+
+/** Least for an alarm that stands, that nobody has in hand, and whose priority is highest. */
+export const urgency = ({ active, state, priority }) =>
+  (2 * !active + (state !== "unacknowledged")) * PRIORITIES.length + PRIORITIES.indexOf(priority);
+
+const urgencyOfRig = ({ alarms }) => Math.min(4 * PRIORITIES.length, ...alarms.map(urgency));
+
+/** In the order of `GET /rigs`. A rig in maintenance is in someone's hands. */
 export const worstFirst = (rigs) =>
-  [...rigs].sort((a, b) => rank(a) - rank(b) || byName(a.rig, b.rig));
+  [...rigs].sort(
+    (a, b) =>
+      rank(a) - rank(b) ||
+      Boolean(a.maintenance) - Boolean(b.maintenance) ||
+      urgencyOfRig(a) - urgencyOfRig(b) ||
+      byName(a.rig, b.rig),
+  );
+
+/** Of a health or an alarm. */
+export const whereabouts = ({ location, description, asset_id }) =>
+  [location, description, asset_id].filter(Boolean).join(" · ");
 
 export const isLost = () => live.get().status === "lost";
 
@@ -38,8 +57,11 @@ const lastState = ({ rig, state }) => (state === "stopped" && isStopping(rig) ? 
 /** Without a connection no state is known, least of all a healthy one. */
 export const shownState = (health) => (isLost() ? "unknown" : lastState(health));
 
-export const shownReason = (health) =>
-  isLost() ? `The last state heard was “${lastState(health)}”.` : unbroken(health.reason);
+export function shownReason(health) {
+  if (isLost()) return `The last state heard was “${lastState(health)}”.`;
+  const joint = health.alarms.find(({ kind, active }) => active && kind === "joint");
+  return unbroken(joint ? `${joint.headline}. ${health.reason}` : health.reason);
+}
 
 export const isOld = (health) =>
   health.last_data_at !== null &&

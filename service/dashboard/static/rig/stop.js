@@ -59,7 +59,7 @@ export function StopButton({ rig, kind = "stop" }) {
 }
 
 function describeProgress(unconfirmed) {
-  if (awaitsToken()) return "Sign in as an operator, and the stop is sent.";
+  if (awaitsToken()) return "Sign in as a responder or an operator, and the stop is sent.";
   const { failure } = unconfirmed.find((one) => one.failure) ?? {};
   if (failure) return `${sentence(failure.message)} Sending Stop again until it is confirmed.`;
   return unconfirmed.every((one) => one.isTaken)

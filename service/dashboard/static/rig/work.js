@@ -2,7 +2,7 @@
 
 import { change, rigPath } from "../client/api.js";
 import { useResource } from "../client/resource.js";
-import { OperatorButton } from "../shell/sign-in.js";
+import { OperatorButton, isOperator } from "../shell/sign-in.js";
 import { ask } from "../ui/dialog.js";
 import { Checkbox, Field, HoldField, NoteField, NumberField } from "../ui/form.js";
 import { NM, count, dateTime, range } from "../ui/format.js";
@@ -45,7 +45,7 @@ function WorkFields({ rig, take, choices }) {
       value=${kind}
       onChange=${(event) => setKind(event.target.value)}
     />
-    ${kind === "tight" && html`<${Offer} rig=${rig} />`}
+    ${kind === "tight" && isOperator() && html`<${Offer} rig=${rig} />`}
     ${
       isWork &&
       html`<${NumberField} label="Tightened to (${NM})" name="torque_nm" hint="Optional." />`
@@ -80,7 +80,8 @@ async function recordWork(rig, kind, work) {
 export const askAboutInspection = (health) =>
   askAboutWork(health, [["", "Choose…"], ...WORK.filter(([kind]) => isInspection(kind))]);
 
-export function askAboutWork({ rig, take }, choices = WORK) {
+export function askAboutWork({ rig, take }, kinds = WORK) {
+  const choices = kinds.filter(([kind]) => kind !== "reassembly" || isOperator());
   ask({
     title: "Record work or an inspection",
     text: "It goes in the logbook and on the trends. Only new measurements can clear an alarm.",

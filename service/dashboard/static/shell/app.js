@@ -5,6 +5,7 @@ import { AlarmsPage } from "../alarms/page.js";
 import { now } from "../client/live.js";
 import { DeliveriesPage } from "../plant/deliveries.js";
 import { Overview } from "../plant/overview.js";
+import { ReportPage } from "../plant/report.js";
 import { Shakers } from "../plant/shakers.js";
 import { RigPage } from "../rig/page.js";
 import { shownState, worstFirst } from "../rig/states.js";
@@ -42,6 +43,7 @@ export function App() {
       return shakers?.size > 0 && html`<${Shakers} rigs=${[...shakers.keys()]} />`;
     if (page === "alarms") return html`<${AlarmsPage} alarms=${alarms} others=${others} />`;
     if (page === "deliveries") return html`<${DeliveriesPage} />`;
+    if (page === "report") return html`<${ReportPage} />`;
     if (rig) return html`<${RigPage} key=${rig.rig} health=${rig} tab=${tab} />`;
     if (rigName)
       return html`<${Empty}>

@@ -1,9 +1,9 @@
-// Signing in, and the controls that need an operator.
+// Signing in, and the controls that need a role.
 
 import { read } from "../client/api.js";
 import { live } from "../client/live.js";
-import { awaitsToken } from "../client/stops.js";
-import { admitsGuests, keepToken, session } from "../client/token.js";
+import { RESPONDING_ROLES, awaitsToken } from "../client/stops.js";
+import { admitsGuests, keepToken, readToken, session } from "../client/token.js";
 import { StopButton } from "../rig/stop.js";
 import { ask } from "../ui/dialog.js";
 import { Checkbox, Field, Form } from "../ui/form.js";
@@ -37,9 +37,9 @@ async function signIn({ token = "", beyondThisTab }) {
     throw error.status === 401 ? new Error(INVALID) : error;
   });
   if (caller.role === "worker")
-    throw new Error("that is a worker's token: use a viewer's or an operator's");
-  if (caller.role !== "operator" && awaitsToken())
-    throw new Error("that is a viewer's token: a stop needs an operator's");
+    throw new Error("that is a worker's token: use a person's");
+  if (!RESPONDING_ROLES.includes(caller.role) && awaitsToken())
+    throw new Error("that is a viewer's token: a stop needs a responder's or an operator's");
   keepToken(token, { beyondThisTab });
   live.set({ ...live.get(), caller });
 }
@@ -53,7 +53,7 @@ const signInQuestion = (text) => ({
 });
 
 export const SIGN_IN_TO_STOP = signInQuestion(
-  "A stop needs an operator's token. It is sent as soon as you have signed in.",
+  "A stop needs a responder's or an operator's token. It is sent as soon as you have signed in.",
 );
 
 export const askToSignIn = (text) => ask(signInQuestion(text));
@@ -70,11 +70,20 @@ export const SignInPage = ({ rig }) =>
     </div>
   </main>`;
 
-export const isOperator = () => live.get().caller?.role === "operator";
+const OPERATORS = ["operator"];
+const hasRole = (roles) => roles.includes(live.get().caller?.role);
 
-/** Do `action` and report its failure; or, without an operator's token, ask for one. */
-export async function operate(action) {
-  if (!isOperator()) return askToSignIn("Nothing was changed: that needs an operator's token.");
+export const isOperator = () => hasRole(OPERATORS);
+
+/** The demo's guest has no token yet, and is shown what signing in would allow. */
+const isOffered = (roles) => hasRole(roles) || !readToken();
+
+export const isOfferedOperations = () => isOffered(OPERATORS);
+export const isOfferedResponses = () => isOffered(RESPONDING_ROLES);
+
+/** Do `action` and report its failure; or, without a token in one of `roles`, ask for one. */
+export async function operate(action, roles = OPERATORS) {
+  if (!hasRole(roles)) return askToSignIn("Nothing was changed: that needs an operator's token.");
   try {
     await action();
   } catch (error) {
@@ -82,7 +91,18 @@ export async function operate(action) {
   }
 }
 
-export const OperatorButton = ({ action, kind = "", children, ...rest }) =>
-  html`<button type="button" class="button ${kind}" onClick=${() => operate(action)} ...${rest}>
-    ${children}
-  </button>`;
+const buttonFor =
+  (roles) =>
+  ({ action, kind = "", children, ...rest }) =>
+    isOffered(roles) &&
+    html`<button
+      type="button"
+      class="button ${kind}"
+      onClick=${() => operate(action, roles)}
+      ...${rest}
+    >
+      ${children}
+    </button>`;
+
+export const OperatorButton = buttonFor(OPERATORS);
+export const ResponderButton = buttonFor(RESPONDING_ROLES);

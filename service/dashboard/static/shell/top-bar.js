@@ -19,6 +19,7 @@ export function TopBar({ page, status, caller, rig, openAlarms }) {
     <a class="brand" href="#/"><img src="static/icon.svg" alt="" /><span>Boltwatch</span></a>
     <nav aria-label="Main">
       ${tab("rigs", "Rigs")}${tab("alarms", "Alarms", alarmCount)}${tab("deliveries", "Deliveries")}
+      ${tab("report", "Report")}
       <a href="docs">API</a>
     </nav>
     <span class="connection ${status}">${CONNECTION[status]}</span>

@@ -46,24 +46,29 @@ export const Choice = ({ label, options, value, onChange }) =>
 
 /**
  * `columns` are {heading, cell(row), kind}, where `kind` names classes of the cell. Unless the
- * table is `compact`, each row becomes a block on a phone.
+ * table is `compact`, each row becomes a block on a phone. `groupOf` gives the heading under which
+ * a row goes, and the groups come in the order of their first rows.
  */
-export const Table = ({ columns, rows, keyOf = (row) => row.id, name = "", compact }) =>
+export const Table = ({ columns, rows, keyOf = (row) => row.id, groupOf, name = "", compact }) =>
   html`<table class="table ${compact ? "compact" : "stacking"} ${name}">
     <thead>
       <tr>
         ${columns.map(({ heading, kind }) => html`<th scope="col" class=${kind}>${heading}</th>`)}
       </tr>
     </thead>
-    <tbody>
-      ${rows.map(
-        (row) =>
-          html`<tr key=${keyOf(row)}>
-            ${columns.map(
-              ({ heading, kind, cell }) =>
-                html`<td class=${kind} data-heading=${heading}>${cell(row)}</td>`,
-            )}
-          </tr>`,
-      )}
-    </tbody>
+    ${[...Map.groupBy(rows, groupOf ?? (() => ""))].map(
+      ([group, members]) =>
+        html`<tbody key=${group}>
+          ${group && html`<tr><th scope="rowgroup" colspan=${columns.length}>${group}</th></tr>`}
+          ${members.map(
+            (row) =>
+              html`<tr key=${keyOf(row)}>
+                ${columns.map(
+                  ({ heading, kind, cell }) =>
+                    html`<td class=${kind} data-heading=${heading}>${cell(row)}</td>`,
+                )}
+              </tr>`,
+          )}
+        </tbody>`,
+    )}
   </table>`;
