@@ -21,6 +21,7 @@ from boltwatch.service.rigs.recorder import Lookback
 from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.rigs.simulator import SimulatorControl
 from boltwatch.service.rigs.switchboard import Switchboard
+from boltwatch.service.rigs.timekeeping import Pulse
 from boltwatch.service.rigs.watch import Watch
 from boltwatch.service.store.alarms import Alarm, all_open_alarms, open_alarms, shelved_alarms
 from boltwatch.service.store.database import StoreUnavailableError, open_store
@@ -58,6 +59,7 @@ class Plant:
         self.outbox = self.reloader.outbox
         self.dispatcher = self.reloader.dispatcher
         self.watch = Watch(self.database, clock)
+        self.pulse = Pulse(self.database, clock)
         self.stopping = threading.Event()
         self.housekeeper = Housekeeper(
             self.database,
@@ -132,6 +134,7 @@ class Plant:
         with self.database.read() as connection:
             alarms = all_open_alarms(connection)
         self._review(alarms)
+        self.pulse.beat()
 
     def look_around(self) -> None:
         """Do whatever has fallen due."""
@@ -147,6 +150,7 @@ class Plant:
         if failure := self.database.write_failure:
             with self.database.write() as connection:
                 add_event(connection, None, self.clock(), "store.recovered", note=failure)
+        self.pulse.beat()
 
     @contextmanager
     def running(self, *beside: Periodic) -> Iterator[None]:

@@ -227,6 +227,19 @@ class Client(CommissioningCalls):
         """
         return give_order(self._service, rig, "reset", wait_s)
 
+    def report(self, period: str = "last 7 days", *, zone: str = "UTC") -> str:
+        """Return a period's report on all rigs, as one page of HTML.
+
+        Parameters
+        ----------
+        period : str
+            Such as ``2026-03``, ``2026-03-01 to 2026-03-15`` or ``last month``.
+        zone : str
+            The time zone of the period and of the report, such as ``Europe/Berlin``.
+        """
+        wanted = {"period": period, "zone": zone}
+        return self._service.send("GET", "report", params=wanted, timeout_s=300).text
+
     def call(self, method: str, *path: str | int, **options: Any) -> Any:
         """Call any route, as in ``client.call("GET", "rigs", "bench", "forecast")``.
 

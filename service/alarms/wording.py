@@ -66,7 +66,7 @@ def summarise(event_type: str, alarm: dict[str, Any]) -> str:
     place = ", ".join(filter(None, [alarm["rig"] or "Boltwatch", alarm["location"]]))
     if event_type in _CALLS_TO_ACT:
         return f"{alarm['headline']}: {place} ({alarm['priority']} priority)"
-    step = "closed" if "closed_by" in alarm else event_type.removeprefix("alarm.")
+    step = event_type.removeprefix("alarm.")
     return f"{alarm['kind'].capitalize()} alarm {step}: {place}"
 
 

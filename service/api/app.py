@@ -22,6 +22,7 @@ from boltwatch.service.api.routes import (
     probes,
     recordings,
     reload,
+    report,
     segments,
     setup,
     shakers,
@@ -47,6 +48,7 @@ _ROUTERS = (
     events.router,
     alarms.router,
     deliveries.router,
+    report.router,
     storage.router,
     tokens.router,
     reload.router,
@@ -62,6 +64,7 @@ def create_app(plant: Plant, access: Access) -> FastAPI:
     app.state.scoring_threads = CapacityLimiter(_SCORING_THREADS)
     app.state.file_reader, app.state.file_thread = FileReader(), CapacityLimiter(1)
     app.state.downloads = CapacityLimiter(recordings.MAX_DOWNLOADS)
+    app.state.report_thread = CapacityLimiter(1)
     app.include_router(probes.router)
     return app
 

@@ -1,8 +1,7 @@
 """Copies a whole store, as of one moment, between SQLite and PostgreSQL."""
 
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 from sqlalchemy import Connection, func, insert, select
@@ -55,21 +54,10 @@ def check_vacant(connection: Connection, *, replace: bool) -> None:
 
 
 def _copy_rows(source: Database, target: Connection) -> None:
-    with _frozen(source) as connection:
+    with source.snapshot() as connection:
         for table in metadata.sorted_tables:
             at_once = 1 if table in (recordings, campaign_records, baselines) else _ROWS_AT_ONCE
             query = select(table).order_by(*table.primary_key).execution_options(yield_per=at_once)
             with connection.execute(query) as rows:
                 for batch in rows.mappings().partitions():
                     target.execute(insert(table), [dict(row) for row in batch])
-
-
-@contextmanager
-def _frozen(database: Database) -> Iterator[Connection]:
-    """A connection whose statements all see the same moment."""
-    with database.read() as connection:
-        if database.is_sqlite:
-            connection.exec_driver_sql("BEGIN")
-        else:
-            connection.execution_options(isolation_level="REPEATABLE READ")
-        yield connection

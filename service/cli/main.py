@@ -36,6 +36,7 @@ _COMMANDS = {
     "simulate": "simulate:command",
     "locate-crack": "locate_crack:command",
     "track-points": "track_points:command",
+    "report": "report:command",
     "export": "export:command",
     "token": "token:command",
     "backup": "store:backup",

@@ -39,6 +39,8 @@ class StorageSettings(Settings):
 MIN_COMMISSIONING_SEGMENTS = 10
 MAX_TAKE_SEGMENTS = 2000
 _UPLOAD_STALE_AFTER_S = 300.0
+_WORKER_SILENCE_S = 30.0
+"""A worker reports twice a second, also while it rests."""
 
 
 class ServerSettings(Settings):
@@ -129,6 +131,13 @@ class RigSettings(Settings, Asset):
         if self.acquisition:
             return max(3 * self.acquisition.longest_silence_s, 5.0)
         return max(3 * self.alarms.upload_interval_s, _UPLOAD_STALE_AFTER_S)
+
+    @property
+    def worker_patience_s(self) -> float:
+        """A long rest, segment or wait keeps the data fresh, but is no excuse for the worker."""
+        acquisition = self.acquisition
+        rests = acquisition and (acquisition.excitation.rest_s > 0 or acquisition.waits_for_hits)
+        return max(0 if rests else self.alarms.stale_after_s or 0, _WORKER_SILENCE_S)
 
 
 def current_names(rigs: Sequence[RigSettings]) -> dict[str, str]:

@@ -12,12 +12,15 @@ from boltwatch.service.store.database import Database
 from boltwatch.service.store.paging import AnyRow
 from boltwatch.service.store.results import remember_dropped
 from boltwatch.service.store.rig_state import read_state, save_state
-from boltwatch.service.store.tables import recordings, results, rollups, takes
+from boltwatch.service.store.spells import note_thinned
+from boltwatch.service.store.tables import alarms, events, recordings, results, rollups, takes
 from boltwatch.service.store.trends import MINUTE_S
 
 BATCH_ROWS = 250
 _BATCH_BYTES = 2 * 2**20
 _PAGES_AT_ONCE = 256
+_REPORTED_LOGS = {"alarms": alarms.c.cleared_at, "audit": events.c.time}
+"""A period's report must know how far these have been thinned, by these times."""
 
 
 def drop_oldest(
@@ -61,6 +64,11 @@ def _drop_batch(
         named = deletion.returning(results.c.time, results.c.stream, results.c.sequence)
         _note_results(connection, stock.rig_id, connection.execute(named).all())
         return len(keys), freed_bytes
+    if (ended_at := _REPORTED_LOGS.get(kind.name)) is not None:
+        times = connection.scalars(deletion.returning(ended_at)).all()
+        if newest := max(filter(None, times), default=None):
+            note_thinned(connection, kind.name, newest)
+        return len(times), freed_bytes
     if stock.rig_id and kind.name == MINUTE_TRENDS:
         state = read_state(connection, stock.rig_id)
         state.note_dropped("minute_trends", keys[-1] + timedelta(seconds=MINUTE_S))

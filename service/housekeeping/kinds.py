@@ -94,6 +94,7 @@ def list_kinds(unneeded_take_ids: list[int]) -> list[Kind]:
         Kind(DISCARDED_TAKES, "raw records of discarded takes", 0.01, raw, is_unneeded),
         Kind("dropped_segments", "names of dropped segments", 0.01, tables.dropped_segments),
         Kind("hour_trends", "hourly trends", None, trends, trends.c.width_s == HOUR_S),
+        Kind("spells", "the record of watching", None, tables.spells),
         Kind("takes", "raw records of takes", None, raw, (kept_for == "take") & ~is_unneeded),
         Kind("campaigns", "records of campaigns", None, tables.campaign_records),
         Kind("baselines", "baselines", None, tables.baselines),

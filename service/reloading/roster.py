@@ -41,6 +41,7 @@ class Post:
             else:
                 forget_shaker(self.rig)
             check_baseline(self.rig)
+            self.rig.begin_timekeeping()
         self.is_settled = True
 
 

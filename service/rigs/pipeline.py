@@ -13,6 +13,7 @@ from boltwatch.service.rigs.novelty import is_behind, is_copy, may_be_the_newest
 from boltwatch.service.rigs.recorder import Lookback, keep_if_telling
 from boltwatch.service.rigs.rig import Rig, RigEdit
 from boltwatch.service.rigs.thermometers import follow_thermometers, vetted
+from boltwatch.service.rigs.timekeeping import standing_of_result
 from boltwatch.service.store.events import add_gap
 from boltwatch.service.store.recordings import find_recording, keep_recording
 from boltwatch.service.store.results import (
@@ -148,6 +149,7 @@ class Pipeline:
                 stream=segment.stream, sequence=segment.sequence, time=segment.time
             )
         state.latest_result_id = result.id if result else None
+        state.meter.verdict_standing = standing_of_result(result)
         is_news = is_new and rig.is_fresh(segment.time, edit.now)
         is_notable = update_alarms(edit, result, examination, is_new=is_new, is_news=is_news)
         if result and result.verdict != "idle":

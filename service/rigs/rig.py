@@ -14,6 +14,7 @@ from boltwatch.service.alarms.outbox import Outbox
 from boltwatch.service.alarms.panel import AlarmPanel
 from boltwatch.service.clock import Clock
 from boltwatch.service.config.schema import RigSettings
+from boltwatch.service.rigs.timekeeping import keep_time
 from boltwatch.service.store.baselines import load_baseline
 from boltwatch.service.store.database import Database
 from boltwatch.service.store.events import add_event
@@ -57,8 +58,16 @@ class Rig:
     @contextmanager
     def edit_within(self, transaction: Connection) -> Iterator["RigEdit"]:
         state = read_state(transaction, self.id, lock=True)
-        yield RigEdit(self, transaction, state, self.clock())
+        edit = RigEdit(self, transaction, state, self.clock())
+        yield edit
+        keep_time(transaction, self.id, self.settings, state, edit.now)
         save_state(transaction, self.id, state)
+
+    def begin_timekeeping(self) -> None:
+        """Any edit does so, but a new rig may have none for days."""
+        if not self.read_state().meter.is_configured:
+            with self.edit():
+                pass
 
     def baseline(self, version: int) -> Baseline:
         """Raises `UnreadableBaselineError`. The last one asked for stays in memory."""

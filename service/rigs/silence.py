@@ -6,8 +6,6 @@ from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.store.rig_state import RigState
 
 _COPIES_TO_ALARM = 3
-_WORKER_SILENCE = timedelta(seconds=30)
-"""A worker reports twice a second, also while it rests."""
 
 
 def describe_silence(rig: Rig, state: RigState, now: datetime) -> str | None:
@@ -47,9 +45,4 @@ def is_worker_silent(rig: Rig, state: RigState, now: datetime) -> bool:
 
 
 def worker_patience(rig: Rig) -> timedelta:
-    """A long rest, segment or wait keeps the data fresh, but is no excuse for the worker."""
-    settings = rig.settings
-    acquisition = settings.acquisition
-    rests = acquisition and (acquisition.excitation.rest_s > 0 or acquisition.waits_for_hits)
-    is_chosen = settings.alarms.stale_after_s is not None and not rests
-    return max(rig.stale_after, _WORKER_SILENCE) if is_chosen else _WORKER_SILENCE
+    return timedelta(seconds=rig.settings.worker_patience_s)

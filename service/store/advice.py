@@ -77,8 +77,8 @@ _OF_SYSTEM = {
     ),
     "bridge": Words(
         "Control system is not being told",
-        "Watch the dashboard for alarms. Check the MQTT broker or the OPC UA port, and its "
-        "settings.",
+        "Watch the dashboard, since the rigs are still judged. Check the broker, the network and "
+        "the settings.",
     ),
 }
 

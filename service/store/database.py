@@ -86,6 +86,16 @@ class Database:
             raise StoreUnavailableError(f"the database cannot be used: {cause}") from error
 
     @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A connection whose statements all see the same moment."""
+        with self.read() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
     def write(self, lock: str | None = None) -> Iterator[Connection]:
         """One transaction, on disk when it ends. No two with the same `lock` run at once."""
         try:

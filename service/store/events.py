@@ -70,6 +70,15 @@ def latest_events(connection: Connection, kind: str, limit: int) -> list[Event]:
     return [Event.model_validate(row) for row in connection.execute(query)]
 
 
+def events_between(
+    connection: Connection, kinds: list[str], since: datetime, until: datetime
+) -> list[Event]:
+    """Over all rigs, oldest first. Both ends are included."""
+    query = _EVENTS.where(events.c.kind.in_(kinds), events.c.time.between(since, until))
+    rows = connection.execute(query.order_by(events.c.time, events.c.id))
+    return [Event.model_validate(row) for row in rows]
+
+
 def audit_log(connection: Connection, window: Window) -> Page[Event]:
     query = _EVENTS.where(events.c.actor.is_not(None))
     return Page[Event].of(read_page(connection, query, events.c.time, window))

@@ -12,6 +12,7 @@ from boltwatch.models.averaging import LastingEvidence
 from boltwatch.models.evidence import Evidence, FarOff
 from boltwatch.records.thermometers import ThermometerHistory
 from boltwatch.service.store.paging import Stored
+from boltwatch.service.store.spells import Meter
 from boltwatch.service.store.tables import rigs
 
 Detail = Literal["results", "minute_trends"]
@@ -159,6 +160,7 @@ class RigState(BaseModel):
     spectrum_at: datetime | None = None
     maintenance: Maintenance | None = None
     shaker: ShakerState = ShakerState()
+    meter: Meter = Meter()
     restore: Restore | None = None
     dropped_until: dict[Detail, datetime] = {}
     """Housekeeping has been at the history up to these times. After them it is whole."""

@@ -153,6 +153,18 @@ rollups = Table(
     Column("statistics", LargeBinary, nullable=False),
 )
 
+spells = Table(
+    "spells",
+    metadata,
+    _id(),
+    _rig_id(nullable=True),
+    Column("kind", Text, nullable=False),
+    Column("start", UtcTime, nullable=False),
+    Column("end", UtcTime),
+    Column("counted_us", BigInteger),
+    Index("spells_by_end", "kind", "end"),
+)
+
 spectra = Table(
     "spectra",
     metadata,

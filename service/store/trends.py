@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sqlalchemy import (
     BigInteger,
     Connection,
+    Integer,
     and_,
     bindparam,
     func,
@@ -176,6 +177,30 @@ def read_trend(
     middles_s = np.clip(starts_s + width_s / 2, since.timestamp(), until.timestamp())
     bucket_s = width_s * float(np.ceil(bucket_s / width_s))
     return _bucketed(names, middles_s, _unpack(blobs, len(names), are_rollups=True), bucket_s)
+
+
+def hourly_sums(
+    connection: Connection, rig_id: int, since: datetime, until: datetime, names: Sequence[str]
+) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
+    """The starts of the whole hours in a span, and their counts and sums, each (hours, names).
+
+    The database cuts these out of the rollups, which for many rigs are too much to send.
+    """
+    columns = [SERIES.index(name) for name in names]
+    blob, size = rollups.c.statistics, 8 * (max(columns) + 1)
+    parts = (
+        func.substr(blob, 1, size),
+        func.substr(blob, func.length(blob, type_=Integer) // 4 + 1, size),
+    )
+    query = select(type_coerce(rollups.c.start, BigInteger), *parts).where(
+        rollups.c.rig_id == rig_id,
+        rollups.c.width_s == HOUR_S,
+        rollups.c.start.between(since, until - timedelta(seconds=HOUR_S)),
+    )
+    rows = connection.execute(query.order_by(rollups.c.start)).all()
+    values = np.frombuffer(b"".join(counts + sums for _, counts, sums in rows), "<f8")
+    counts, sums = values.reshape(-1, 2, size // 8)[:, :, columns].transpose(1, 0, 2)
+    return np.array([row[0] for row in rows], dtype=float) / 1e6, counts, sums
 
 
 def hours_with_data(connection: Connection, rig_id: int) -> int:

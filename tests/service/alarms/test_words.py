@@ -24,6 +24,11 @@ SITE = {
     "target_torque_nm": 120,
     "instructions": "Isolate the pump.\nRetighten all four bolts.",
 }
+FIRST_WORDS = {
+    "alarm.shelved": "Silenced until",
+    "alarm.acknowledged": "Acknowledged by night",
+    "alarm.closed": "Closed by day",
+}
 
 
 def note_of(kind, event):
@@ -38,6 +43,7 @@ def note_of(kind, event):
         shelved_until=TIME,
         **SITE,
     ).model_dump(mode="json")
+    alarm |= {"closed_by": "day"} if event == "alarm.closed" else {}
     data = alarm | {"summary": summarise(event, alarm), "certainty": None, "url": None}
     return write_note({"type": event, "timestamp": TIME.isoformat(), "data": data})
 
@@ -62,7 +68,7 @@ def test_in_every_message_the_modes_come_last_and_only_a_joint_is_retightened(ev
         where, step, evidence, _ = note.paragraphs
         assert re.match(r"[A-Z][a-z ]+: pump, Boiler house", note.title)
         assert "Feed pump 2" in where and evidence.endswith("Mode 1 fell.")
-        assert step.startswith("What to do: ") or event in ("alarm.shelved", "alarm.acknowledged")
+        assert step.startswith(FIRST_WORDS.get(event, "What to do: "))
         assert kind == "joint" or not re.search("tighten|torque|Isolate", step)
 
 

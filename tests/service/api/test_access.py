@@ -13,13 +13,13 @@ PUBLIC = {"GET /healthz", "GET /readyz"}
 ROUTES = {
     "viewer responder operator worker": "GET /me",
     "viewer responder operator": """
-        GET /metrics, GET /shakers, GET /rigs, GET /stream, GET /storage,
+        GET /metrics, GET /shakers, GET /rigs, GET /stream, GET /storage, GET /report,
         GET /alarms, GET /alarms/{alarm}, GET /deliveries, GET /deliveries/{delivery}, GET /targets,
         GET RIG/acquisition, GET RIG/health, GET RIG/setup, GET RIG/simulator, GET RIG/events,
         GET RIG/results, GET RIG/results/export, GET RIG/trend, GET RIG/spectrum, GET RIG/forecast,
         GET RIG/baselines, GET RIG/baselines/{version}, GET RIG/baselines/{version}/file,
         GET RIG/jobs, GET RIG/takes, GET RIG/takes/{take}, GET RIG/inspections, GET RIG/coverage,
-        GET RIG/recordings, GET RIG/recordings/{recording},
+        GET RIG/recordings, GET RIG/recordings/{recording}, GET RIG/frequency-response,
     """,
     "responder operator": """
         POST /alarms/{alarm}/acknowledge, POST /alarms/{alarm}/shelve,

@@ -16,8 +16,8 @@ SIGNED_IN = f"/#token={TOKEN}"
 class ServedBench(Bench):
     """`holding` and `refusing` are patterns of the paths that now hang, or get 503."""
 
-    def __init__(self, data_dir, rigs):
-        super().__init__(data_dir, rigs=rigs)
+    def __init__(self, data_dir, rigs, database_url=None):
+        super().__init__(data_dir, database_url, rigs=rigs)
         self.holding = self.refusing = None
         self.held = 0
         self.port = 0

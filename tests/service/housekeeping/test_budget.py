@@ -96,7 +96,7 @@ def test_what_matters_survives_any_pressure(bench):
     drop_all(bench)
 
     left = {kind: holding["rows"] for kind, holding in holdings(bench).items() if holding["rows"]}
-    assert left.pop("dropped_segments") > 0
+    assert left.pop("dropped_segments") > 0 and left.pop("spells") > 0
     assert left == {
         "results": 2,
         "minute_trends": 1,

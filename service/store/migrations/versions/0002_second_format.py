@@ -13,6 +13,7 @@ def upgrade() -> None:
     _set_simulators_apart()
     _cancel_trainings_on_discarded_takes()
     _sort_takes()
+    _add_spells()
     _add_campaigns()
     _add_bridges()
     op.add_column("rigs", sa.Column("settings", sa.Text()))
@@ -82,6 +83,19 @@ def _add_bridges() -> None:
         sa.Column("message", sa.Text(), nullable=False),
         sa.Column("renewed_at", sa.BigInteger(), nullable=False),
     )
+
+
+def _add_spells() -> None:
+    op.create_table(
+        "spells",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
+        sa.Column("rig_id", sa.BigInteger(), sa.ForeignKey("rigs.id")),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("start", sa.BigInteger(), nullable=False),
+        sa.Column("end", sa.BigInteger()),
+        sa.Column("counted_us", sa.BigInteger()),
+    )
+    op.create_index("spells_by_end", "spells", ["kind", "end"])
 
 
 def _set_simulators_apart() -> None:

@@ -1,0 +1,1 @@
+"""A period's report on all rigs."""

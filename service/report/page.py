@@ -1,0 +1,111 @@
+"""The report as one HTML file, which needs no network and runs no script."""
+
+import re
+from collections import Counter
+from datetime import UTC, datetime
+from importlib.metadata import version
+from math import floor
+from typing import get_args
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from boltwatch.service.report import drift
+from boltwatch.service.report.episodes import Tally
+from boltwatch.service.report.findings import Findings
+from boltwatch.service.report.watching import ENOUGH_RATIO, PARTS, all_together
+from boltwatch.service.store.alarms import Kind
+
+MOST_LISTED = 1000
+_SKETCH_WIDTH, _SKETCH_HEIGHT = 120, 28
+_NONE = "\N{EN DASH}"
+
+
+def render(findings: Findings) -> str:
+    zone, episodes, watching = findings.period.zone, findings.episodes, findings.watching
+
+    def when(time: datetime) -> str:
+        local = time.astimezone(zone)
+        comes_twice = local.replace(fold=0).utcoffset() != local.replace(fold=1).utcoffset()
+        return f"{local:%Y-%m-%d %H:%M}" + (f" {local:%Z}" if comes_twice else "")
+
+    def place(rig: str) -> tuple[object, ...]:
+        location = getattr(findings.settings.get(rig), "location", None)
+        return location is None, _naturally(location or ""), _naturally(rig)
+
+    templates = Environment(
+        loader=PackageLoader("boltwatch.service.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "when": when,
+        "day": lambda time_s: datetime.fromtimestamp(time_s, UTC).astimezone(zone).date(),
+        "offset": lambda time: "UTC{:.3}:{}".format(
+            text := f"{time.astimezone(zone):%z}", text[3:]
+        ),
+        "duration": _duration,
+        "percent": _percent,
+        "sketch": _sketch,
+    }
+    by_kind = {kind: [one for one in episodes if one.kind == kind] for kind in get_args(Kind)}
+    gravest = sorted(episodes, key=lambda one: one.gravity)
+    inspections = [event for event in findings.logbook if event.kind == "inspection"]
+    return templates.get_template("page.html").render(
+        **vars(findings),
+        version=version("boltwatch"),
+        parts=PARTS,
+        rigs=sorted(watching, key=place),
+        plant=all_together(watching),
+        neglected=sorted(
+            (rig for rig in watching if watching[rig].is_too_little),
+            key=lambda rig: watching[rig].share("watched"),
+        ),
+        down_s=sum((end - start).total_seconds() for start, end in findings.outages),
+        total=Tally.of(episodes),
+        tallies={kind: Tally.of(some) for kind, some in by_kind.items() if some},
+        raised_at_rig=Counter(one.rig for one in episodes if not one.is_carried_in),
+        listed=sorted(gravest[:MOST_LISTED], key=lambda one: one.raised_at),
+        unseen=[one for one in by_kind["joint"] if one.cleared_at and one.is_waiting],
+        outcomes=Counter(event.details["outcome"] for event in inspections),
+        missed=[event for event in inspections if event.details["outcome"] == "missed"],
+        most_listed=MOST_LISTED,
+        enough_ratio=ENOUGH_RATIO,
+        rules=drift,
+    )
+
+
+def _naturally(name: str) -> list[str | int]:
+    """So that pump-2 comes before pump-10."""
+    parts = re.split(r"([0-9]+)", name.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return _NONE
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    if seconds < 7200:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h" if seconds < 2 * 86400 else f"{seconds / 86400:.1f} days"
+
+
+def _percent(ratio: float) -> str:
+    """Rounded down, so that 100 means all of it."""
+    tenths = floor(1000 * ratio + 1e-9)
+    return f"{tenths / 10:.1f}" if tenths else "<0.1" if ratio > 1e-9 else _NONE
+
+
+def _sketch(trend: drift.Drift) -> dict[str, str]:
+    """The points of a small plot that starts from zero, and the height of its limit."""
+    top = 1.05 * max(float(trend.means.max()), trend.limit or 0.0) or 1.0
+    across = _SKETCH_WIDTH * (trend.times_s - trend.times_s[0]) / max(np.ptp(trend.times_s), 1.0)
+    down = _SKETCH_HEIGHT * (1 - trend.means / top)
+    return {
+        "points": " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(across, down, strict=True)),
+        "limit": f"{_SKETCH_HEIGHT * (1 - trend.limit / top):.1f}" if trend.limit else "",
+        "box": f"0 0 {_SKETCH_WIDTH} {_SKETCH_HEIGHT}",
+    }
