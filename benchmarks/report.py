@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from sqlalchemy import delete, insert
 
+from boltwatch.service.store.rig_state import RigState, save_state
 from boltwatch.service.store.spells import Spell
 from boltwatch.service.store.tables import alarms, events, rollups, spells
 from boltwatch.service.store.trends import HOUR_S, SERIES, statistics_of
@@ -119,6 +120,7 @@ def write_history(database):
         first_h = ADDED_H.get(number, 0)
         trends, runs = trend_rows(number, random)[first_h:], spell_rows(number, random)
         with database.write() as connection:
+            save_state(connection, number, RigState())  # So that it adds no time of its own.
             connection.execute(insert(rollups), trends)
             connection.execute(insert(spells), runs)
             enrolment = {"rig_id": number, "kind": "configured", "start": hour(first_h)}
