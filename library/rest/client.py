@@ -15,9 +15,12 @@ from boltwatch.rest.replies import (
     Acquisition,
     Alarm,
     Health,
+    Reload,
     RigResult,
     Trend,
 )
+
+_RELOAD_TIMEOUT_S = 300.0
 
 
 class Client(CommissioningCalls):
@@ -239,6 +242,14 @@ class Client(CommissioningCalls):
         """
         wanted = {"period": period, "zone": zone}
         return self._service.send("GET", "report", params=wanted, timeout_s=300).text
+
+    def reload(self) -> Reload:
+        """Have the service read its configuration file again, and apply it.
+
+        It returns once the shakers that must stop are at rest, or are overdue. A file that is
+        refused changes nothing, and the error names the key.
+        """
+        return self._service.ask(Reload, "POST", "reload", timeout_s=_RELOAD_TIMEOUT_S)
 
     def call(self, method: str, *path: str | int, **options: Any) -> Any:
         """Call any route, as in ``client.call("GET", "rigs", "bench", "forecast")``.

@@ -227,3 +227,33 @@ class BaselineVersion(Reply):
     note: str | None
     summary: BaselineSummary = Field(repr=False)
     review: Review | None = None
+
+
+class ReloadStep(Reply):
+    """One thing that a reload did. `changes` has the `key`, `old` and `new` of each setting."""
+
+    kind: str
+    rig: str | None
+    note: str
+    changes: list[dict[str, Any]]
+
+
+class Reload(Reply):
+    """What a reload did. A rig in `unconfirmed` was told to stop, and may still be shaking."""
+
+    file: str
+    steps: list[ReloadStep]
+    stopped: list[str]
+    unconfirmed: list[str]
+    needs_restart: list[str]
+
+    def __str__(self) -> str:
+        lines = [f"Applied {self.file}." if self.steps else f"{self.file} has nothing to apply."]
+        lines += [f"{step.rig}: {step.note}" if step.rig else step.note for step in self.steps]
+        if at_rest := [rig for rig in self.stopped if rig not in self.unconfirmed]:
+            lines.append(f"Stopped: {', '.join(at_rest)}")
+        if self.unconfirmed:
+            lines.append(f"Told to stop, but may still be shaking: {', '.join(self.unconfirmed)}")
+        if self.needs_restart:
+            lines.append(f"Not applied until a restart: {', '.join(self.needs_restart)}")
+        return "\n".join(lines)

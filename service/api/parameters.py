@@ -60,15 +60,11 @@ async def _rig(request: Request, rig: str) -> Rig:
 async def _reaches(request: Request, caller: Caller, name: str) -> bool:
     """A rig that seems unknown or out of reach may just have been named by another replica."""
     board = await _switchboard(request)
-
-    def own_name() -> str:
-        return rig.name if (rig := board.settings(name)) else name
-
-    is_plain = board.settings(name) and caller.reaches(own_name())
+    is_plain = board.settings(name) and any(map(caller.reaches, board.names_of(name)))
     if not is_plain and (plant := getattr(request.app.state, "plant", None)):
         with suppress(StoreUnavailableError), anyio.move_on_after(_FOLLOWING_S):
             await anyio.to_thread.run_sync(plant.reloader.follow_store, abandon_on_cancel=True)
-    return caller.reaches(own_name()) or caller.reaches(name)
+    return any(map(caller.reaches, board.names_of(name)))
 
 
 def require_role(caller: Caller, deed: str, *roles: Role) -> None:

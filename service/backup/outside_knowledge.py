@@ -36,6 +36,7 @@ class OutsideKnowledge:
     loose: dict[str, RigState] = field(default_factory=dict)
     """The states of the rigs that have a joint alarm."""
     unsent: list[dict[str, Any]] = field(default_factory=list)
+    rigs: set[str] = field(default_factory=set)
 
     @classmethod
     def of(cls, connection: Connection) -> Self:
@@ -49,6 +50,7 @@ class OutsideKnowledge:
             alarms,
             {rig: read_state(connection, rig_ids[rig]) for rig in loose},
             [dict(row) for row in connection.execute(unsent).mappings()],
+            set(rig_ids),
         )
 
     def disputed_rigs(self, connection: Connection) -> set[str | None]:

@@ -1,5 +1,6 @@
 """Puts a backup, or another store, in a store's place: whole or not at all."""
 
+import json
 import os
 import shutil
 import sqlite3
@@ -35,7 +36,7 @@ from boltwatch.service.store.rig_state import (
     save_state,
     stored_rigs,
 )
-from boltwatch.service.store.settings import rename_rigs
+from boltwatch.service.store.settings import read_rig_rows, rename_rigs, save_rig_settings
 from boltwatch.service.store.takes import change_take
 
 _REASON = "the store was restored from a backup"
@@ -106,13 +107,16 @@ def _follow_renamings(
     connection: Connection, rigs: Iterable[RigSettings], known: OutsideKnowledge
 ) -> None:
     """A rig that has been renamed since the backup must meet its alarms under the new name."""
-    stored = stored_rigs(connection)
-    renamed = (rig for rig in rigs if rig.name not in stored)
-    new_names = {rig.renamed_from: rig.name for rig in renamed if rig.renamed_from in stored}
-    in_use = {alarm.rig for alarm in known.alarms}
-    rename_rigs(
-        connection, {old: new for old, new in new_names.items() if old and old not in in_use}
-    )
+    rows = {row.name: row for row in read_rig_rows(connection)}
+    for rig in rigs:
+        row = rows.get(rig.renamed_from or "")
+        if row and rig.name not in rows and (rig.name in known.rigs or not known.rigs):
+            rename_rigs(connection, {row.name: rig.name})
+            renamed = json.loads(row.settings or "{}") | {
+                "name": rig.name,
+                "renamed_from": row.name,
+            }
+            save_rig_settings(connection, {row.id: json.dumps(renamed)})
 
 
 def _leave_word(

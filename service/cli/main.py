@@ -19,6 +19,7 @@ _COMMANDS = {
     "start": "operate:start",
     "stop": "operate:stop",
     "reset": "operate:reset",
+    "reload": "operate:reload",
     "status": "attend:status",
     "acknowledge": "attend:acknowledge",
     "maintenance": "attend:maintenance",

@@ -1,10 +1,11 @@
-"""`boltwatch start`, `stop` and `reset`."""
+"""`boltwatch start`, `stop`, `reset` and `reload`."""
 
 from typing import TYPE_CHECKING
 
 import click
 
 from boltwatch.service.cli.calling import service_options
+from boltwatch.service.cli.terminal import say
 
 if TYPE_CHECKING:
     from boltwatch.rest.client import Client
@@ -38,3 +39,18 @@ stop = _order(
     "stop", "Ramp a rig's shaker down, and stop acquiring.", "a responder's or an operator's"
 )
 reset = _order("reset", "Release a rig's abort, once its cause has been mended.")
+
+
+@click.command()
+@service_options
+def reload(client: "Client") -> None:
+    """Apply the service's configuration file, without a restart.
+
+    BOLTWATCH_TOKEN must hold an operator's token. If you have changed the file's [server] table,
+    give --url. The exit status is 1 if a stop is not confirmed, or a key needs a restart.
+    """
+    done = client.reload()
+    for line in str(done).splitlines():
+        say(line)
+    if done.unconfirmed or done.needs_restart:
+        raise SystemExit(1)

@@ -142,7 +142,8 @@ class RigSettings(Settings, Asset):
 
 def current_names(rigs: Sequence[RigSettings]) -> dict[str, str]:
     """From every name that reaches a rig to its own. A name that is used again is the new rig's."""
-    former = {rig.renamed_from: rig.name for rig in rigs if rig.renamed_from}
+    retired_first = sorted(rigs, key=lambda rig: not rig.retired)
+    former = {rig.renamed_from: rig.name for rig in retired_first if rig.renamed_from}
     return former | {rig.name: rig.name for rig in rigs}
 
 

@@ -97,9 +97,10 @@ class Dispatcher:
                 panel.clear("delivery")
 
     def _line(self, target: TargetSettings) -> Line:
-        url = target.url.get_secret_value()
-        given = (target.secret, target.previous_secret)
-        secrets = [secret.get_secret_value() for secret in given if secret is not None]
+        keys = [
+            key for key in ("url", "secret", "previous_secret") if getattr(target, key) is not None
+        ]
+        url, *secrets = (_read_secret(target, key) for key in keys)
         made_from, known = (url, secrets, target.timeout_s), self._lines.get(target.name)
         if known and known.target == made_from:
             return known
@@ -122,3 +123,10 @@ class Dispatcher:
 
         loop = Periodic(f"delivery to {target}", 0.0, step)
         return loop
+
+
+def _read_secret(target: TargetSettings, key: str) -> str:
+    try:
+        return str(getattr(target, key).get_secret_value())
+    except RefusalError as error:
+        raise RefusalError(f"{error} (for its {key})") from None

@@ -11,7 +11,7 @@ from boltwatch.service.store.tables import events
 
 log = logging.getLogger(__name__)
 
-_WARNINGS = ("alarm.raised", "alarm.escalated", "gap")
+_WARNINGS = ("alarm.raised", "alarm.escalated", "gap", "rig.retired")
 _LOOKS_REMEMBERED = 30
 """PostgreSQL may commit ids out of order, so each is looked for this many times."""
 

@@ -1,6 +1,6 @@
 """Which of the store's rigs each rig of a file is, and so which are new, renamed or left out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -58,20 +58,16 @@ def match_rigs(
     def find(name: str | None) -> StoredRig | None:
         return None if name is None else by_spelling.get(name) or stored.get(name.casefold())
 
-    matching = Matching()
+    matching, names = Matching(), {rig.name for rig in wanted}
     for index, rig in enumerate(wanted):
         former, holder = find(rig.renamed_from), find(rig.name)
         if former is None or former == holder:
             continue
         if holder and holder.renamed_from == rig.renamed_from:
             continue  # It was done before, and the old name has since gone to another rig.
-        if holder:
-            # It began afresh by mistake, because `renamed_from` was forgotten.
-            if not former.is_retired or has_baseline(holder.row.id):
-                raise ConflictError(
-                    f"rigs[{index}].renamed_from: the name {rig.name!r} belongs to another rig, "
-                    "with a history of its own. Rename that one first, in a reload of its own"
-                )
+        if obstacle := _obstacle(rig, former, holder, names, has_baseline):
+            raise ConflictError(f"rigs[{index}].renamed_from: {obstacle}")
+        if holder:  # It began afresh by mistake, because `renamed_from` was forgotten.
             spare = (f"{rig.name[:56]} ({number})" for number in count(2))
             matching.new_names[holder.row.name] = next(name for name in spare if not find(name))
         matching.known[rig.name] = former
@@ -87,6 +83,27 @@ def match_rigs(
     matching.left_out = [one for one in by_spelling.values() if one.row.id not in taken]
     _check_new_rigs(wanted, matching)
     return matching
+
+
+def _obstacle(
+    rig: RigSettings,
+    former: StoredRig,
+    holder: StoredRig | None,
+    names: Container[str],
+    has_baseline: Callable[[int], bool],
+) -> str | None:
+    """To giving `former` the name of `rig`, which `holder` has now."""
+    if holder and (not former.is_retired or has_baseline(holder.row.id)):
+        return (
+            f"the name {rig.name!r} belongs to another rig, with a history of its own. "
+            "Rename that one first, in a reload of its own"
+        )
+    if former.settings and former.settings.worker == "remote" and former.row.name in names:
+        return (
+            f"its worker answers to {former.row.name!r} until it has the new file too. "
+            "Give that name to another rig in a later reload"
+        )
+    return None
 
 
 def _check_new_rigs(wanted: Sequence[RigSettings], matching: Matching) -> None:

@@ -8,7 +8,6 @@ from typing import Any, Literal
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from boltwatch.service.alarms.wording import sentence
 from boltwatch.service.config.schema import RigSettings
 from boltwatch.service.errors import ConflictError
 from boltwatch.service.reloading.changes import (
@@ -67,15 +66,12 @@ class Minutes:
         if not (has_new_hardware or new.retired or stored.is_retired or stored.settings is None):
             return
         with self.make_rig(stored.row.id, new).edit_within(self.connection) as edit:
-            if new.retired and not edit.state.retired:
+            if new.retired:
                 self._retire(edit, is_left_out=is_left_out)
-            elif edit.state.retired and not new.retired:
+            elif edit.state.retired:
                 self._log(rig, "rig.returned", "Watched again, with its history.")
             elif has_new_hardware:
                 self._stop(edit, "its acquisition settings changed, so it waits to be started")
-            if new.retired and not is_left_out:
-                for alarm in open_alarms(self.connection, stored.row.id):
-                    edit.alarms.close(alarm.id, self.actor, "The rig was retired.")
             edit.state.retired = new.retired
 
     def log_changes(self, rig: tuple[int, str] | None, changes: Sequence[Change]) -> None:
@@ -89,15 +85,20 @@ class Minutes:
         return not self.is_start or old.acquisition.is_hardware
 
     def _retire(self, edit: RigEdit, *, is_left_out: bool) -> None:
-        name, is_in_alarm = edit.rig.name, edit.alarms.is_active("joint")
-        if is_left_out and is_in_alarm and not self.is_start:
-            raise ConflictError(
-                f"rigs: {name!r} is in alarm, and no longer in the file. If it has a new name, "
-                f'set renamed_from = "{name}" there. To retire it, keep it with retired = true'
-            )
-        note = "no longer in the file, so retired" if is_left_out else "retired"
-        note += " while its joint was in alarm" if is_in_alarm else ""
-        self._log((edit.rig.id, name), "rig.retired", f"{sentence(note)} Its history is kept.")
+        """Only `retired = true` closes alarms, since a rig may be left out by a slip."""
+        rig, is_in_alarm = edit.rig, edit.alarms.is_active("joint")
+        if not edit.state.retired:
+            remedy = f'If it has a new name, set renamed_from = "{rig.name}" there.'
+            if is_left_out and is_in_alarm and not self.is_start:
+                raise ConflictError(
+                    f"rigs: {rig.name!r} is in alarm, and no longer in the file. {remedy} "
+                    "To retire it, keep it with retired = true"
+                )
+            note = "Retired while its joint was in alarm" if is_in_alarm else "Retired"
+            note += f", as it is no longer in the file. {remedy}" if is_left_out else "."
+            self._log((rig.id, rig.name), "rig.retired", f"{note} Its history is kept.")
+        for alarm in () if is_left_out else open_alarms(self.connection, rig.id):
+            edit.alarms.close(alarm.id, self.actor, "The rig was retired.")
         self._stop(edit, "the rig was retired")
 
     def _stop(self, edit: RigEdit, reason: str) -> None:

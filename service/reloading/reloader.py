@@ -38,6 +38,8 @@ log = logging.getLogger(__name__)
 
 
 class Reload(BaseModel, use_attribute_docstrings=True):
+    file: str
+    """The one that the service read."""
     steps: list[Step]
     """Empty if nothing changed."""
     stopped: list[str]
@@ -59,7 +61,7 @@ class Reloader:
         clock: Clock,
     ) -> None:
         """Applies `config`, which was read from `file`. No worker runs until `crew` is open."""
-        self.file = file
+        self.file = file and file.absolute()
         self.config = self._own = config
         """With the rigs in force, which may be those of another replica's file."""
         self.roster = Roster({})
@@ -90,11 +92,13 @@ class Reloader:
         with self._reloading:
             minutes, needs_restart = self._apply(config or self._read_file(), actor, is_start=False)
             ended_well = self.crew.dismiss_all_but(self._assignments())
-            with suppress(StoreUnavailableError):  # It is done, and `keep_up` sees to the rest.
+            with suppress(StoreUnavailableError, OSError):  # `keep_up` sees to the rest.
+                self._switchboard.refresh_tokens()
                 self._tend()
         remote = [name for name in minutes.stopped if name not in ended_well]
         unconfirmed = [name for name, is_at_rest in ended_well.items() if not is_at_rest]
         return Reload(
+            file=str(self.file),
             steps=minutes.steps,
             stopped=minutes.stopped,
             unconfirmed=unconfirmed + self._wait_for_rest(remote),
@@ -126,7 +130,10 @@ class Reloader:
     def _read_file(self) -> Config:
         if self.file is None:
             raise ConflictError("this service was not started from a configuration file")
-        return load_config(self.file)
+        try:
+            return load_config(self.file)
+        except OSError as error:
+            raise RefusalError(f"cannot read {self.file}: {error.strerror}") from error
 
     def _without_restart(self, wanted: Config) -> Config:
         server = self._own.server.model_copy(update={"public_url": wanted.server.public_url})
@@ -196,7 +203,7 @@ class Reloader:
             if (digest := digest_of(config)) != self.shared.file_digest:
                 raise ConflictError(_OUTDATED)
             senders = self.dispatcher.prepare(config.targets)
-        except (RefusalError, OSError) as error:
+        except RefusalError as error:
             log.warning("the rigs are up to date, but the targets may not be: %s", error)
         else:
             with self._database.write() as connection:

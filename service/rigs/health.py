@@ -45,6 +45,7 @@ class Health(Stored, Asset):
     held_back: str | None
     """Why the newest baseline has not taken over, until another is made or activated."""
     maintenance: Maintenance | None
+    retired: bool = False
 
 
 def worst_first(healths: Iterable[Health]) -> list[Health]:
@@ -93,6 +94,7 @@ def health_of(rigs: Sequence[Rig]) -> list[Health]:
             training_error=state.training_error,
             held_back=state.held_back,
             maintenance=state.maintenance,
+            retired=rig.settings.retired,
         )
         health.state, health.reason = _judge(rig, state, health, now)
         return health

@@ -81,6 +81,13 @@ class Switchboard:
         socket = self._sockets.get(rig)
         return socket.rig if socket else None
 
+    def names_of(self, rig: str) -> list[str]:
+        """Its name, and its former one while that reaches it too."""
+        if (found := self.settings(rig)) is None:
+            return [rig]
+        names = filter(None, (found.name, found.renamed_from))
+        return [name for name in names if self.settings(name) is found]
+
     def folder(self, rig: str) -> Path:
         if (socket := self._sockets.get(rig)) is None:
             raise NotFoundError(f"there is no rig named {rig!r}")

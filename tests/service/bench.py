@@ -19,11 +19,23 @@ from tests.service.stores import provide_sqlite_store, read_rows, replace_rows
 
 TOKEN = "test-operator-token"
 SECRET = "whsec_" + "c2VjcmV0" * 4
+HOOK = {"name": "hook", "url": "http://127.0.0.1:9/", "secret": SECRET}
 RIG = "/api/v1/rigs/bench"
 TIGHT_HZ = np.array([22.0, 136.0, 362.0, 761.0, 1460.0, 1750.0])
 LOOSENING = np.array([0, 0, 0, -0.001, -0.004, -0.01])
 _commissionings = {}
 """From all that one depends on, to the rows, the time and the random state that it leaves."""
+
+
+def as_toml(keys, separator="\n"):
+    def value(one):
+        if isinstance(one, dict):
+            return f"{{{as_toml(one, ', ')}}}"
+        if isinstance(one, list):
+            return f"[{', '.join(map(value, one))}]"
+        return json.dumps(one, default=str, ensure_ascii=False)
+
+    return separator.join(f"{key} = {value(one)}" for key, one in keys.items() if one is not None)
 
 
 class FakeClock:
@@ -42,15 +54,13 @@ class Bench:
 
     def __init__(self, data_dir, database_url=None, clock=None, seed=1, **config):
         self.clock = clock or FakeClock()
-        self.config = Config.model_validate(
-            {
-                "data_dir": data_dir,
-                "database_url": database_url,
-                "rigs": [{"name": "bench", "commissioning_segments": 30}],
-                "targets": [{"name": "hook", "url": "http://127.0.0.1:9/", "secret": SECRET}],
-            }
-            | config
-        )
+        self._keys = {
+            "data_dir": data_dir,
+            "database_url": database_url,
+            "rigs": [{"name": "bench", "commissioning_segments": 30}],
+            "targets": [HOOK],
+        } | config
+        self.config = Config.model_validate(self._keys)
         self.tight_hz = TIGHT_HZ
         self._random = np.random.default_rng(seed)
         self._entered = ExitStack()
@@ -73,6 +83,16 @@ class Bench:
     def restart(self):
         self.close()
         self._open()
+
+    def edit_file(self, **keys):
+        """Give the service a file that holds the keys of its start, with these in their place."""
+        file = self.plant.reloader.file = self.config.data_dir / "boltwatch.toml"
+        self._keys |= keys
+        file.write_text(as_toml(self._keys), encoding="utf-8")
+
+    def reload(self, **keys):
+        self.edit_file(**keys)
+        return self.client.post("/api/v1/reload")
 
     def get(self, path, **params):
         return self.client.get(path, params=params).raise_for_status().json()

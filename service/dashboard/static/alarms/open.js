@@ -13,7 +13,7 @@ import { html } from "../ui/view.js";
 
 const FORMER_RIG =
   "This rig is no longer in the configuration, so no measurement can end its alarm. " +
-  "It may have been renamed or removed.";
+  "If it has a new name, give it renamed_from there.";
 
 const alarmTitle = (alarm) => (alarm.active ? alarm.headline : `${capitalised(alarm.kind)} alarm ended`);
 

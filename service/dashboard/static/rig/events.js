@@ -25,7 +25,7 @@ function describeDetail([key, value]) {
   return [...parts, ...(value === true ? [] : [value])].join(" ");
 }
 
-const UNSAID = ["alarm", "alarm_kind", "job", "outcome", "takes", "until"];
+const UNSAID = ["alarm", "alarm_kind", "changes", "job", "outcome", "takes", "until"];
 
 export function eventTitle({ kind, time, end, details }) {
   if (kind === "gap") return `Gap of ${duration(secondsOf(end) - secondsOf(time))}`;

@@ -13,9 +13,10 @@ const FILTERS = {
     ...["retightening", "reassembly", "inspection", "note"],
     ...["maintenance.began", "maintenance.ended"],
   ],
-  Alarms: ["raised", "escalated", "acknowledged", "shelved", "released", "cleared"].map(
+  Alarms: ["raised", "escalated", "acknowledged", "shelved", "released", "cleared", "closed"].map(
     (step) => `alarm.${step}`,
   ),
+  Settings: ["settings.changed", "rig.added", "rig.renamed", "rig.retired", "rig.returned"],
   Gaps: ["gap"],
 };
 const COLUMNS = [

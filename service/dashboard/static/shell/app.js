@@ -7,15 +7,15 @@ import { DeliveriesPage } from "../plant/deliveries.js";
 import { Overview } from "../plant/overview.js";
 import { ReportPage } from "../plant/report.js";
 import { Shakers } from "../plant/shakers.js";
+import { FormerRigPage } from "../rig/former.js";
 import { RigPage } from "../rig/page.js";
 import { shownState, worstFirst } from "../rig/states.js";
 import { dialog } from "../ui/dialog.js";
 import { ago, capitalised, dateTime } from "../ui/format.js";
 import { Icon } from "../ui/icons.js";
-import { Empty } from "../ui/parts.js";
 import { html, useLayoutEffect } from "../ui/view.js";
 import { Frame, useLive } from "./frame.js";
-import { link, route } from "./route.js";
+import { route } from "./route.js";
 import { TopBar } from "./top-bar.js";
 
 export function App() {
@@ -45,10 +45,7 @@ export function App() {
     if (page === "deliveries") return html`<${DeliveriesPage} />`;
     if (page === "report") return html`<${ReportPage} />`;
     if (rig) return html`<${RigPage} key=${rig.rig} health=${rig} tab=${tab} />`;
-    if (rigName)
-      return html`<${Empty}>
-        There is no rig named “${rigName}”. <a href=${link("rigs")}>See all rigs</a>
-      <//>`;
+    if (rigName) return html`<${FormerRigPage} key=${rigName} name=${rigName} tab=${tab} />`;
     return html`<${Overview} rigs=${allRigs} otherAlarms=${otherAlarms} />`;
   }
 
