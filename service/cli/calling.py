@@ -70,12 +70,12 @@ def rig_options(run: Callable[..., None]) -> Callable[..., None]:
 
 def _client(url: str | None, ca_file: Path | None, config_path: Path) -> "Client":
     """Without a `url`: the service that the configuration sends to, or else the one it runs."""
-    from boltwatch.service.config.schema import load_config
+    from boltwatch.service.config.schema import load_address
     from boltwatch.service.workers.http_link import connect
 
     if url:
         return connect(url, ca_file)
-    config = load_config(config_path)
-    if config.remote:
-        return connect(str(config.remote.url), config.remote.ca_file)
-    return connect(config.service_url, config.server.tls_certificate, is_local=True)
+    address = load_address(config_path)
+    if address.remote:
+        return connect(str(address.remote.url), address.remote.ca_file)
+    return connect(address.service_url, address.server.tls_certificate, is_local=True)

@@ -1,8 +1,10 @@
 """The configuration file: its keys, and a reader that says by name what is wrong with it."""
 
+import re
 import tomllib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import quote
@@ -27,6 +29,7 @@ from boltwatch.service.config.targets import Subscription, TargetSettings
 from boltwatch.service.errors import RefusalError, describe_invalid
 
 SMALLEST_BUDGET_GB = 0.1
+_ADDRESS_TABLE = re.compile(r"\W*(server|remote)\b")
 
 
 class StorageSettings(Settings):
@@ -171,10 +174,21 @@ def sqlite_url(path: Path) -> str:
     return f"sqlite:///{quote(str(path.resolve()))}"
 
 
-class Config(StoreLocation):
+class ServiceAddress(Settings):
     server: ServerSettings = ServerSettings()
-    storage: StorageSettings = StorageSettings()
     remote: RemoteSettings | None = None
+
+    @property
+    def service_url(self) -> str:
+        """Where a program on this machine reaches the service."""
+        server = self.server
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(server.host, server.host)
+        scheme = "https" if server.tls_certificate else "http"
+        return f"{scheme}://{f'[{host}]' if ':' in host else host}:{server.port}"
+
+
+class Config(ServiceAddress, StoreLocation):
+    storage: StorageSettings = StorageSettings()
     mqtt: MqttSettings | None = None
     opcua: OpcUaSettings | None = None
     targets: tuple[TargetSettings, ...] = ()
@@ -225,20 +239,31 @@ class Config(StoreLocation):
             for target in self.targets
         ]
 
-    @property
-    def service_url(self) -> str:
-        """Where a program on this machine reaches the service."""
-        server = self.server
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(server.host, server.host)
-        scheme = "https" if server.tls_certificate else "http"
-        return f"{scheme}://{f'[{host}]' if ':' in host else host}:{server.port}"
-
 
 def load_config(path: Path) -> Config:
     """Relative paths in the file are relative to its folder."""
-    try:
+    with _explained(path):
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         return Config.model_validate(document, context={"folder": path.resolve().parent})
+
+
+def load_address(path: Path) -> ServiceAddress:
+    """The file is edited while shakers run, and a slip elsewhere in it must not hinder a stop."""
+    with _explained(path):
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        try:
+            document = tomllib.loads(text)
+        except tomllib.TOMLDecodeError:
+            top, *tables = re.split(r"(?m)^(?=[ \t]*\[)", text)
+            document = tomllib.loads(top + "".join(filter(_ADDRESS_TABLE.match, tables)))
+        keys = {key: document[key] for key in ServiceAddress.model_fields if key in document}
+        return ServiceAddress.model_validate(keys, context={"folder": path.resolve().parent})
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except FileNotFoundError as error:
         raise RefusalError(f"{path} does not exist; `boltwatch init` writes one") from error
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:

@@ -1,3 +1,23 @@
+import httpx
+import pytest
+from click.testing import CliRunner
+
+from boltwatch.service.cli.main import main
+from tests.service.bench import RIG, TOKEN
+
+
+@pytest.mark.parametrize("slip", [b'nmae = "fan"', b'name = "fan', b'location = "S\xfcd"'])
+def test_a_slip_in_the_file_does_not_hinder_a_stop(make_terminal, tmp_path, monkeypatch, slip):
+    run, ports = make_terminal(rigs=[{"name": "bench", "acquisition": {}}]), set()
+    forward = staticmethod(lambda request: ports.add(request.url.port) or run.forward(request))
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", forward)
+    (file := tmp_path / "edited.toml").write_bytes(b"[[rigs]]\n%b\n[server]\nport = 1" % slip)
+    assert run.bench.get(f"{RIG}/acquisition")["run"]
+    arguments = ["stop", "bench", "--config", str(file), "--wait-s", "0"]
+    CliRunner().invoke(main, arguments, env={"BOLTWATCH_TOKEN": TOKEN})
+    assert ports == {1} and not run.bench.get(f"{RIG}/acquisition")["run"]
+
+
 def test_a_reload_says_what_it_did_and_what_it_left(make_terminal):
     run = make_terminal()
     assert "not started from a configuration file" in run("reload", status=2)
