@@ -2,7 +2,7 @@
 
 ``python -m benchmarks.reload`` does so with local workers, and then times reloads of rigs that take
 uploads. With the URL of an empty PostgreSQL database, it uses two replicas and remote workers, and
-only one replica has the new file. It exits with 1 if a rig missed a segment or an alarm went astray.
+only one replica has the new file. It exits with 1 if a segment was missed or an alarm went astray.
 """
 
 import signal

@@ -117,6 +117,7 @@ def test_a_renamed_rig_keeps_its_folder_and_a_new_rig_never_gets_it(tmp_path):
     assert folders(C=None) == {"C": "a"}
 
 
+@pytest.mark.slow
 def test_a_local_worker_is_replaced_only_for_new_hardware_settings(make_bench):
     acquisition = {"sample_rate_hz": 5120, "segment_s": 0.5}
     bench = make_bench(rigs=[{"name": "bench", "acquisition": acquisition}])
