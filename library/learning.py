@@ -150,7 +150,7 @@ def evaluate(
         raise BadInputError(f"evaluate tries every method, so leave out {min(named)}=")
     chosen = checked(TrainingSettings, **settings)
     options = read_options(channels, sample_rate_hz, units)
-    with _data_set(records, labels, options, segment_s) as data_set:
+    with _data_set(records, labels, options, segment_s, holds_out=True) as data_set:
         evaluation = compare_methods(data_set, chosen, as_reference(reference), split)
     _warn_of(data_set.unreadable)
     return evaluation
@@ -162,6 +162,7 @@ def _data_set(
     labels: Iterable[Labels | str] | None,
     options: ReadOptions,
     segment_s: float | None,
+    holds_out: bool = False,
 ) -> Iterator[DataSet]:
     if segment_s is not None and not 0 < segment_s < math.inf:
         raise BadInputError(f"segment_s must be a number above 0, not {segment_s!r}")
@@ -174,7 +175,10 @@ def _data_set(
     else:
         truths = _checked_labels(labels, len(sources))
         listing = [Entry.of(index, sources[index], truth) for index, truth in enumerate(truths)]
-    with in_python_terms(), open_data_set(listing, options, segment_s) as data_set:
+    with (
+        in_python_terms(),
+        open_data_set(listing, options, segment_s, holds_out=holds_out) as data_set,
+    ):
         yield data_set
 
 

@@ -25,6 +25,7 @@ from boltwatch.plots.style import (
     draw_scores,
     given_or_new,
     literal,
+    space_ticks,
 )
 from boltwatch.records.record import FrequencyRecord
 from boltwatch.study.evaluation import Evaluation, outcomes
@@ -83,6 +84,7 @@ def plot_evaluation(
             _draw_torques(axes, evaluation, method)
         case "frac":
             _draw_frac(axes, evaluation)
+    space_ticks(axes)
     if axes.get_legend_handles_labels()[0]:
         axes.legend(loc="lower right" if show == "roc" else "best")
     return axes

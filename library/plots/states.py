@@ -19,7 +19,7 @@ States = dict[str, list[Features]]
 
 _SHAPES_PER_STATE = 25
 _MOST_NAMED_RESPONSES = 8
-_NAME_ROOM = 40
+_NAME_ROOM = 26
 """Letters that fit across a panel of the report."""
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import AutoLocator, FuncFormatter, MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -19,6 +19,7 @@ MUTED = "#6b7280"
 MOST_VECTOR_POINTS = 400
 PRINT_DPI = 300
 _LOWEST_SCORE_DRAWN = 1e-2
+_TICK_SPACING_IN = 0.58
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9.5,
@@ -74,6 +75,14 @@ def share_legend(figure: Figure, panels: Sequence[Axes], columns: int) -> None:
             columnspacing=1.2,
             markerscale=2,
         )
+
+
+def space_ticks(axes: Axes) -> None:
+    """Matplotlib leaves room for about four digits, and a label such as -0.025 has more."""
+    if type(axes.xaxis.get_major_locator()) is AutoLocator:
+        width_in = axes.bbox.width / axes.figure.dpi
+        bins = int(np.clip(width_in / _TICK_SPACING_IN, 2, 9))
+        axes.xaxis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 5, 10], min_n_ticks=2))
 
 
 def draw_dots(

@@ -2,11 +2,14 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from boltwatch.acquisition.files.atomic import replacing
 from boltwatch.plots.evaluation import (
     Subject,
     methods,
@@ -15,7 +18,7 @@ from boltwatch.plots.evaluation import (
     subjects,
 )
 from boltwatch.plots.states import features_by_state
-from boltwatch.plots.style import drawing, share_legend
+from boltwatch.plots.style import PRINT_DPI, drawing, share_legend
 from boltwatch.study.evaluation import Evaluation
 
 _PANELS_PER_ROW = 3
@@ -23,16 +26,26 @@ _MOST_MODES = 12
 _HALF_WIDTH_IN = 4.7
 
 
-def figures_as_urls(evaluation: Evaluation) -> dict[str, str]:
-    """The figures that the data allows, each as a data URL."""
+def figures_as_urls(evaluation: Evaluation, folder: Path, formats: Sequence[str]) -> dict[str, str]:
+    """The figures that the data allows, each as a data URL, and as a file in each of `formats`."""
     urls: dict[str, str] = {}
     for subject in subjects(evaluation):
         picture = io.BytesIO()
-        with drawing(*_size_in(evaluation, subject)) as figure:
-            _lay_out(figure, evaluation, subject)
+        with drawn(evaluation, subject) as figure:
             figure.savefig(picture, format="svg", dpi=160, metadata={"Date": None})
+            figure.set_layout_engine("none")  # It is laid out, and that takes most of the time.
+            for extension in formats:
+                with replacing(folder / f"{subject}.{extension}") as draft:
+                    figure.savefig(draft, dpi=PRINT_DPI)
         urls[subject] = f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
     return urls
+
+
+@contextmanager
+def drawn(evaluation: Evaluation, subject: Subject) -> Iterator[Figure]:
+    with drawing(*_size_in(evaluation, subject)) as figure:
+        _lay_out(figure, evaluation, subject)
+        yield figure
 
 
 def _size_in(evaluation: Evaluation, subject: Subject) -> tuple[float, ...]:

@@ -8,6 +8,7 @@ from typing import Any, get_args
 import numpy as np
 
 from boltwatch.models.assessment import EvidenceKind
+from boltwatch.report.advice import how_to_choose
 from boltwatch.study.estimates import Estimate, Share, share_of
 from boltwatch.study.evaluation import Evaluation
 from boltwatch.study.states import KindOfEvidence, StateEvidence
@@ -48,6 +49,15 @@ def result_tables(evaluation: Evaluation) -> dict[str, ResultTable]:
                     *[Cell(str(each.idle))] * has_idle,
                 )
                 for each in evaluation.detections
+            ],
+        ),
+        "levels": ResultTable(
+            "False alarms and misses at each level",
+            ("Level", *(each.method for each in evaluation.detections)),
+            [
+                (Cell(f"{level}, {name}"), *(_count(getattr(each, rate)) for each in detections))
+                for level, detections in evaluation.detections_by_level.items()
+                for name, rate in (("false alarms", "false_alarms"), ("misses", "misses"))
             ],
         ),
         "evidence": _evidence_table(evaluation.evidence),
@@ -129,7 +139,7 @@ def skipped_methods(evaluation: Evaluation) -> list[str]:
 
 
 def json_rows(evaluation: Evaluation) -> Iterator[dict[str, Any]]:
-    """One object per task and method."""
+    """One object per task and method, and then one for the best at each task."""
     split = {"split": evaluation.split.name}
     for detection in evaluation.detections:
         yield {"task": "detector", **asdict(detection), **split}
@@ -147,6 +157,16 @@ def json_rows(evaluation: Evaluation) -> Iterator[dict[str, Any]]:
         yield {"task": "classifier", "method": name, "accuracy": right and asdict(right)}
     for (task, name), reason in evaluation.skipped.items():
         yield {"task": task, "method": name, "skipped": reason}
+    for ranking in evaluation.rankings:
+        yield {
+            "task": "best",
+            "of": ranking.task,
+            "method": ranking.best,
+            "not_told_apart": ranking.not_told_apart,
+            "worse": ranking.worse,
+            "advised": ranking.advised,
+            **how_to_choose(ranking.task, ranking.advised),
+        }
 
 
 def _classifiers(evaluation: Evaluation) -> dict[str, Share | None]:
@@ -155,6 +175,10 @@ def _classifiers(evaluation: Evaluation) -> dict[str, Share | None]:
         name: share_of(int(np.trace(confusion.counts)), int(confusion.counts.sum()))
         for name, confusion in confusions.items()
     }
+
+
+def _count(rate: Share | None) -> Cell:
+    return Cell(f"{rate.count:,} of {rate.total:,}" if rate else "-")
 
 
 def _percent(rate: Share | None) -> Cell:

@@ -39,6 +39,7 @@ class Entry:
     """Raises `BadInputError` for a row that names nothing."""
     labels: Labels
     conditions: Conditions = Conditions()
+    level: str | None = None
 
     @classmethod
     def of(cls, index: int, source: Path | Record, labels: Labels) -> Self:
@@ -50,7 +51,14 @@ class Entry:
 class StudyRecord(LabelledRecord):
     line: int
     """Of the manifest or the list. The segments of one recording share it."""
-    origin: str
+    file: str = ""
+    start_s: float | None = None
+    level: str | None = None
+    """As the manifest names it. Training uses the level that was measured."""
+
+    @property
+    def origin(self) -> str:
+        return f"{self.file} at {self.start_s:g} s" if self.start_s else self.file
 
 
 @dataclass(frozen=True)
@@ -79,8 +87,12 @@ def open_data_set(
     options: ReadOptions,
     segment_s: float | None,
     progress: Progress = lambda done, total: None,
+    holds_out: bool = False,
 ) -> Iterator[DataSet]:
-    """A mistake in a manifest is refused at once. A bad file costs only itself."""
+    """A mistake in a manifest is refused at once. A bad file costs only itself.
+
+    If the caller `holds_out` records, recordings are cut so that enough remain to train on.
+    """
     entries = _manifest_entries(listing) if isinstance(listing, Path) else listing
     with Scratch() as scratch:
         found: list[tuple[Entry, FileMeasurement]] = []
@@ -98,14 +110,16 @@ def open_data_set(
                 f"The first: {unreadable[0]}"
             )
         healthy = [measurement for entry, measurement in found if entry.labels.healthy]
-        segmenting = _segmenting(healthy, segment_s)
+        segmenting = _segmenting(healthy, segment_s, holds_out)
         records = [
             StudyRecord(
                 piece.load,
                 measurement.conditions.under(entry.conditions),
                 entry.labels,
                 line=entry.line,
-                origin=f"{entry.name} at {piece.start_s:g} s" if piece.start_s else entry.name,
+                file=entry.name,
+                start_s=piece.start_s,
+                level=entry.level,
             )
             for entry, measurement in found
             for piece in cut(measurement, segmenting)
@@ -116,7 +130,8 @@ def open_data_set(
 def _manifest_entries(path: Path) -> list[Entry]:
     manifest = read_manifest(path)
     with naming(path):
-        truths = [Labels(one.healthy, one.torque_nm, one.pattern) for one in manifest.truths()]
+        truths = manifest.truths()
+        labelled = spelled_alike(Labels(one.healthy, one.torque_nm, one.pattern) for one in truths)
         return [
             Entry(
                 manifest.file_name(row) or f"line {row.line}",
@@ -124,8 +139,9 @@ def _manifest_entries(path: Path) -> list[Entry]:
                 partial(manifest.source, row),
                 labels,
                 manifest.conditions(row),
+                truth.level,
             )
-            for row, labels in zip(manifest.rows, spelled_alike(truths), strict=True)
+            for row, truth, labels in zip(manifest.rows, truths, labelled, strict=True)
         ]
 
 
@@ -163,10 +179,12 @@ def _set_aside(recording: TimeHistory, scratch: Scratch) -> TimeHistory:
     return replace(recording, traces=traces)
 
 
-def _segmenting(healthy: list[FileMeasurement], segment_s: float | None) -> Segmenting:
+def _segmenting(
+    healthy: list[FileMeasurement], segment_s: float | None, holds_out: bool
+) -> Segmenting:
     recordings = [measurement for measurement in healthy if isinstance(measurement, Recording)]
     is_open = segment_s is None and 2 * len(recordings) > len(healthy)
-    chosen = choose_segmenting(recordings) if is_open else Segmenting(segment_s)
+    chosen = choose_segmenting(recordings, holds_out) if is_open else Segmenting(segment_s)
     segment_s = chosen.segment_s
     if segment_s and sum(each.duration_s for each in recordings) > MAX_SEGMENTS * segment_s:
         raise BadInputError(f"--segment-s {segment_s:g} makes over {MAX_SEGMENTS:,} segments")

@@ -15,11 +15,13 @@ from boltwatch.models.learners.validation import Confusion
 from boltwatch.models.settings import TrainingSettings
 from boltwatch.study.data_set import DataSet, Progress, StudyRecord
 from boltwatch.study.estimates import Estimate, Share, f1_score, rms_error, share
+from boltwatch.study.ranking import Ranking, rank_methods
 from boltwatch.study.splits import Split, SplitName, split_records
 from boltwatch.study.states import StateEvidence, evidence_by_state
 from boltwatch.study.trials import Method, Task, Trials, run_trials
 
 NO_PATTERN = "none"
+_MOST_LEVELS = 8
 
 Outcome = tuple[Labels, Assessment]
 
@@ -71,8 +73,12 @@ class Evaluation:
 
     Attributes
     ----------
+    rankings : list of Ranking
+        For each `task`, the `best` method, those `not_told_apart` from it, and those `worse`.
     detections : list of Detection
         Each detector's `method`, `false_alarms` and `misses` (as shares of 1), `f1` and `auc`.
+    detections_by_level : dict
+        The same for each level, where a manifest names a few.
     evidence : list of StateEvidence
         For each `state`, what the default detector's `kinds` of evidence said, and the responses
         that the shapes `changed_near`.
@@ -87,7 +93,9 @@ class Evaluation:
     data_set: DataSet
     split: Split
     trials: Trials
+    rankings: list[Ranking]
     detections: list[Detection]
+    detections_by_level: dict[str, list[Detection]]
     evidence: list[StateEvidence]
     torques: list[TorqueAccuracy]
     patterns: list[PatternAccuracy]
@@ -108,6 +116,11 @@ class Evaluation:
         ]
         lines += [f"torque {t.method}: {t.rmse_nm.value:.3g} Nm RMS error" for t in self.torques]
         lines += [f"pattern {p.method}: {counted(p.accuracy)} right" for p in self.patterns]
+        lines += [
+            f"best {each.task}: {each.best}"
+            + "".join(f", or perhaps {name}" for name in each.not_told_apart)
+            for each in self.rankings
+        ]
         return "\n  ".join(lines) + ">"
 
 
@@ -137,12 +150,15 @@ def compare_methods(
             torques.append(accuracy)
         else:
             skipped["torque", name] = "it gave no estimate for any held-out record"
+            del trials.answers["torque", name]
     detected = outcomes(records, trials, "detector")
     return Evaluation(
         data_set,
         split,
         trials,
+        rankings=rank_methods(records, trials),
         detections=[_detection(*each) for each in detected.items()],
+        detections_by_level=_detections_by_level(records, trials),
         evidence=evidence_by_state(records, trials.answers["detector", trials.leading_detector]),
         torques=torques,
         patterns=[
@@ -186,6 +202,22 @@ def _detection(method: str, judged: list[Outcome]) -> Detection:
     return Detection(method, share(alarms), share(misses), f1, auc, *unjudged)
 
 
+def _detections_by_level(
+    records: Sequence[StudyRecord], trials: Trials
+) -> dict[str, list[Detection]]:
+    levels = list(dict.fromkeys(record.level for record in records if record.level))
+    return {
+        level: [
+            _detection(
+                name, [(records[i].labels, own[i]) for i in own if records[i].level == level]
+            )
+            for (task, name), own in trials.answers.items()
+            if task == "detector"
+        ]
+        for level in (levels if 1 < len(levels) <= _MOST_LEVELS else [])
+    }
+
+
 def _torque_accuracy(method: str, judged: list[Outcome]) -> TorqueAccuracy | None:
     known = [(labels.torque_nm, a.torque) for labels, a in judged if labels.torque_nm is not None]
     pairs = [(true_nm, torque) for true_nm, torque in known if torque]
@@ -224,6 +256,7 @@ def _crack_findings(judged: list[Outcome]) -> CrackFindings:
 def _states(records: Sequence[StudyRecord], trials: Trials) -> StateStudy | None:
     try:
         labels = [records[index].labels for index in trials.features]
-        return study_states(list(trials.features.values()), labels)
+        recordings = [records[index].line for index in trials.features]
+        return study_states(list(trials.features.values()), labels, recordings)
     except TrainingRefusedError:
         return None  # The frac detector's refusal gives the reason.

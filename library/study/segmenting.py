@@ -55,7 +55,7 @@ class Segmenting:
         return cls(baseline.segment_s, baseline.channels.pictures, baseline.channels.is_struck)
 
 
-def choose_segmenting(healthy: Sequence[Recording]) -> Segmenting:
+def choose_segmenting(healthy: Sequence[Recording], holds_out: bool = False) -> Segmenting:
     """Whole if there are enough, one piece for each blow, or else by the lowest mode.
 
     Raises `TrainingRefusedError` if there is too little to make a baseline from.
@@ -74,7 +74,8 @@ def choose_segmenting(healthy: Sequence[Recording]) -> Segmenting:
         return Segmenting(
             typical.duration_s, reason="each recording is one impact, and stays whole"
         )
-    return _Steady(healthy, typical, sample[0], _lowest_peak_hz(sample)).segmenting()
+    fewest = FEW_RECORDS * (2 if holds_out else 1)  # As few as half of them may train.
+    return _Steady(healthy, typical, sample[0], _lowest_peak_hz(sample), fewest).segmenting()
 
 
 def cut_at_blows(recording: Recording) -> list[tuple[int, int]]:
@@ -142,6 +143,7 @@ class _Steady:
     typical: Recording
     example: TimeRecord
     lowest_hz: float | None
+    fewest: int
 
     def segmenting(self) -> Segmenting:
         segment_s = min(USUAL_SEGMENT_S, self.typical.duration_s)
@@ -158,7 +160,7 @@ class _Steady:
 
     def _is_better_doubled(self, segment_s: float) -> bool:
         samples, left = 2 * segment_s * self.typical.sample_rate_hz, self._count(2 * segment_s)
-        if samples > min(length_of(self.typical), _longest(self.typical)) or left < FEW_RECORDS:
+        if samples > min(length_of(self.typical), _longest(self.typical)) or left < self.fewest:
             return False
         cycles = segment_s * (self.lowest_hz or np.inf)
         # Slow sampling means slow modes, whether or not they show here.
@@ -170,7 +172,7 @@ class _Steady:
         count, half_s = self._count(segment_s), segment_s / 2
         if count >= 2 * FEW_RECORDS or half_s * self.typical.sample_rate_hz < _SHORTEST_SAMPLES:
             return False
-        needed = FEWEST_CYCLES if count < FEW_RECORDS else AMPLE_CYCLES
+        needed = FEWEST_CYCLES if count < self.fewest else AMPLE_CYCLES
         return half_s * (self.lowest_hz or 0) >= needed and not self._has_silences(half_s)
 
     def _has_silences(self, segment_s: float) -> bool:

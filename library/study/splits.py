@@ -1,7 +1,7 @@
 """Holds records out by time or by assembly. Neighbours are nearly copies, so never at random."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -46,7 +46,7 @@ def split_records(records: Sequence[StudyRecord], name: SplitName | None) -> Spl
         "training. The first half of a held-out assembly's healthy records was its tight "
         "reference; the rest of its records were judged."
     )
-    return Split("assembly", folds, description)
+    return Split("assembly", folds, description + _warning_of_cuts(records, folds))
 
 
 def _by_time(records: Sequence[StudyRecord]) -> Split:
@@ -73,12 +73,19 @@ def _by_time(records: Sequence[StudyRecord]) -> Split:
     if all(records[index].labels.healthy for index in train):
         description = "The earlier healthy records trained the methods; all others were judged."
     test = sorted(set(range(len(records))) - set(train))
-    if {records[index].line for index in train} & {records[index].line for index in test}:
-        description += (
+    folds = [Fold(sorted(train), test)]
+    return Split("time", folds, description + _warning_of_cuts(records, folds))
+
+
+def _warning_of_cuts(records: Sequence[StudyRecord], folds: Sequence[Fold]) -> str:
+    if any({records[i].line for i in f.train} & {records[i].line for i in f.test} for f in folds):
+        return (
             " Some states have a single recording, which was cut in two, so the figures are "
             "optimistic."
         )
-    return Split("time", [Fold(sorted(train), test)], description)
+    if len({record.line for record in records}) < len(records):
+        return " No recording gave segments to both sides."
+    return ""
 
 
 def _without(records: Sequence[StudyRecord], held_out: set[str]) -> Fold:
@@ -90,7 +97,17 @@ def _without(records: Sequence[StudyRecord], held_out: set[str]) -> Fold:
     return Fold([index for index in range(len(records)) if index not in test], sorted(test))
 
 
-def _earliest(records: Sequence[StudyRecord], indices: list[int], share: float) -> Iterable[int]:
+def _earliest(records: Sequence[StudyRecord], indices: list[int], share: float) -> list[int]:
+    """The first `share` at each level, if each has files for both sides; or else of them all."""
+    levels = defaultdict(list)
+    for index in indices:
+        levels[records[index].level].append(index)
+    is_repeated = all(len({records[i].line for i in own}) > 1 for own in levels.values())
+    groups = levels.values() if is_repeated else [indices]
+    return [index for own in groups for index in _first_files(records, own, share)]
+
+
+def _first_files(records: Sequence[StudyRecord], indices: list[int], share: float) -> list[int]:
     """The first `share` of them, keeping the segments of a file together if there are several."""
     lines = list(dict.fromkeys(records[index].line for index in indices))
     if len(lines) <= 1:

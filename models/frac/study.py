@@ -57,7 +57,9 @@ class StateStudy:
     """By classifier, why it could not run."""
 
 
-def study_states(features: Sequence[Features], labels: Sequence[Labels]) -> StateStudy:
+def study_states(
+    features: Sequence[Features], labels: Sequence[Labels], recordings: Sequence[int] = ()
+) -> StateStudy:
     """Records come in the order measured. Raises `TrainingRefusedError` if they have no curves."""
     indices = FracIndex.fit(features, labels).of_all(features)
     clusters = find_states(indices)
@@ -66,7 +68,7 @@ def study_states(features: Sequence[Features], labels: Sequence[Labels]) -> Stat
     confusions, skipped = {}, {}
     for name in CLASSIFIERS:
         try:
-            confusions[name] = cross_validate(name, indices, states, assemblies)
+            confusions[name] = cross_validate(name, indices, states, assemblies, recordings)
         except TrainingRefusedError as error:
             skipped[name] = str(error)
     return StateStudy(indices, clusters, truth, confusions, skipped)

@@ -159,7 +159,11 @@ def training_settings(
 
 @contextmanager
 def reading_data_set(
-    manifest: Path, out: Path, options: "ReadOptions", segment_s: float | None
+    manifest: Path,
+    out: Path,
+    options: "ReadOptions",
+    segment_s: float | None,
+    holds_out: bool = False,
 ) -> Iterator["DataSet"]:
     """Check first that `out` can be written, and name each file that is left out."""
     from boltwatch.acquisition.files.atomic import check_writable
@@ -173,7 +177,7 @@ def reading_data_set(
     with ExitStack() as resources:
         with progress_bar("Reading") as progress:
             data_set = resources.enter_context(
-                open_data_set(manifest, options, segment_s, progress)
+                open_data_set(manifest, options, segment_s, progress, holds_out)
             )
         for reason in data_set.unreadable:
             say(f"Left out {reason}", err=True)

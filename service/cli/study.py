@@ -263,6 +263,14 @@ def _describe(result: "Result") -> str:
     help="The HTML report. Default: the manifest's name with -report.html, in this folder.",
 )
 @click.option(
+    "--figures",
+    "figure_formats",
+    multiple=True,
+    default=("pdf",),
+    type=click.Choice(["pdf", "png", "svg"], case_sensitive=False),
+    help="The format of the figures' files. May be repeated. Default: pdf.",
+)
+@click.option(
     "--split",
     type=click.Choice(["time", "assembly"], case_sensitive=False),
     help="How records are held out. Default: by assembly if there are three or more.",
@@ -273,6 +281,7 @@ def _describe(result: "Result") -> str:
 def evaluate(
     manifest: Path,
     out: Path | None,
+    figure_formats: tuple[str, ...],
     split: "SplitName | None",
     as_json: bool,
     reference: str | None,
@@ -280,28 +289,42 @@ def evaluate(
     options: "ReadOptions",
     **choices: Any,
 ) -> None:
-    """Compare the methods on held-out records of MANIFEST, and write a report."""
+    """Compare the methods on held-out records of MANIFEST, and write a report.
+
+    Each record's scores and each figure go into a folder beside it, whose name ends in -files.
+    """
     settings = training_settings(**choices)
     out = out or Path(f"{manifest.stem}-report.html")
-    with reading_data_set(manifest, out, options, segment_s) as data_set:
+    folder = out.parent / f"{out.stem}-files"
+    if folder.is_file() or manifest.resolve().parent == folder.resolve():
+        raise click.BadParameter(f"{folder} is in use, and would be written to", param_hint="--out")
+    with reading_data_set(manifest, out, options, segment_s, holds_out=True) as data_set:
         from boltwatch.report.page import save_report
         from boltwatch.report.tables import json_rows
         from boltwatch.study.evaluation import compare_methods
 
         with progress_bar("Comparing") as progress:
             evaluation = compare_methods(data_set, settings, reference, split, progress)
-        save_report(evaluation, out, title=f"{manifest.absolute().parent.name}/{manifest.name}")
+        title = f"{manifest.absolute().parent.name}/{manifest.name}"
+        save_report(evaluation, out, title=title, folder=folder, figure_formats=figure_formats)
     if as_json:
         for row in json_rows(evaluation):
             say(json.dumps(row, allow_nan=False))
     else:
         _print_evaluation(evaluation)
-    say(f"Wrote {out}", err=as_json)
+    say(f"Wrote {out}, and the scores and figures in {folder}", err=as_json)
 
 
 def _print_evaluation(evaluation: "Evaluation") -> None:
+    from boltwatch.report.advice import advise
     from boltwatch.report.tables import result_tables, skipped_methods
 
+    for advice in advise(evaluation):
+        say(f"{advice.title}: {advice.finding}")
+        say(advice.choice)
+        for name, description in advice.methods.items():
+            say(f"  {name:<12}  {description}")
+        say("")
     say(evaluation.split.description)
     say("In brackets: the 95 % confidence interval, and the count.")
     for table in result_tables(evaluation).values():

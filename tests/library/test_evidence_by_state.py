@@ -19,7 +19,7 @@ def test_each_state_has_its_median_scores_and_the_sensors_most_often_named():
         (Labels(False, 0.6), judged(0.25, 0.5)),
         (Labels(False, 0.6), Assessment(verdict="idle")),
     ]
-    records = [StudyRecord(None, labels=labels, line=1, origin="") for labels, _ in cases]
+    records = [StudyRecord(None, labels=labels, line=1) for labels, _ in cases]
 
     healthy, slight, loose = evidence_by_state(records, dict(enumerate(a for _, a in cases)))
 

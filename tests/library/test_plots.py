@@ -1,6 +1,7 @@
 """Each plot draws the numbers that it was given, on the axes that it was given."""
 
 import io
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import boltwatch as bw
+from boltwatch.report import figures
 from tests.library.test_estimators import BEAM, SHAPES
 
 
@@ -100,3 +102,17 @@ def test_without_axes_a_plot_opens_a_figure_and_a_refusal_opens_none(baseline, e
     figure = bw.plot_baseline(baseline).figure
     assert pyplot.gcf() is figure
     pyplot.close(figure)
+
+
+@pytest.mark.parametrize("subject", ["responses", "modes", "damping"])
+def test_the_reports_tick_labels_keep_a_letter_apart(evaluation, subject):
+    with figures.drawn(evaluation, subject) as figure:
+        figure.draw_without_rendering()
+        for axes in figure.axes:
+            low, high = axes.get_xlim()
+            shown = [
+                each for each in axes.get_xticklabels() if low <= each.get_position()[0] <= high
+            ]
+            boxes = [each.get_window_extent() for each in shown]
+            assert len(boxes) >= 2
+            assert min(after.x0 - before.x1 for before, after in pairwise(boxes)) > boxes[0].height

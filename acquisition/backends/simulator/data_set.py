@@ -89,12 +89,14 @@ def write_data_set(
                 torque_nm if bolts == _OUTER_BOLTS else None,
                 f"A{assembly}",
                 temperature_c,
+                *([level_rms] if plan.level_rms[1:] else []),
                 *speeds_rpm,
                 *([None if is_healthy else _pattern(bolts)] if plan.patterns else []),
             ]
         )
         progress(number + 1, plan.record_count)
     headings = ["file", "state", "torque [Nm]", "assembly", "temperature [degC]"]
+    headings += ["level [m/s2]"] * (len(plan.level_rms) > 1)
     headings += ["speed_rpm"] * bool(plan.speed_rpm) + ["pattern"] * plan.patterns
     manifest = folder / "manifest.csv"
     write_csv(manifest, headings, rows)

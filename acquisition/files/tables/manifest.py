@@ -52,6 +52,14 @@ def _speed_column(layout: Layout) -> Column | None:
     return None
 
 
+def _level_column(layout: Layout) -> Column | None:
+    """Such as ``level [m/s2]`` or ``level_rms``."""
+    for index, heading in enumerate(layout.headings):
+        if name_key(heading.name).split("_")[0] == "level":
+            return Column(index, heading.name, heading.unit)
+    return None
+
+
 def _thermometer_columns(layout: Layout) -> list[Column]:
     """One that states no unit must have the plain name: ``temperature sensor`` may hold text."""
     plain = layout.find("temperature", "temp", unit="degC")
@@ -69,6 +77,8 @@ class Truth:
     healthy: bool
     torque_nm: float | None
     pattern: str | None
+    level: str | None = None
+    """A name for how hard it was driven, such as ``4 m/s2``."""
 
 
 class Manifest:
@@ -119,12 +129,17 @@ class Manifest:
         state = self._layout.find("state") or self._state_by_another_name()
         torque = self._layout.find("torque", "bolt_torque", "tightening_torque", unit="Nm")
         pattern = self._layout.find("pattern")
+        levels = _level_column(self._layout)
         truths = []
         for row in self.rows:
             torque_nm = row.number(torque, "Nm")
             if torque_nm is not None and torque_nm < 0:
                 raise BadInputError(f"line {row.line}: the torque is negative")
-            truths.append(Truth(_is_healthy(row, state), torque_nm, self._label(row, pattern)))
+            level = self._label(row, levels)
+            if level and levels and levels.unit:
+                level = f"{level} {levels.unit}"
+            is_healthy = _is_healthy(row, state)
+            truths.append(Truth(is_healthy, torque_nm, self._label(row, pattern), level))
         return truths
 
     def _label(self, row: Row, column: Column | None) -> str | None:
