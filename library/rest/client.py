@@ -8,6 +8,7 @@ from typing import Any, Self
 from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.format import MEDIA_TYPE, encode_record
 from boltwatch.records.record import Record
+from boltwatch.rest.campaigns import CampaignCalls
 from boltwatch.rest.commissioning import CommissioningCalls
 from boltwatch.rest.connection import UPLOAD_TIMEOUT_S, Connection
 from boltwatch.rest.orders import give_order
@@ -23,7 +24,7 @@ from boltwatch.rest.replies import (
 _RELOAD_TIMEOUT_S = 300.0
 
 
-class Client(CommissioningCalls):
+class Client(CommissioningCalls, CampaignCalls):
     """A running service. It is safe to share between threads, and closes after a ``with`` block.
 
     A `rig` is a rig's name, and a time without a zone is UTC. Any call may raise a `ServiceError`,

@@ -3,7 +3,8 @@
 import os
 import ssl
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from contextlib import contextmanager
+from typing import IO, Any, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -79,15 +80,33 @@ class Connection:
         timeout_s: float = 10.0,
         **options: Any,
     ) -> httpx.Response:
-        route = "/".join(["api/v1", *(quote(str(part), safe="") for part in path)])
         given = {name: value for name, value in (params or {}).items() if value is not None}
+        with self._reaching():
+            response = self._http.request(
+                method, _route(path), params=given, timeout=timeout_s, **options
+            )
+        if not response.is_success:
+            self._refuse(response)
+        return response
+
+    def download(self, file: IO[bytes], *path: str | int) -> None:
+        """For an answer that may not fit in memory."""
+        request = self._http.stream("GET", _route(path), timeout=UPLOAD_TIMEOUT_S)
+        with self._reaching(), request as response:
+            if not response.is_success:
+                response.read()
+                self._refuse(response)
+            file.writelines(response.iter_bytes())
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
         try:
-            response = self._http.request(method, route, params=given, timeout=timeout_s, **options)
+            yield
         except httpx.HTTPError as error:
             message = f"the service at {self.url} cannot be reached: {error}"
             raise ServiceUnavailableError(message) from error
-        if response.is_success:
-            return response
+
+    def _refuse(self, response: httpx.Response) -> None:
         body = self._json(response)
         detail = body.get("detail") if isinstance(body, dict) else None
         message = f"the service answered {response.status_code}: {detail or response.reason_phrase}"
@@ -107,6 +126,10 @@ class Connection:
             raise ServiceUnavailableError(
                 f"{self.url} answered {response.status_code}, and not as Boltwatch does"
             ) from None
+
+
+def _route(path: tuple[str | int, ...]) -> str:
+    return "/".join(["api/v1", *(quote(str(part), safe="") for part in path)])
 
 
 def _checked(url: str) -> httpx.URL:

@@ -217,6 +217,54 @@ class Coverage(Reply):
     speed_rpm: Range
 
 
+class Outline(Reply):
+    """What a campaign's plan comes to. `duration_s` leaves out the work on the joint."""
+
+    digest: str
+    steps: int
+    records: int
+    duration_s: float
+    description: list[str]
+    is_simulated: bool
+
+
+class Prompt(Reply):
+    """What to do to the joint, now that the shaker has stopped, and what going on will do."""
+
+    id: str
+    instruction: str
+    consequence: str
+    starts_shaker: bool
+
+
+class Position(Reply):
+    """The `step` that a campaign is at, from 1. It has a `prompt` while it waits for a person."""
+
+    step: int
+    description: str
+    kept: int
+    repeats: int
+    rejected: int
+    rejection: str | None
+    hits: str | None
+    is_measuring: bool
+    pause: str | None
+    prompt: Prompt | None
+    time_left_s: float
+    settings_left: int
+
+
+class Campaign(Reply):
+    """A series of tests. It has a `position` while its `status` is ``open``."""
+
+    id: int
+    name: str
+    status: str
+    outline: Outline = Field(repr=False)
+    records: int
+    position: Position | None
+
+
 class BaselineVersion(Reply):
     """One of a rig's stored baselines."""
 

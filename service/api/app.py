@@ -14,6 +14,7 @@ from boltwatch.service.api.problems import DOCUMENTED_PROBLEMS, answer_errors_as
 from boltwatch.service.api.routes import (
     alarms,
     baselines,
+    campaigns,
     deliveries,
     events,
     health,
@@ -43,6 +44,7 @@ _ROUTERS = (
     setup.router,
     baselines.router,
     takes.router,
+    campaigns.router,
     inspections.router,
     recordings.router,
     events.router,

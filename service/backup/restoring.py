@@ -18,6 +18,7 @@ from boltwatch.service.backup.copying import check_vacant, load_postgresql
 from boltwatch.service.backup.outside_knowledge import OutsideKnowledge
 from boltwatch.service.config.schema import Config, RigSettings, StoreLocation, sqlite_url
 from boltwatch.service.errors import ConflictError, RefusalError
+from boltwatch.service.store.campaigns import close_campaign
 from boltwatch.service.store.database import (
     Database,
     StoreUnavailableError,
@@ -143,6 +144,7 @@ def _stand_down(
         if shaker.run:
             shaker.run, shaker.stop_reason, shaker.changed_at = False, _REASON, now
         shaker.revision, shaker.report = shaker.revision + 1, None
+        close_campaign(connection, state, "abandoned")
         if state.collecting_take:
             change_take(connection, state.collecting_take, status="discarded")
             end_collection(connection, rig_id, status="failed", error=_REASON)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from boltwatch.rest.replies import Health, Job, Take
 
 POLL_S = 0.5
-_PATIENCE_S = 60
+PATIENCE_S = 60
 """For a service that does not answer, which may be restarting."""
 _UNFINISHED = ("collecting", "queued", "running")
 
@@ -61,7 +61,7 @@ def _wait_for(ended: Callable[[], EndedT | None], client: "Client", rig: str) ->
                         return outcome
                     health, heard_s = client.health(rig), time.monotonic()
                 except ServiceUnavailableError:
-                    if time.monotonic() - heard_s > _PATIENCE_S:
+                    if time.monotonic() - heard_s > PATIENCE_S:
                         raise
                 else:
                     if (step := _step(health)) and step != said:

@@ -29,6 +29,7 @@ _COMMANDS = {
     "retrain": "commission:retrain",
     "record": "commission:record",
     "activate": "commission:activate",
+    "campaign": "campaign:command",
     "inspect": "study:inspect",
     "train": "study:train",
     "score": "study:score",

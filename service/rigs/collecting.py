@@ -28,6 +28,7 @@ _MOST_ROUNDS = 2
 
 def open_take(edit: RigEdit, actor: str, segments: int, declared: Declaration) -> Take:
     """Keep the next sound segments under this label, as many of each level as of any other."""
+    edit.state.refuse_during_campaign()
     refuse_if_collecting(edit)
     if declared.healthy:
         refuse_if_found_loose(edit)

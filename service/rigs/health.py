@@ -39,6 +39,8 @@ class Health(Stored, Asset):
     acquisition: Acquisition | None
     take: Take | None
     """The take that is collecting."""
+    campaign: int | None
+    """The id of the campaign that has the rig."""
     training: bool
     training_error: str | None
     """Why the last training gave no baseline, until another is made or activated."""
@@ -90,6 +92,7 @@ def health_of(rigs: Sequence[Rig]) -> list[Health]:
             alarms=[alarm.at(rig.settings) for alarm in alarms[rig.id]],
             acquisition=Acquisition.of(state.shaker) if acquisition else None,
             take=takes.get(state.collecting_take or 0),
+            campaign=state.campaign.id if state.campaign else None,
             training=rig.id in training,
             training_error=state.training_error,
             held_back=state.held_back,
@@ -104,7 +107,8 @@ def health_of(rigs: Sequence[Rig]) -> list[Health]:
 
 def _judge(rig: Rig, state: RigState, health: Health, now: datetime) -> tuple[HealthState, str]:
     active = {alarm.kind: alarm for alarm in health.alarms if alarm.active}
-    trouble = _shaker_trouble(rig, health) or _data_trouble(rig, state, health, now)
+    trouble = _shaker_trouble(rig, health) or _campaign_at_work(state)
+    trouble = trouble or _data_trouble(rig, state, health, now)
     latest = health.latest
     if joint := active.get("joint"):
         return "alarm", _alarm_reason(joint, state, latest, trouble[1] if trouble else None)
@@ -185,8 +189,16 @@ def _shaker_trouble(rig: Rig, health: Health) -> tuple[HealthState, str] | None:
     if acquisition and not acquisition.run:
         if acquisition.pending and acquisition.phase:
             return "stopped", "Told to stop; the worker has not confirmed it yet."
+        if health.campaign and not acquisition.reason:
+            return "stopped", "A campaign has the rig, and waits for a person."
         return "stopped", sentence(acquisition.reason or "the rig is stopped")
     return None
+
+
+def _campaign_at_work(state: RigState) -> tuple[HealthState, str] | None:
+    if state.campaign is None:
+        return None
+    return "commissioning", f"The campaign {state.campaign.name} is recording. Nothing is judged."
 
 
 def _data_trouble(

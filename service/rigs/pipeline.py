@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from boltwatch.acquisition.worker.on_demand import ordered_test_id
 from boltwatch.records.record import Gap, Segment
 from boltwatch.records.thermometers import with_thermometers
 from boltwatch.service.errors import ConflictError
 from boltwatch.service.rigs.alarm_rules import update_alarms
+from boltwatch.service.rigs.campaigns.conduct import file_record
 from boltwatch.service.rigs.collecting import collect
 from boltwatch.service.rigs.examination import Examination, conditions_of, examine
 from boltwatch.service.rigs.hits import live_hit
@@ -49,6 +51,9 @@ class Pipeline:
         # Nothing is acquired after it arrives, whatever the sender's clock says.
         time = min(segment.time, rig.clock())
         measured = replace(segment, time=time, record=with_thermometers(segment.record))
+        if ordered_test_id(segment.stream):
+            file_record(rig, measured)
+            return Receipt(None)
         state = rig.read_state()
         while True:
             segment = vetted(measured, state)

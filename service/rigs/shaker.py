@@ -9,12 +9,14 @@ from typing import Self
 from boltwatch.acquisition.backends.ni.settings import NiSettings
 from boltwatch.acquisition.programmes.hit_count import Hits
 from boltwatch.acquisition.worker.messages import Orders, Phase, WorkerReport
+from boltwatch.acquisition.worker.on_demand import OrderedTest
 from boltwatch.acquisition.worker.permission import LONGEST_STILLNESS_S
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.service.alarms.wording import sentence
 from boltwatch.service.errors import ConflictError
 from boltwatch.service.rigs.rig import Rig, RigEdit
 from boltwatch.service.rigs.silence import describe_silence, is_worker_silent
+from boltwatch.service.store.campaigns import close_campaign
 from boltwatch.service.store.paging import Stored
 from boltwatch.service.store.rig_state import Abort, ShakerState
 
@@ -72,6 +74,11 @@ def _is_confirmed(shaker: ShakerState) -> bool:
     return report.phase in AT_REST and shaker.is_heard_by(report) and not report.may_hold_voltage
 
 
+def is_at_rest(shaker: ShakerState) -> bool:
+    """Whether the worker has confirmed 0 V, under orders to stay there."""
+    return not shaker.run and _is_confirmed(shaker)
+
+
 class ShakerControl:
     """The orders as the store has them. Stops and reports come by way of a `WorkerLine`."""
 
@@ -79,7 +86,6 @@ class ShakerControl:
         self._rig = rig
         self._acquisition = acquisition
         self._expects_a_shaker = acquisition.is_hardware and acquisition.shakes
-        self._needs_consent = self._expects_a_shaker and not acquisition.resume_after_restart
         self._editing = threading.RLock()
         self._last_saved = ShakerState()
         self._has_taken_over = False
@@ -88,65 +94,77 @@ class ShakerControl:
     def rig(self) -> Rig:
         return self._rig
 
+    @property
+    def acquisition(self) -> AcquisitionSettings:
+        return self._acquisition
+
     def on_service_start(self) -> None:
         """Decide what carries on from before. Remote workers have their own heartbeat for that."""
         acquisition, is_local = self._acquisition, self._rig.settings.worker == "local"
-        with self._edit() as edit:
+        with self.edit() as edit:
             shaker = edit.state.shaker
             if is_local:
                 shaker.report, shaker.changed_at = None, edit.now
             hardware = _hardware_of(acquisition)
             if shaker.run and hardware not in (None, shaker.hardware):
-                _stand_down(edit, "the rig's device has changed, so it waits to be started")
+                stand_down(edit, "the rig's device has changed, so it waits to be started")
             shaker.hardware = hardware
             carries_on = not is_local and shaker.is_heard_by(shaker.report)
-            if shaker.run and self._needs_consent and not carries_on:
-                _halt(edit, "the service restarted, so the shaker stays stopped")
+            if shaker.run and self._needs_consent(shaker) and not carries_on:
+                halt(edit, "the service restarted, so the shaker stays stopped")
+            elif shaker.test and not carries_on:
+                stand_down(edit, "the service restarted")
         self._has_taken_over = True
 
     def read(self) -> ShakerState:
         return self._rig.read_state().shaker
 
     def start(self, actor: str) -> None:
-        with self._edit() as edit:
+        with self.edit() as edit:
             shaker = edit.state.shaker
-            if edit.state.retired:
-                raise ConflictError(f"{self._rig.name} is retired")
-            if not self._has_taken_over:
-                raise ConflictError("the rig is taking on new settings: start it again in a moment")
-            if shaker.abort:
-                raise ConflictError(f"reset the abort first: {shaker.abort.reason}")
-            if not shaker.run or self._needs_consent:  # An earlier start may be about to lapse.
+            edit.state.refuse_during_campaign()
+            self._refuse_unless_ready(edit)
+            # An earlier start may be about to lapse.
+            if not shaker.run or self._needs_consent(shaker):
                 _order(edit, run=True)
                 edit.alarms.clear("shaker")
             edit.log("shaker.started", actor)
 
+    def start_test(self, edit: RigEdit, test: OrderedTest, actor: str, note: str) -> None:
+        """Within `edit()`. Any stop withdraws the test."""
+        self._refuse_unless_ready(edit)
+        _order(edit, run=True)
+        edit.state.shaker.test = test
+        edit.alarms.clear("shaker")
+        edit.log("shaker.started", actor, note)
+
     def stop(self, actor: str) -> int:
         """Returns the orders' revision. Repeating it changes nothing."""
-        with self._edit() as edit:
+        with self.edit() as edit:
             shaker = edit.state.shaker
             ends_alarm = edit.alarms.is_active("shaker") and not shaker.abort
-            if shaker.run or ends_alarm:
-                _stand_down(edit, actor=actor)
+            pauses = edit.state.campaign is not None and not edit.state.campaign.pause
+            if shaker.run or ends_alarm or pauses:
+                stand_down(edit, actor=actor)
             if ends_alarm:
                 edit.alarms.clear("shaker")
         return shaker.revision
 
     def withdraw_unheard_start(self) -> None:
         """A start must not lie in wait for a worker that turns up later."""
-        with self._edit() as edit:
+        with self.edit() as edit:
             if self.is_start_unheard(edit.state.shaker, edit.state.shaker.report, edit.now):
-                _halt(edit, "no worker took up the start in time, so the shaker stays stopped")
+                halt(edit, "no worker took up the start in time, so the shaker stays stopped")
 
     def is_start_unheard(
         self, shaker: ShakerState, report: WorkerReport | None, now: datetime
     ) -> bool:
-        is_waiting = shaker.run and self._needs_consent and not shaker.is_heard_by(report)
+        is_waiting = shaker.run and self._needs_consent(shaker) and not shaker.is_heard_by(report)
         return is_waiting and _is_long_ago(shaker.changed_at, now)
 
     def reset(self, actor: str) -> None:
         """Release a latched abort. The shaker stays stopped until it is started."""
-        with self._edit() as edit:
+        with self.edit() as edit:
             shaker = edit.state.shaker
             if shaker.abort:
                 edit.log("shaker.reset", actor, shaker.abort.reason)
@@ -157,7 +175,7 @@ class ShakerControl:
     @contextmanager
     def reissuing_orders(self) -> Iterator[RigEdit]:
         """For a change that the worker must have heard of before a take keeps its signal."""
-        with self._edit() as edit:
+        with self.edit() as edit:
             edit.state.shaker.revision += 1
             yield edit
 
@@ -168,7 +186,7 @@ class ShakerControl:
         """
         shaker = self.read()
         if _is_worth_storing(shaker, report, self._rig.clock()):
-            with self._edit() as edit:
+            with self.edit() as edit:
                 self._take_report(edit, report)
                 shaker = edit.state.shaker
         return shaker.orders()
@@ -177,16 +195,32 @@ class ShakerControl:
         """The answer to a report, where that needs no store. It never waits."""
         shaker = self._last_saved
         has_no_replicas = self._rig.database.is_sqlite
+        if shaker.test:  # Each record that is filed may change the orders.
+            return None
         if has_no_replicas and not _is_worth_storing(shaker, report, self._rig.clock()):
             return shaker.orders()
         return None
 
     @contextmanager
-    def _edit(self) -> Iterator[RigEdit]:
+    def edit(self) -> Iterator[RigEdit]:
+        """For any change to the orders, but for those that follow from a test's records."""
         with self._editing:
             with self._rig.edit() as edit:
                 yield edit
             self._last_saved = edit.state.shaker
+
+    def _refuse_unless_ready(self, edit: RigEdit) -> None:
+        if edit.state.retired:
+            raise ConflictError(f"{self._rig.name} is retired")
+        if not self._has_taken_over:
+            raise ConflictError("the rig is taking on new settings: start it again in a moment")
+        if abort := edit.state.shaker.abort:
+            raise ConflictError(f"reset the abort first: {abort.reason}")
+
+    def _needs_consent(self, shaker: ShakerState) -> bool:
+        """In a campaign, hands are never far from the rig."""
+        may_resume = self._acquisition.resume_after_restart and shaker.test is None
+        return self._expects_a_shaker and not may_resume
 
     def _take_report(self, edit: RigEdit, report: WorkerReport) -> None:
         shaker = edit.state.shaker
@@ -202,7 +236,7 @@ class ShakerControl:
             shaker.confirmed_at = edit.now
         was_silent = is_worker_silent(self._rig, edit.state, edit.now)
         shaker.report, shaker.reported_at = report, edit.now
-        may_have_ended = was_silent or report.phase == "waiting"
+        may_have_ended = (was_silent or report.phase == "waiting") and not edit.state.campaign
         if may_have_ended and not describe_silence(self._rig, edit.state, edit.now):
             edit.alarms.clear("stale")
 
@@ -211,13 +245,15 @@ class ShakerControl:
         if report.abort_id and report.abort_id != shaker.reset_abort_id and not shaker.abort:
             _latch(edit, Abort(id=report.abort_id, reason=report.reason or "the worker aborted"))
         if shaker.run and report.shakes_hardware and not self._expects_a_shaker:
-            _halt(edit, "the worker has a real shaker, but the service's configuration has none")
+            halt(edit, "the worker has a real shaker, but the service's configuration has none")
+        if shaker.test and shaker.is_heard_by(report) and not report.has_test:
+            halt(edit, "the worker cannot play a test on demand: upgrade it")
         if shaker.run and report.has_finished and report.revision >= shaker.revision:
-            _stand_down(edit, report.reason)
+            stand_down(edit, report.reason)
         if shaker.run and shaker.report and shaker.report.worker_id != report.worker_id:
             _count_restart(edit)
         if shaker.run and (reason := self._why_permission_ended(shaker, report, edit.now)):
-            _halt(edit, reason)
+            halt(edit, reason)
         if shaker.run and report.phase == "unsupervised" and shaker.is_heard_by(report):
             shaker.revision += 1
 
@@ -228,7 +264,7 @@ class ShakerControl:
         is_heard = shaker.is_heard_by(report)
         if is_heard and report.needs_start:
             return _STILL_TOO_LONG
-        if not self._needs_consent:
+        if not self._needs_consent(shaker):
             return None
         if self.is_start_unheard(shaker, report, now):
             return "the worker was away, so the shaker waits to be started again"
@@ -239,8 +275,9 @@ class ShakerControl:
 
 def stop_for_new_settings(edit: RigEdit, reason: str, actor: str) -> bool:
     """Returns whether the rig had been told to run."""
-    if was_running := edit.state.shaker.run:
-        _stand_down(edit, reason, actor)
+    was_running = edit.state.shaker.run
+    if was_running or edit.state.campaign:  # Its prompt spoke of the rig as it was.
+        stand_down(edit, reason, actor)
     return was_running
 
 
@@ -248,6 +285,7 @@ def forget_shaker(rig: Rig) -> None:
     """A rig that now takes uploads only has no worker that could end its worker's alarms."""
     if rig.read_state().shaker != ShakerState():
         with rig.edit() as edit:
+            close_campaign(edit.connection, edit.state, "abandoned")
             edit.state.shaker = ShakerState()
             edit.alarms.clear("shaker")
             edit.alarms.clear("device")
@@ -277,18 +315,21 @@ def _is_worth_storing(shaker: ShakerState, report: WorkerReport, now: datetime) 
 def _order(edit: RigEdit, *, run: bool, stop_reason: str | None = None) -> None:
     shaker = edit.state.shaker
     shaker.run, shaker.stop_reason, shaker.changed_at = run, stop_reason, edit.now
-    shaker.failing_since = None
+    shaker.failing_since = shaker.test = None
     shaker.revision += 1
+    if (campaign := edit.state.campaign) and not run:
+        campaign.pause = stop_reason or campaign.pause or "the rig was told to stop"
 
 
-def _stand_down(edit: RigEdit, reason: str | None = None, actor: str | None = None) -> None:
+def stand_down(edit: RigEdit, reason: str | None = None, actor: str | None = None) -> None:
     """A stop that is no cause for alarm."""
+    if edit.state.shaker.run or actor:
+        edit.log("shaker.stopped", actor, reason)
     _order(edit, run=False, stop_reason=reason)
-    edit.log("shaker.stopped", actor, reason)
     edit.alarms.clear("stale")
 
 
-def _halt(edit: RigEdit, reason: str) -> None:
+def halt(edit: RigEdit, reason: str) -> None:
     _order(edit, run=False, stop_reason=reason)
     edit.log("shaker.halted", note=reason)
     edit.alarms.raise_alarm("shaker", sentence(reason), "high")
@@ -297,7 +338,7 @@ def _halt(edit: RigEdit, reason: str) -> None:
 
 def _latch(edit: RigEdit, abort: Abort) -> None:
     edit.state.shaker.abort = abort
-    _halt(edit, abort.reason)
+    halt(edit, abort.reason)
 
 
 def _count_restart(edit: RigEdit) -> None:

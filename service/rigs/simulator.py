@@ -10,7 +10,7 @@ from boltwatch.acquisition.backends.settings import Simulation
 from boltwatch.acquisition.backends.simulator.state import SimulatorState
 from boltwatch.records.errors import BadInputError
 from boltwatch.service.errors import describe_invalid
-from boltwatch.service.rigs.rig import Rig
+from boltwatch.service.rigs.rig import Rig, RigEdit
 from boltwatch.service.rigs.shaker import ShakerControl
 from boltwatch.service.store.tables import rigs
 
@@ -31,29 +31,35 @@ class SimulatorControl:
 
     def read(self) -> Simulator:
         with self.rig.database.read() as connection:
-            return self._load(connection)
+            return self.load(connection)
 
     def adjust(self, changes: dict[str, Any], actor: str | None) -> SimulatorState:
         """What the demo does by itself has no actor, and is not logged."""
         if unknown := sorted(changes.keys() - SimulatorState.model_fields.keys()):
             raise BadInputError(f"{unknown[0]}: unknown key")
         with self.shaker.reissuing_orders() as edit:
-            stored = self._load(edit.connection)
-            if actor is None and stored.adjusted_by_hand:
-                return stored.state
-            try:
-                stored.state = state = stored.state.changed(**changes)
-            except ValidationError as error:
-                raise BadInputError(describe_invalid(error.errors())) from error
-            self.simulation.design.check(state)
-            if actor:
-                stored.adjusted_by_hand |= bool(changes.keys() & _SET_BY_THE_DEMO)
-                edit.log("simulator.adjusted", actor, **state.model_dump(include=set(changes)))
-            own_row = update(rigs).where(rigs.c.id == self.rig.id)
-            edit.connection.execute(own_row.values(simulator=stored.model_dump_json()))
+            return self.adjust_within(edit, changes, actor)
+
+    def adjust_within(
+        self, edit: RigEdit, changes: dict[str, Any], actor: str | None
+    ) -> SimulatorState:
+        """For an edit that also gives the worker new orders."""
+        stored = self.load(edit.connection)
+        if actor is None and stored.adjusted_by_hand:
+            return stored.state
+        try:
+            stored.state = state = stored.state.changed(**changes)
+        except ValidationError as error:
+            raise BadInputError(describe_invalid(error.errors())) from error
+        self.simulation.design.check(state)
+        if actor:
+            stored.adjusted_by_hand |= bool(changes.keys() & _SET_BY_THE_DEMO)
+            edit.log("simulator.adjusted", actor, **state.model_dump(include=set(changes)))
+        own_row = update(rigs).where(rigs.c.id == self.rig.id)
+        edit.connection.execute(own_row.values(simulator=stored.model_dump_json()))
         return state
 
-    def _load(self, connection: Connection) -> Simulator:
+    def load(self, connection: Connection) -> Simulator:
         stored = connection.scalar(select(rigs.c.simulator).where(rigs.c.id == self.rig.id))
         if stored is None:
             return Simulator(state=self.simulation.state)

@@ -39,7 +39,7 @@ def _standing(settings: RigSettings, state: RigState) -> tuple[Standing | None, 
         return "maintenance", state.maintenance.until
     if settings.acquisition and not shaker.run:
         return "stopped", None
-    if state.baseline is None:
+    if state.baseline is None or state.campaign:
         return "commissioning", None
     if newest is None or shaker.failing_since:
         return None, None

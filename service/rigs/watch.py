@@ -7,14 +7,15 @@ from boltwatch.models.errors import UnreadableBaselineError
 from boltwatch.service.clock import Clock
 from boltwatch.service.rigs.maintenance import end_maintenance
 from boltwatch.service.rigs.rig import Rig, RigEdit
-from boltwatch.service.rigs.shaker import ShakerControl
+from boltwatch.service.rigs.shaker import ShakerControl, halt
 from boltwatch.service.rigs.silence import describe_silence, is_worker_silent, worker_patience
 from boltwatch.service.store.alarms import Kind, is_hold_over, open_alarms_of_rigs
 from boltwatch.service.store.database import Database
-from boltwatch.service.store.rig_state import RigState, read_states
+from boltwatch.service.store.rig_state import OpenCampaign, RigState, read_states
 
 _STARTING_ALLOWANCE = timedelta(seconds=120)
 _BOOTING_ALLOWANCE = timedelta(seconds=30)
+_LONGEST_CAMPAIGN_PAUSE = timedelta(days=1)
 _TELL_OF_SILENCE: tuple[Kind, ...] = ("stale", "device")
 
 
@@ -44,7 +45,7 @@ class Watch:
                 control.withdraw_unheard_start()
             is_known = any(one.kind in _TELL_OF_SILENCE and one.active for one in alarms[rig.id])
             is_newly_silent = not is_known and self._overdue(rig, state, now)
-            if is_newly_silent or _is_maintenance_over(state, now):
+            if is_newly_silent or _is_maintenance_over(state, now) or _is_test_late(state, now):
                 with rig.edit() as edit:
                     self._attend(edit)
 
@@ -52,12 +53,16 @@ class Watch:
         state = edit.state
         if _is_maintenance_over(state, edit.now):
             end_maintenance(edit, None)
+        if _is_test_late(state, edit.now):
+            halt(edit, "no record of the campaign's test came in time, so the rig was stopped")
         is_known = any(map(edit.alarms.is_active, _TELL_OF_SILENCE))
         if not is_known and (silence := self._overdue(edit.rig, state, edit.now)):
             edit.alarms.raise_alarm("stale", silence)
 
     def _overdue(self, rig: Rig, state: RigState, now: datetime) -> str | None:
         """The rig's silence in words, if it has lasted longer than a start or a restart takes."""
+        if state.campaign and not state.retired:
+            return _describe_neglect(state, state.campaign, now)
         shaker = state.shaker
         last_data_at = state.position.time if state.position else None
         if rig.settings.acquisition is None:
@@ -77,6 +82,24 @@ class Watch:
         elif rig.settings.acquisition and (last_data_at is None or last_data_at < waiting_since):
             patience += _BOOTING_ALLOWANCE
         return silence if now - waiting_since > patience else None
+
+
+def _is_test_late(state: RigState, now: datetime) -> bool:
+    """Only its records end a test, so without them the shaker would never stop."""
+    campaign = state.campaign
+    if not (state.shaker.test and campaign and campaign.patience_s):
+        return False
+    return abs(now - campaign.moved_at).total_seconds() > campaign.patience_s
+
+
+def _describe_neglect(state: RigState, campaign: OpenCampaign, now: datetime) -> str | None:
+    """A campaign that is forgotten must not keep a joint unmonitored for ever."""
+    if state.baseline is None or now - campaign.moved_at <= _LONGEST_CAMPAIGN_PAUSE:
+        return None
+    return (
+        f"The campaign {campaign.name} has stood still since {campaign.moved_at:%Y-%m-%d %H:%M} "
+        "UTC, and the joint is not monitored. Go on with it, or abandon it."
+    )
 
 
 def _is_maintenance_over(state: RigState, now: datetime) -> bool:

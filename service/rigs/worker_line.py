@@ -2,9 +2,9 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, InvalidStateError
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -93,13 +93,18 @@ class WorkerLine:
                 self._replace_stop(stop, _Stop(actor=stop.actor, revision=revision))
 
     def start(self, actor: str, stop_count: int) -> None:
-        """`stop_count` is that of the moment when the start was asked for."""
+        with self.starting(stop_count) as control:
+            control.start(actor)
+
+    @contextmanager
+    def starting(self, stop_count: int) -> Iterator[ShakerControl]:
+        """Around any start. `stop_count` is that of the moment when it was asked for."""
         with self._in_store:
             self.record_stop()
             recorded = self._stop
             if self.stop_count != stop_count:
                 raise ConflictError("the rig was told to stop while this start was waiting")
-            self._control().start(actor)
+            yield self._control()
             self._replace_stop(recorded, None)
 
     def check_in(self, report: WorkerReport) -> Future[Orders]:

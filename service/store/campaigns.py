@@ -9,6 +9,7 @@ from boltwatch.records.format import encode_record
 from boltwatch.records.record import Segment
 from boltwatch.service.errors import NotFoundError
 from boltwatch.service.store.paging import Stored
+from boltwatch.service.store.rig_state import RigState
 from boltwatch.service.store.tables import campaign_records, campaigns
 
 Status = Literal["open", "complete", "abandoned"]
@@ -52,7 +53,14 @@ def rig_campaigns(connection: Connection, rig_id: int) -> list[StoredCampaign]:
     return [StoredCampaign.model_validate(row) for row in connection.execute(chosen)]
 
 
-def change_campaign(connection: Connection, campaign_id: int, **values: Any) -> None:
+def close_campaign(connection: Connection, state: RigState, status: Status) -> None:
+    """Give the rig back, if a campaign has it. The caller stops it."""
+    if state.campaign:
+        _change(connection, state.campaign.id, status=status)
+    state.campaign = state.shaker.test = None
+
+
+def _change(connection: Connection, campaign_id: int, **values: Any) -> None:
     connection.execute(update(campaigns).where(campaigns.c.id == campaign_id).values(**values))
 
 
@@ -64,7 +72,7 @@ def delete_campaign(connection: Connection, campaign_id: int) -> None:
 def add_record(connection: Connection, campaign_id: int, step: int, segment: Segment) -> None:
     row = {"step": step, "time": segment.time, "record": encode_record(segment.record)}
     connection.execute(insert(campaign_records).values(**row, campaign=campaign_id))
-    change_campaign(connection, campaign_id, records=campaigns.c.records + 1)
+    _change(connection, campaign_id, records=campaigns.c.records + 1)
 
 
 def filed_records(connection: Connection, campaign_id: int) -> list[FiledRecord]:

@@ -11,6 +11,7 @@ from boltwatch.acquisition.worker.on_demand import OrderedTest
 from boltwatch.models.averaging import LastingEvidence
 from boltwatch.models.evidence import Evidence, FarOff
 from boltwatch.records.thermometers import ThermometerHistory
+from boltwatch.service.errors import ConflictError
 from boltwatch.service.store.paging import Stored
 from boltwatch.service.store.spells import Meter
 from boltwatch.service.store.tables import rigs
@@ -69,8 +70,10 @@ class OpenCampaign(BaseModel):
     """Why it stands still, unless that is for the next work on the joint."""
     moved_at: datetime
     """When it last went on."""
-    due_s: float | None = None
-    """How long after that the next record is expected; None if that is up to a person."""
+    due_s: float = 0.0
+    """How long after that the next record is expected."""
+    patience_s: float | None = None
+    """How long it is waited for; None if it is up to a person."""
     planned_s: float = 0.0
     taken_s: float = 0.0
     """What the records so far were expected to take, and what they took."""
@@ -169,6 +172,12 @@ class RigState(BaseModel):
     def believed_features(self) -> frozenset[str]:
         """Those that are not taken for misidentified, however far off they lie."""
         return self.far_off.believed | (self.suspects if self.evidence.level == "alarm" else set())
+
+    def refuse_during_campaign(self) -> None:
+        if campaign := self.campaign:
+            raise ConflictError(
+                f"the campaign {campaign.name} has the rig: go on with that, or abandon it"
+            )
 
     def has_dropped(self, detail: Detail, time: datetime) -> bool:
         until = self.dropped_until.get(detail)

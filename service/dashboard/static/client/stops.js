@@ -38,12 +38,13 @@ export function stop(rigs) {
   for (const rig of rigs) new Stop(rig).pursue();
 }
 
-export async function start(rig) {
+/** An ordinary start or, with a `route` and its `body`, that of a campaign's tests. */
+export async function start(rig, route = "acquisition", body = { action: "start" }) {
   stops.get().get(rig)?.end("withdrawn");
   const overruled = new AbortController();
   put(starts, rig, overruled);
   try {
-    await command(rig, "start", { signal: overruled.signal });
+    await change("POST", `${rigPath(rig)}/${route}`, body, { signal: overruled.signal });
   } catch (error) {
     throw overruled.signal.aborted ? new Error("Stop was pressed meanwhile") : error;
   } finally {

@@ -11,6 +11,7 @@ import { OperatorButton, ResponderButton } from "../shell/sign-in.js";
 import { NM } from "../ui/format.js";
 import { Badge, Failure } from "../ui/parts.js";
 import { html } from "../ui/view.js";
+import { CampaignNotice, CampaignTab } from "./campaign.js";
 import { ExportTab } from "./export.js";
 import { LogbookTab } from "./logbook.js";
 import { MonitorTab } from "./monitor.js";
@@ -23,6 +24,7 @@ const TABS = new Map([
   ["baselines", ["Baselines", BaselinesTab]],
   ["takes", ["Takes", TakesTab]],
   ["calibration", ["Calibration", CalibrationTab]],
+  ["campaign", ["Campaign", CampaignTab]],
   ["logbook", ["Logbook", LogbookTab]],
   ["export", ["Export", ExportTab]],
 ]);
@@ -35,7 +37,8 @@ const DEVICES = {
 
 export function RigPage({ health, tab }) {
   const path = rigPath(health.rig);
-  const shown = TABS.has(tab) ? tab : "monitor";
+  const tabs = new Map([...TABS].filter(([name]) => name !== "campaign" || health.acquisition));
+  const shown = tabs.has(tab) ? tab : "monitor";
   const [, Tab] = TABS.get(shown);
   const { data: setup, error } = useResource(`${path}/setup`);
   const keys = [health.baseline, health.training, health.take?.id];
@@ -64,7 +67,7 @@ export function RigPage({ health, tab }) {
     </header>
     ${asset && html`<p class="asset muted">${asset}</p>`}
     <nav class="tabs" aria-label="This rig">
-      ${[...TABS].map(
+      ${[...tabs].map(
         ([name, [label]]) =>
           html`<a
             href=${link("rigs", health.rig, name)}
@@ -75,6 +78,7 @@ export function RigPage({ health, tab }) {
       )}
     </nav>
     <${MaintenanceNotice} health=${health} />
+    <${CampaignNotice} health=${health} tab=${shown} />
     <${HeldBackNotice} health=${health} tab=${shown} />
     <${Failure} error=${error ?? baselines.error ?? takesError} />
     ${

@@ -44,6 +44,7 @@ function askToReset({ rig, acquisition }) {
 export function StartButton({ health, setup }) {
   const { acquisition } = health;
   if (!acquisition || (acquisition.run && !stops.get().has(health.rig))) return null;
+  if (health.campaign && !acquisition.aborted) return null;
   return acquisition.aborted
     ? html`<${OperatorButton} kind="primary" action=${() => askToReset(health)}>Reset abort…<//>`
     : html`<${OperatorButton} kind="primary" action=${() => askToStart(health, setup)}>
