@@ -57,7 +57,7 @@ async def _rig(request: Request, rig: str) -> Rig:
     return found
 
 
-async def _reaches(request: Request, caller: Caller, name: str) -> bool:
+async def reaches(request: Request, caller: Caller, name: str) -> bool:
     """A rig that seems unknown or out of reach may just have been named by another replica."""
     board = await _switchboard(request)
     is_plain = board.settings(name) and any(map(caller.reaches, board.names_of(name)))
@@ -73,13 +73,18 @@ def require_role(caller: Caller, deed: str, *roles: Role) -> None:
         raise HTTPException(403, f"{deed} needs the role {' or '.join(roles)}, not {caller.role}")
 
 
-def _one_of(*roles: Role) -> Callable[[Request], Awaitable[Caller]]:
+def out_of_reach(caller: Caller, rig: str) -> HTTPException:
+    own = ", ".join(map(repr, caller.rigs or ()))
+    return HTTPException(403, f"this token acts only for {own}: add one for {rig!r}")
+
+
+def _one_of(*roles: Role, any_rig: bool = False) -> Callable[[Request], Awaitable[Caller]]:
     async def caller_in_role(request: Request) -> Caller:
         caller: Caller = request.state.caller
         require_role(caller, "this", *roles)
-        if (rig := request.path_params.get("rig")) and not await _reaches(request, caller, rig):
-            own = ", ".join(map(repr, caller.rigs or ()))
-            raise HTTPException(403, f"this token acts only for {own}: add one for {rig!r}")
+        rig = request.path_params.get("rig")
+        if rig and not any_rig and not await reaches(request, caller, rig):
+            raise out_of_reach(caller, rig)
         return caller
 
     return caller_in_role
@@ -93,4 +98,6 @@ Viewer = Annotated[Caller, Depends(_one_of("viewer", "responder", "operator"))]
 Responder = Annotated[Caller, Depends(_one_of("responder", "operator"))]
 Operator = Annotated[Caller, Depends(_one_of("operator"))]
 Worker = Annotated[Caller, Depends(_one_of("worker"))]
+AnyWorker = Annotated[Caller, Depends(_one_of("worker", any_rig=True))]
+"""Whatever rigs its token is for. The route must see that it `reaches` the one in the path."""
 Uploader = Annotated[Caller, Depends(_one_of("worker", "operator"))]

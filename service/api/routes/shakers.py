@@ -10,11 +10,13 @@ from fastapi import APIRouter, Request
 
 from boltwatch.acquisition.worker.messages import Orders, WorkerReport
 from boltwatch.service.api.parameters import (
+    AnyWorker,
     Body,
     Responder,
     TheSwitchboard,
     Viewer,
-    Worker,
+    out_of_reach,
+    reaches,
     require_role,
 )
 from boltwatch.service.errors import ConflictError
@@ -40,14 +42,19 @@ class NamedAcquisition(Acquisition):
 
 
 @router.post("/rigs/{rig}/worker")
-async def check_in(_: Worker, board: TheSwitchboard, rig: str, report: WorkerReport) -> Orders:
+async def check_in(
+    caller: AnyWorker, board: TheSwitchboard, rig: str, report: WorkerReport, request: Request
+) -> Orders:
     """A remote worker's report, answered with its orders."""
-    settings = board.settings(rig)
-    is_disowned = settings is not None and not (
-        settings.acquisition and settings.worker == "remote"
-    )
+    is_in_reach = await reaches(request, caller, rig)
+    if settings := board.settings(rig) if is_in_reach else None:
+        is_disowned = not (settings.acquisition and settings.worker == "remote")
+    else:  # Its rig may have a new name, under which no stop could reach it.
+        is_disowned = report.shakes_hardware
     if is_disowned and report.revision and report.phase not in AT_REST:
         return Orders(revision=report.revision, run=False)  # A refusal would leave it shaking.
+    if not is_in_reach:
+        raise out_of_reach(caller, rig)
     if settings and settings.worker != "remote":
         raise ConflictError(f'the service runs {rig}\'s worker itself: set worker = "remote"')
     answer = board.line(rig).check_in(report)

@@ -107,9 +107,11 @@ def test_a_workers_token_acts_only_for_its_own_rigs(make_bench, rigs, reach):
     bench = make_bench(rigs=[{"name": n, "worker": "remote", "acquisition": {}} for n in names])
     token = bench.post("/api/v1/tokens", name="pump", role="worker", rigs=rigs)["token"]
     headers = {"Authorization": f"Bearer {token}"}
-    for route in ("segments", "gaps", "worker"):
+    report = {"worker_id": "w", "phase": "running", "revision": 1}
+    for route, body in (("segments", None), ("gaps", None), ("worker", report)):
         replies = {
-            n: bench.client.post(f"/api/v1/rigs/{n}/{route}", headers=headers) for n in names
+            n: bench.client.post(f"/api/v1/rigs/{n}/{route}", json=body, headers=headers)
+            for n in names
         }
         assert [name for name, reply in replies.items() if reply.status_code != 403] == reach
 

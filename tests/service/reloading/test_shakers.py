@@ -77,6 +77,17 @@ def test_a_worker_that_the_rig_no_longer_has_is_told_to_stop(bench, remote, rig)
     assert not remote.report("running")
 
 
+@pytest.mark.parametrize("others", [[], [SHAKER]], ids=["unknown", "another rig's"])
+def test_a_shaker_that_still_answers_to_a_name_it_has_lost_is_stopped(bench, remote, others):
+    steps(bench.reload(rigs=[RENAMED]))
+    assert remote.report("running", shakes_hardware=True)
+    steps(bench.reload(rigs=[SHAKER | {"name": "pump"}, *others]))
+    assert not remote.report("running", shakes_hardware=True)
+    with pytest.raises(Exception, match="403"):
+        remote.report("stopped", shakes_hardware=True)
+    assert not others or bench.get(f"{RIG}/acquisition")["phase"] is None
+
+
 def test_a_name_that_a_remote_worker_answers_to_is_not_handed_on_at_once(bench):
     assert "in a later reload" in bench.reload(rigs=[RENAMED, SHAKER]).json()["detail"]
 
