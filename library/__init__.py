@@ -13,6 +13,9 @@ from importlib import import_module
 TYPE_CHECKING = False  # Type checkers take it for true, and `typing` is slow to import.
 
 if TYPE_CHECKING:
+    from boltwatch.backbone_curve import Backbone as Backbone
+    from boltwatch.backbone_study import backbone as backbone
+    from boltwatch.backbone_study import backbones as backbones
     from boltwatch.baseline import Baseline as Baseline
     from boltwatch.baseline import load as load
     from boltwatch.identification import IdentifiedMode as IdentifiedMode
@@ -21,10 +24,12 @@ if TYPE_CHECKING:
     from boltwatch.learning import LeftOutWarning as LeftOutWarning
     from boltwatch.learning import evaluate as evaluate
     from boltwatch.learning import train as train
+    from boltwatch.models.backbone.line import BackboneLine as BackboneLine
     from boltwatch.models.errors import ModelError as ModelError
     from boltwatch.models.errors import TrainingRefusedError as TrainingRefusedError
     from boltwatch.models.features import Labels as Labels
     from boltwatch.models.settings import Cantilever as Cantilever
+    from boltwatch.plots.backbones import plot_backbones as plot_backbones
     from boltwatch.plots.evaluation import plot_evaluation as plot_evaluation
     from boltwatch.plots.modes import plot_modes as plot_modes
     from boltwatch.plots.scores import plot_scores as plot_scores
@@ -55,12 +60,16 @@ if TYPE_CHECKING:
 
 # No module may have the name of a function here, since importing it would replace that function.
 _NAMES_BY_MODULE = {
+    "backbone_curve": ["Backbone"],
+    "backbone_study": ["backbone", "backbones"],
     "baseline": ["Baseline", "load"],
     "identification": ["IdentifiedMode", "Modes", "identify"],
     "learning": ["LeftOutWarning", "evaluate", "train"],
+    "models.backbone.line": ["BackboneLine"],
     "models.errors": ["ModelError", "TrainingRefusedError"],
     "models.features": ["Labels"],
     "models.settings": ["Cantilever"],
+    "plots.backbones": ["plot_backbones"],
     "plots.evaluation": ["plot_evaluation"],
     "plots.modes": ["plot_modes"],
     "plots.scores": ["plot_scores"],

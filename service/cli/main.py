@@ -35,6 +35,7 @@ _COMMANDS = {
     "score": "study:score",
     "evaluate": "study:evaluate",
     "frf": "frf:command",
+    "backbone": "backbone:command",
     "simulate": "simulate:command",
     "locate-crack": "locate_crack:command",
     "track-points": "track_points:command",

@@ -1,0 +1,1 @@
+"""Backbones of ring-downs whose laws are known."""

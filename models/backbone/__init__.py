@@ -1,0 +1,1 @@
+"""Backbones: how a mode's frequency and damping follow its amplitude."""
