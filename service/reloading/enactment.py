@@ -98,7 +98,7 @@ class Enactment:
             return read_in_force(connection)
 
         rigs = self._write_rigs(minutes)
-        minutes.log_changes(None, compare(self._before.targets, self._targets))
+        minutes.log_targets(compare(self._before.targets, self._targets))
         shared = self._before.model_copy(
             update={
                 "file_digest": self.digest,

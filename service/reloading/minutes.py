@@ -10,10 +10,7 @@ from sqlalchemy import Connection
 
 from boltwatch.service.config.schema import RigSettings
 from boltwatch.service.errors import ConflictError
-from boltwatch.service.reloading.changes import (
-    Change,
-    describe,
-)
+from boltwatch.service.reloading.changes import Change, describe
 from boltwatch.service.reloading.matching import StoredRig
 from boltwatch.service.rigs.rig import Rig, RigEdit
 from boltwatch.service.rigs.shaker import stop_for_new_settings
@@ -61,6 +58,7 @@ class Minutes:
         if (old_name := stored.row.name) != new.name:
             note = f"Renamed from {old_name!r} to {new.name!r}, with its history."
             self._log(rig, "rig.renamed", note, [Change(key="name", old=old_name, new=new.name)])
+            changes = [change for change in changes if change.key != "renamed_from"]
         self.log_changes(rig, changes)
         has_new_hardware = self._has_new_hardware(stored.settings, new)
         if not (has_new_hardware or new.retired or stored.is_retired or stored.settings is None):
@@ -77,6 +75,19 @@ class Minutes:
     def log_changes(self, rig: tuple[int, str] | None, changes: Sequence[Change]) -> None:
         if changes and not self.is_first:
             self._log(rig, "settings.changed", f"{describe(changes)}.", changes)
+
+    def log_targets(self, changes: Sequence[Change]) -> None:
+        """A line for each. Their keys are `targets.NAME.KEY`."""
+        tables: dict[str, list[Change]] = {}
+        for change in changes:
+            tables.setdefault(change.key.rpartition(".")[0], []).append(change)
+        for table, own in tables.items():
+            name = next((change for change in own if change.key == f"{table}.name"), None)
+            if name is None:
+                self.log_changes(None, own)
+            elif not self.is_first:
+                note = f"Target {name.new or name.old!r} {'added' if name.new else 'removed'}."
+                self._log(None, "settings.changed", note, own)
 
     def _has_new_hardware(self, old: RigSettings | None, new: RigSettings) -> bool:
         if old is None or old.acquisition is None or old.acquires_as(new):

@@ -1,9 +1,13 @@
+import signal
+
 import httpx
 import pytest
 from click.testing import CliRunner
 
 from boltwatch.service.cli.main import main
 from tests.service.bench import RIG, TOKEN
+from tests.service.processes import Service, free_port
+from tests.waiting import wait_for
 
 
 @pytest.mark.parametrize("slip", [b'nmae = "fan"', b'name = "fan', b'location = "S\xfcd"'])
@@ -31,3 +35,17 @@ def test_a_reload_says_what_it_did_and_what_it_left(make_terminal):
     ]
     run.bench.edit_file(rigs=[{"nmae": "fan"}])
     assert "rigs[0].nmae: unknown key" in run("reload", status=2)
+
+
+@pytest.mark.slow
+def test_sighup_reloads_and_a_bad_file_leaves_the_service_running(tmp_path):
+    file, port = tmp_path / "boltwatch.toml", free_port()
+    text = f'[server]\nport = {port}\n[[rigs]]\nname = "bench"\n[[rigs]]\nname = "fan"\n'
+    file.write_text(text)
+    with Service("serve", "--config", file, port=port) as service:
+        for line, logged in (("retierd", "rigs[1].retierd: unknown key"), ("retired", "reloaded")):
+            file.write_text(f"{text}{line} = true")
+            service.process.send_signal(signal.SIGHUP)
+            wait_for(lambda logged=logged: logged in service.output())
+        (event,) = service.get("/audit")["items"]
+        assert (event["kind"], event["rig"], event["actor"]) == ("rig.retired", "fan", "(SIGHUP)")

@@ -28,7 +28,9 @@ def test_a_rig_is_renamed_in_alarm_with_all_that_it_has(database_url, make_bench
     bench = alarmed(make_bench(database_url=database_url, targets=[HOOK | {"rigs": ["bench"]}]))
     token = bench.post("/api/v1/tokens", name="bench", role="worker")["token"]
     alarm, results = bench.alarm("joint"), bench.get(f"{RIG}/results")
+    takes = bench.get(f"{RIG}/takes")
     assert steps(bench.reload(rigs=[PUMP]))[0] == ("rig.renamed", "pump")
+    assert bench.get("/api/v1/rigs/pump/takes") == takes and baseline_of(bench, "pump") == 1
     assert steps(bench.reload()) == [] and names(bench) == ["pump"]
     assert bench.get("/api/v1/rigs/pump/health")["alarms"] == [alarm | {"rig": "pump"}]
     assert bench.get("/api/v1/rigs/pump/results") == results
@@ -58,7 +60,7 @@ def test_a_name_that_is_used_again_begins_afresh(make_bench):
     assert ("rig.added", "bench") in steps(bench.reload(rigs=rigs))
     bench = make_bench(rigs=rigs)
     assert (baseline_of(bench, "pump"), baseline_of(bench, "bench")) == (1, None)
-    assert [event["actor"] for event in audited(bench)] == ["operator"] * 4
+    assert [event["actor"] for event in audited(bench)] == ["operator"] * 3
 
 
 def test_a_swap_is_refused_and_works_by_way_of_a_third_name(make_bench):

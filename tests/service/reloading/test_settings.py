@@ -92,6 +92,8 @@ def test_a_new_target_gets_the_next_message_from_a_loop_of_its_own(make_bench):
     with bench.plant.dispatcher.running():
         [old_loop] = bench.plant.dispatcher.loops
         bench.reload(targets=[HOOK | {"name": "pager"}]).raise_for_status()
+        notes = [event["note"] for event in audited(bench)]
+        assert notes == ["Target 'pager' added.", "Target 'hook' removed."]
         with bench.plant.alarms("bench") as panel:
             panel.raise_alarm("device", "It failed.")
         assert old_loop.stopping.is_set()
@@ -129,7 +131,7 @@ def test_reloads_at_once_make_each_change_once(bench):
     bench.edit_file(rigs=[BENCH | {"name": "pump", "renamed_from": "bench"}, {"name": "fan"}])
     with ThreadPoolExecutor() as threads:
         replies = list(threads.map(bench.client.post, ["/api/v1/reload"] * 4))
-    assert sorted(len(steps(reply)) for reply in replies) == [0, 0, 0, 3]
+    assert sorted(len(steps(reply)) for reply in replies) == [0, 0, 0, 2]
 
 
 def test_an_open_stream_tells_which_rigs_have_gone(make_bench, monkeypatch):
