@@ -8,6 +8,7 @@ from pathlib import Path
 
 from boltwatch.service.alarms.panel import AlarmPanel
 from boltwatch.service.backup.restoring import tell_of_restore
+from boltwatch.service.bridges.bridges import Bridges
 from boltwatch.service.clock import Clock, utc_now
 from boltwatch.service.config.schema import Config
 from boltwatch.service.errors import ConflictError
@@ -17,6 +18,7 @@ from boltwatch.service.operation.journal import Journal
 from boltwatch.service.periodic import Periodic
 from boltwatch.service.reloading.reloader import Reloader
 from boltwatch.service.reloading.roster import Post
+from boltwatch.service.rigs.feed import HealthFeed
 from boltwatch.service.rigs.recorder import Lookback
 from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.rigs.simulator import SimulatorControl
@@ -48,6 +50,8 @@ class Plant:
         self.database = open_store(config)
         with ExitStack() as on_failure:
             on_failure.callback(self.database.close)
+            self.feed = HealthFeed(self.database, lambda: self.rigs)
+            self.bridges = Bridges(config, self.database, self.feed, clock)
             self._journal = Journal(self.database)
             self._lookback = Lookback(config.data_dir / "lookback")
             on_failure.callback(self._lookback.close)
@@ -143,6 +147,7 @@ class Plant:
         self.watch.look({post.rig: post.control for post in self.reloader.roster.posts.values()})
         if not self.reloader.is_outdated:  # Or a target that only we lack would seem removed.
             self.dispatcher.review(lambda: self.alarms(None))
+        self.bridges.review(lambda: self.alarms(None))
         with self.database.read() as connection:
             shelved = shelved_alarms(connection)
         self._review(alarm for alarm in shelved if alarm.is_shelving_over(self.clock()))
@@ -158,6 +163,7 @@ class Plant:
         self.take_stock()
         with ExitStack() as stack:
             stack.enter_context(self.dispatcher.running())
+            stack.enter_context(self.bridges.running())
             stack.callback(self._finish_journal)
             for periodic in (*self._own_loops, *beside):
                 periodic.start()

@@ -9,7 +9,7 @@ COPY models models
 COPY records records
 COPY library library
 COPY service service
-RUN /opt/boltwatch/bin/pip install --no-cache-dir ".[postgresql]"
+RUN /opt/boltwatch/bin/pip install --no-cache-dir ".[mqtt,opcua,postgresql]"
 
 FROM python:3.12-slim
 RUN useradd --uid 10001 --home-dir /var/lib/boltwatch boltwatch \

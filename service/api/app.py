@@ -62,7 +62,7 @@ _STOP_THREADS = 4
 def create_app(plant: Plant, access: Access) -> FastAPI:
     app = _assemble(plant.switchboard, access, _ROUTERS)
     app.state.plant = plant
-    app.state.health_feed = health.HealthFeed(plant)
+    app.state.health_feed = health.StreamFeed(plant)
     app.state.scoring_threads = CapacityLimiter(_SCORING_THREADS)
     app.state.file_reader, app.state.file_thread = FileReader(), CapacityLimiter(1)
     app.state.downloads = CapacityLimiter(recordings.MAX_DOWNLOADS)

@@ -24,6 +24,7 @@ _GAUGES = {
     "ready": "1 if the service can take, store and report measurements, as /readyz says.",
     "file_outdated": "1 if another replica has applied newer rigs or targets than this one's file.",
     "loop_overdue_seconds": "How long each background loop has been failing to make progress.",
+    "bridge_up": "1 while this replica's MQTT publisher or OPC UA server has no trouble.",
     "disk_free_bytes": "Free space on the disk of the data folder.",
     "store_size_bytes": "The size of the database, with its log.",
     "store_budget_bytes": "The size that it is kept within.",
@@ -83,6 +84,8 @@ def _service_samples(plant: Plant, is_ready: bool) -> Iterator[_Sample]:
     yield "file_outdated", plant.reloader.is_outdated, {}
     for loop in plant.loops:
         yield "loop_overdue_seconds", loop.stalled_s(), {"loop": loop.name}
+    for table, bridge in plant.bridges.by_table.items():
+        yield "bridge_up", bridge.trouble is None, {"bridge": table}
     yield "disk_free_bytes", shutil.disk_usage(plant.config.data_dir).free, {}
 
 

@@ -14,6 +14,7 @@ from apprise import (
     OverflowMode,
 )
 from apprise.conversion import text_to_markdown
+from apprise.plugins import N_MGR
 from apprise.plugins.discord import NotifyDiscord
 from apprise.plugins.email import NotifyEmail
 from apprise.plugins.workflows import NotifyWorkflows
@@ -47,7 +48,7 @@ def call(
     """Send the note and give the answer. With no note, name the URL's service and recipients."""
     service = Apprise.instantiate(url, asset=_ASSET)
     if service is None:
-        return {"kind": "", "recipients": []}
+        return {"refusal": _why_unusable(url)}
     # Retries are ours to make, and `optional` would report a failure as a success.
     service.retry, service.optional = 0, False
     if note is None:
@@ -56,6 +57,22 @@ def call(
         service = split(service)[recipient]
     with overhear(recipient if isinstance(service, NotifyEmail) else None) as failures:
         return asdict(_send(service, note, timeout_s, failures))
+
+
+def _why_unusable(url: str) -> str:
+    scheme = url.partition("://")[0].strip().lower()
+    if scheme in ("http", "https") or scheme not in N_MGR:
+        return "the url is not one that Apprise knows; if it is a webhook's, give it a secret"
+    plugin = N_MGR[scheme]
+    if plugin.enabled:
+        return f"Apprise knows {scheme}://, but the rest of the url lacks a part or has a bad one"
+    if scheme in ("mqtt", "mqtts"):
+        return f"{scheme}:// needs Boltwatch's 'mqtt' extra"
+    if packages := plugin.requirements.get("packages_required"):
+        names = packages if isinstance(packages, str) else ", ".join(packages)
+        return f"{scheme}:// needs a Python package that is not installed: {names}"
+    need = plugin.requirements.get("details") or "Apprise has turned it off."
+    return f"{scheme}:// does not work on this machine. {need}"
 
 
 def _send(

@@ -32,12 +32,10 @@ class ChatTransport:
             raise RefusalError(
                 f"Apprise did not check the url within {_FIRST_START_UP_S:g} s"
             ) from None
+        if "refusal" in found:
+            raise RefusalError(found["refusal"])
         self.kind: str = found["kind"]
         self.recipients: tuple[str, ...] = tuple(found["recipients"])
-        if not self.kind:
-            raise RefusalError(
-                "the url is not one that Apprise knows; if it is a webhook's, give it a secret"
-            )
 
     def send(self, message_id: str, body: str, recipient: str | None = None) -> Answer:
         note = asdict(write_note(json.loads(body)))

@@ -4,8 +4,11 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Literal, get_args
 
+from pydantic import Field
+
 from boltwatch.service.alarms.wording import describe_change, describe_shifts, sentence
 from boltwatch.service.config.asset import Asset
+from boltwatch.service.rigs.reading import Reading
 from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.rigs.shaker import Acquisition
 from boltwatch.service.rigs.silence import describe_silence
@@ -48,6 +51,11 @@ class Health(Stored, Asset):
     """Why the newest baseline has not taken over, until another is made or activated."""
     maintenance: Maintenance | None
     retired: bool = False
+    is_judged: bool = Field(default=False, exclude=True)
+    """Whether `latest` speaks of the joint as it is now."""
+
+    def as_reading(self) -> Reading:
+        return Reading(self.model_dump_json(), self.state, self.is_judged)
 
 
 def worst_first(healths: Iterable[Health]) -> list[Health]:
@@ -99,16 +107,24 @@ def health_of(rigs: Sequence[Rig]) -> list[Health]:
             maintenance=state.maintenance,
             retired=rig.settings.retired,
         )
-        health.state, health.reason = _judge(rig, state, health, now)
+        trouble = _shaker_trouble(rig, health) or _campaign_at_work(state)
+        trouble = trouble or _data_trouble(rig, state, health, now)
+        health.state, health.reason = _judge(rig, state, health, trouble, now)
+        if not trouble and health.state != "commissioning" and (latest := health.latest):
+            health.is_judged = latest.is_judged and rig.is_fresh(latest.time, now)
         return health
 
     return [describe(rig, states[rig.id]) for rig in rigs]
 
 
-def _judge(rig: Rig, state: RigState, health: Health, now: datetime) -> tuple[HealthState, str]:
+def _judge(
+    rig: Rig,
+    state: RigState,
+    health: Health,
+    trouble: tuple[HealthState, str] | None,
+    now: datetime,
+) -> tuple[HealthState, str]:
     active = {alarm.kind: alarm for alarm in health.alarms if alarm.active}
-    trouble = _shaker_trouble(rig, health) or _campaign_at_work(state)
-    trouble = trouble or _data_trouble(rig, state, health, now)
     latest = health.latest
     if joint := active.get("joint"):
         return "alarm", _alarm_reason(joint, state, latest, trouble[1] if trouble else None)

@@ -124,6 +124,12 @@ def all_open_alarms(connection: Connection) -> list[Alarm]:
     return [Alarm.model_validate(row) for row in connection.execute(_OPEN)]
 
 
+def open_alarm_marks(connection: Connection) -> set[tuple[object, ...]]:
+    """Enough of each open alarm, beginning with its rig's id, to tell cheaply that it changed."""
+    columns = alarms.c["rig_id", "id", "state", "active", "priority"]
+    return set(map(tuple, connection.execute(select(*columns).where(alarms.c.open == true()))))
+
+
 def shelved_alarms(connection: Connection) -> list[Alarm]:
     shelved = _OPEN.where(alarms.c.shelved_until.is_not(None))
     return [Alarm.model_validate(row) for row in connection.execute(shelved)]

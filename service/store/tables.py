@@ -329,8 +329,6 @@ deliveries = Table(
     sqlite_autoincrement=True,
 )
 
-identity = Table("identity", metadata, Column("key", Text, primary_key=True))
-
 bridge_troubles = Table(
     "bridge_troubles",
     metadata,

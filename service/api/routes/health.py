@@ -12,6 +12,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from boltwatch.service.api.parameters import ThePlant, TheRig, Viewer
 from boltwatch.service.api.problems import RETRY_SOON
 from boltwatch.service.plant import Plant
+from boltwatch.service.rigs.feed import TICK_S
 from boltwatch.service.rigs.health import Health, health_of, worst_first
 from boltwatch.service.store.database import StoreUnavailableError
 from boltwatch.service.store.paging import Page
@@ -19,7 +20,6 @@ from boltwatch.service.store.paging import Page
 MAX_STREAMS = 100
 STREAM_LIFE_S = 300
 """Clients then connect again, so that one that has vanished gives up its seat."""
-_TICK_S = 0.5
 
 router = APIRouter(tags=["health"])
 
@@ -38,28 +38,21 @@ def read_health(_: Viewer, rig: TheRig) -> Health:
 
 
 @dataclass
-class HealthFeed:
-    """One reading of the store serves every stream, and slows down as the plant grows."""
+class StreamFeed:
+    """Streams take turns at the plant's feed, so that a slow store holds up only one thread."""
 
     plant: Plant
     streams: int = 0
-    _documents: dict[str, str] = field(default_factory=dict)
-    _expires_s: float = 0.0
-    _reading: anyio.Lock = field(default_factory=anyio.Lock)
+    _turn: anyio.Lock = field(default_factory=anyio.Lock)
 
     async def documents(self) -> dict[str, str]:
-        async with self._reading:
-            if time.monotonic() >= self._expires_s:
-                self._documents = await anyio.to_thread.run_sync(self._read)
-                self._expires_s = time.monotonic() + 0.9 * _TICK_S + 0.005 * len(self._documents)
-        return self._documents
-
-    def _read(self) -> dict[str, str]:
-        return {one.rig: one.model_dump_json() for one in health_of(list(self.plant.rigs.values()))}
+        async with self._turn:
+            readings = await anyio.to_thread.run_sync(self.plant.feed.readings)
+        return {name: reading.document for name, reading in readings.items()}
 
 
-async def _seat(request: Request) -> AsyncIterator[HealthFeed]:
-    feed: HealthFeed = request.app.state.health_feed
+async def _seat(request: Request) -> AsyncIterator[StreamFeed]:
+    feed: StreamFeed = request.app.state.health_feed
     if feed.streams >= MAX_STREAMS:
         raise HTTPException(503, f"{MAX_STREAMS} live streams are open already", RETRY_SOON)
     feed.streams += 1
@@ -71,7 +64,7 @@ async def _seat(request: Request) -> AsyncIterator[HealthFeed]:
 
 @router.get("/stream", response_class=EventSourceResponse)
 async def stream_health(
-    _: Viewer, feed: Annotated[HealthFeed, Depends(_seat)], request: Request
+    _: Viewer, feed: Annotated[StreamFeed, Depends(_seat)], request: Request
 ) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events: `health` for each rig and each change, and `tick` with the time.
 
@@ -93,4 +86,4 @@ async def stream_health(
                 yield ServerSentEvent(event="health", raw_data=document)
         sent = documents
         yield ServerSentEvent(event="tick", data={"time": plant.clock().isoformat()})
-        await anyio.sleep(_TICK_S)
+        await anyio.sleep(TICK_S)

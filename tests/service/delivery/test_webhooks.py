@@ -138,6 +138,7 @@ def test_no_secret_reaches_a_reply_or_the_log(make_bench, caplog):
         ({"secret": {"env": "NO_SUCH_VARIABLE"}}, "NO_SUCH_VARIABLE is not set"),
         ({"url": {"file": "no-such-file"}}, "cannot read no-such-file"),
         ({"url": "http://127.0.0.1:9/Hidden", "secret": None}, "give it a secret"),
+        ({"url": "slack://Hidden", "secret": None}, "knows slack://, but the rest"),
     ],
 )
 def test_a_bad_target_is_refused_at_start_up_by_name(mock, make_bench, change, cause):

@@ -26,7 +26,7 @@ def test_every_table_is_bounded_unless_only_people_add_to_it():
     kinds = list_kinds([])
     assert sum(kind.share or 0 for kind in kinds) == pytest.approx(1)
     unbounded = set(metadata.tables) - {kind.table.name for kind in kinds if kind.share}
-    unbounded -= {"identity", "bridge_troubles"}  # One row, and at most two for each replica.
+    unbounded -= {"bridge_troubles"}  # At most two for each replica.
     of_campaigns = {"campaigns", "campaign_records"}
     assert unbounded == {"rigs", "spectra", "baselines", "takes", "tokens"} | of_campaigns
 

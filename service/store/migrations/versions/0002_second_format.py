@@ -75,7 +75,6 @@ def _add_campaigns() -> None:
 
 
 def _add_bridges() -> None:
-    op.create_table("identity", sa.Column("key", sa.Text(), primary_key=True))
     op.create_table(
         "bridge_troubles",
         sa.Column("replica", sa.Text(), primary_key=True),

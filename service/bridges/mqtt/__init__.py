@@ -1,0 +1,1 @@
+"""Publishes health to an MQTT broker."""
