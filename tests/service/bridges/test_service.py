@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from boltwatch.service.bridges import board as boards
 from boltwatch.service.bridges.board import Board, ServiceLine, Update
+from boltwatch.service.config.schema import Config
 from boltwatch.service.errors import RefusalError
 from boltwatch.service.rigs import feed as feeds
 from boltwatch.service.rigs.feed import HealthFeed
@@ -56,7 +57,7 @@ def test_a_missing_library_names_the_extra(make_bench, monkeypatch, library, tab
         make_bench(**{table: keys})
 
 
-def test_a_large_plant_is_read_in_turns_but_an_alarm_at_once(make_bench, monkeypatch):
+def test_a_large_plant_is_read_in_turns_but_an_alarm_or_a_new_name_at_once(make_bench, monkeypatch):
     def states():
         bench.clock.advance(0.5)
         return "".join(reading.state[0] for reading in feed.readings().values())
@@ -70,10 +71,16 @@ def test_a_large_plant_is_read_in_turns_but_an_alarm_at_once(make_bench, monkeyp
         panel.raise_alarm("joint", "It is loose.")
     assert states() == "ccca"
     plant.database.write_failure = "the disk is full"
-    assert [states(), states()] == ["cfca", "cffa"]
+    assert [states(), states()] == ["fcca", "ffca"]
     bench.clock.advance(60)
     plant.database.write_failure = None
     assert states() == "ccca"
+
+    rigs = [{"name": "a"}, {"name": "c"}, {"name": "e", "renamed_from": "d"}, {"name": "f"}]
+    config = Config.model_validate(dict(bench.config) | {"rigs": rigs})
+    plant.reloader.reload("a test", config)
+    assert (states(), list(feed.readings())) == ("ccac", list("acef"))
+    assert '"rig":"e"' in feed.readings()["e"].document
 
 
 def test_a_silent_service_blanks_the_board(monkeypatch):

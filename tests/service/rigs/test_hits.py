@@ -66,6 +66,7 @@ def test_a_waiting_rig_is_not_stale_nor_healthy_and_a_dead_worker_alarms(tester)
     health = bench.health()
     assert (health["state"], health["alarms"]) == ("idle", [])
     assert f"since {last:%Y-%m-%d %H:%M:%S}" in health["reason"]
+    assert not bench.plant.feed.readings()["bench"].is_judged
 
     bench.wait(31)
     assert bench.health()["state"] == "stale"
