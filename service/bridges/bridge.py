@@ -2,7 +2,6 @@
 
 import logging
 import pkgutil
-import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
@@ -34,34 +33,15 @@ class Bridge:
         self._main = main
         self._setup = setup
         self._feed = feed
-        self._loop = Periodic(title, _RESTART_S, self._run_child)
-        self._child: Child | None = None
-        self._has_child = threading.Lock()
-
-    def start(self) -> None:
-        self._target = partial(run_logged, {"bridge": self.title}, _call, self._main, self._setup())
-        self._loop.start()
-
-    def stop(self) -> None:
-        """Waits for the bridge's last words, but not for a read of a silent database."""
-        with self._has_child:
-            self._loop.stopping.set()
-        if child := self._child:
-            child.end(GOODBYE_S)
-        ending = threading.Thread(target=self._loop.stop, daemon=True)
-        ending.start()
-        ending.join(1.0)
+        self.loop = Periodic(title, _RESTART_S, self._run_child)
 
     def _run_child(self) -> None:
-        with self._has_child:
-            if self._loop.stopping.is_set():
-                return
-            self._child = Child(self.title, self._target, winds_down=True)
-        with closing(self._child) as child:
+        target = partial(run_logged, {"bridge": self.title}, _call, self._main, self._setup())
+        with closing(Child(self.title, target, winds_down=True)) as child:
             try:
                 self._keep_informed(child)
             except ChildError as error:
-                if not self._loop.stopping.is_set():
+                if not self.loop.stopping.is_set():
                     self._note(f"its process failed, as {error}")
             except Exception:
                 self._note("the service failed to read the rigs' health")
@@ -71,7 +51,7 @@ class Bridge:
 
     def _keep_informed(self, child: Child) -> None:
         told: Mapping[str, Reading] = {}
-        while not self._loop.stopping.wait(_POLL_S):
+        while not self.loop.stopping.wait(_POLL_S):
             began_s = time.monotonic()
             try:
                 readings = self._feed.readings()

@@ -56,8 +56,8 @@ class Bridges:
     def running(self) -> Iterator[None]:
         with ExitStack() as stack:
             for bridge in self.by_table.values():
-                bridge.start()
-                stack.callback(bridge.stop)
+                bridge.loop.start()
+                stack.callback(bridge.loop.stop)
             yield
 
     def review(self, open_panel: Callable[[], AbstractContextManager[AlarmPanel]]) -> None:

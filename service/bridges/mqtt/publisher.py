@@ -81,7 +81,7 @@ class Publisher:
         has_left = False
         while shared and shared.is_open and self._monotonic() < deadline_s:
             self._send_due(shared)
-            if not any(one.unanswered for one in self._connections()):
+            if not (self._board.due or any(one.unanswered for one in self._connections())):
                 if has_left:
                     return self._hang_up(with_wills=False)
                 shared.publish(self._status_topic, self._farewell(), FAREWELL_S)

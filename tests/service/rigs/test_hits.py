@@ -35,7 +35,7 @@ class Tester:
             self.report(5)
             test, number = divmod(self.count, 3)
             segment = Segment(f"test{test}", number, self.bench.clock(), self.structure.hit(2))
-            self.bench.plant.pipelines["bench"].submit(segment)
+            self.bench.plant.post("bench").pipeline.submit(segment)
             self.count += 1
 
 
