@@ -1,6 +1,7 @@
 """What a bridge's process knows: the service's last word, for as long as that can be believed."""
 
 import os
+import pkgutil
 import queue
 import signal
 import threading
@@ -98,3 +99,8 @@ class ServiceLine:
         self._closed.set()
         time.sleep(GOODBYE_S)
         os._exit(1)
+
+
+def call_by_name(function: str, *arguments: object) -> None:
+    """Where a bridge's process begins: in this module, it need not load the service."""
+    pkgutil.resolve_name(function)(*arguments)

@@ -1,15 +1,13 @@
 """The service's end of a bridge. Whatever befalls the bridge holds up only this thread."""
 
 import logging
-import pkgutil
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from functools import partial
-from typing import Any
 
 from boltwatch.acquisition.children import Child, ChildError
-from boltwatch.service.bridges.board import GOODBYE_S, STARTING, Update
+from boltwatch.service.bridges.board import GOODBYE_S, STARTING, Update, call_by_name
 from boltwatch.service.operation.logs import run_logged
 from boltwatch.service.periodic import Periodic
 from boltwatch.service.rigs.feed import HealthFeed
@@ -36,7 +34,9 @@ class Bridge:
         self.loop = Periodic(title, _RESTART_S, self._run_child)
 
     def _run_child(self) -> None:
-        target = partial(run_logged, {"bridge": self.title}, _call, self._main, self._setup())
+        target = partial(
+            run_logged, {"bridge": self.title}, call_by_name, self._main, self._setup()
+        )
         with closing(Child(self.title, target, winds_down=True)) as child:
             try:
                 self._keep_informed(child)
@@ -72,7 +72,3 @@ class Bridge:
             level = logging.WARNING if trouble else logging.INFO
             log.log(level, "%s: %s", self.title, trouble or "it is working")
         self.trouble = trouble
-
-
-def _call(main: str, *arguments: Any) -> None:
-    pkgutil.resolve_name(main)(*arguments)
