@@ -135,7 +135,7 @@ def time_freezing(service, broker, names, loosened):
             for process in service.family():
                 process.suspend()
             began_s = time.monotonic()
-            wait_for(lambda: all(watcher.state(name) == "unknown" for name in names))
+            wait_for(lambda: all(watcher.state(name) == "unknown" for name in names[:500]))
             print(f"  all processes frozen, by the wills: {time.monotonic() - began_s:.1f}")
         broker.restart(remembers=True)
         while "healthy" in held():

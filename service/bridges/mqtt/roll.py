@@ -69,12 +69,7 @@ class Roll:
         self.own.watching_since = (self.own.watching_since or now) if is_watching else None
         return before != (self.own.rigs, self.own.watching_since)
 
-    def share(self, now_s: float) -> list[str]:
-        """The claimed rigs for which no replica ranks before this one."""
-        ceded = {
-            rig
-            for other in self.others(now_s)
-            if other.store == self.own.store and other.rank < self.own.rank
-            for rig in other.rigs
-        }
-        return [rig for rig in self.own.rigs if rig not in ceded]
+    def share(self, now_s: float) -> tuple[str, ...]:
+        """All or none: a replica that lags behind a reload must not speak for a retired rig."""
+        ranks = [other.rank for other in self.others(now_s) if other.store == self.own.store]
+        return self.own.rigs if all(self.own.rank < rank for rank in ranks) else ()

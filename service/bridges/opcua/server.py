@@ -4,7 +4,9 @@ import asyncio
 import logging
 import os
 import time
+from dataclasses import replace
 from importlib.metadata import version
+from typing import cast
 
 from asyncua import Node, Server, ua
 
@@ -132,7 +134,8 @@ class RigServer:
                 value.SourceTimestamp != now and value.SourceTimestamp != old.SourceTimestamp
             )
             if is_measured or (old.Value, old.StatusCode) != (value.Value, value.StatusCode):
-                await self._inner.write_attribute_value(node_id, value)
+                stamped = replace(value, ServerTimestamp=cast(ua.DateTime, now))
+                await self._inner.write_attribute_value(node_id, stamped)
 
     async def _add(self, rig: str) -> None:
         parent = await self._folder.add_object(_node_id(rig), ua.QualifiedName(rig, _INDEX))

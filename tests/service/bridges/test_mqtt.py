@@ -93,6 +93,16 @@ def test_a_broker_restart_loses_no_final_state(broker, watcher, start, remembers
     run_until(lambda: station.publisher.trouble is None, station)
 
 
+def test_a_broker_that_limits_connections_still_gets_every_state(tmp_path, start):
+    port, states = free_port(), dict.fromkeys("abcd", "healthy")
+    limited = f"listener {port} 127.0.0.1\nallow_anonymous true\nmax_connections 3"
+    with Mosquitto(tmp_path, limited) as broker, Subscriber(broker) as watcher:
+        station = start(f"mqtt://127.0.0.1:{port}", states)
+        run_until(lambda: "rig_connections" in (station.publisher.trouble or ""), station)
+        station.board.take(update(dict.fromkeys(states, "alarm")))
+        run_until(lambda: set(map(watcher.state, states)) == {"alarm"}, station)
+
+
 def test_a_stalled_broker_piles_nothing_up_and_then_gets_the_last_word(broker, watcher, start):
     station = start(broker.url, {"a": "healthy"})
     run_until(lambda: watcher.state("a"), station)
@@ -128,9 +138,10 @@ def test_one_replica_speaks_until_it_loses_the_store_or_dies(broker, watcher, st
 
     one = start(broker.url, {"a": "healthy"})
     run_until(speaker, one)
-    two = start(broker.url, {"a": "healthy"}, name="two")
+    two = start(broker.url, {"a": "healthy", "retired": "healthy"}, name="two")
     run_until(lambda: two.publisher.trouble is None and two.skipped_s > 3, one, two)
     assert {body["publisher"] for topic, body in watcher.heard if topic == TOPIC} == {"one"}
+    assert watcher.states("retired") == []
 
     one.board.take(update({"a": "healthy"}, "The store is down."))
     run_until(lambda: speaker() == "two", one, two)

@@ -137,6 +137,7 @@ async def check_that_it_follows_the_board(client, score, board):
         0.25,
         datetime(2026, 3, 1, 12, tzinfo=UTC),
     )
+    assert value.ServerTimestamp > value.SourceTimestamp
     subscription = await client.create_subscription(10, heard := Keeper())
     handle = await subscription.subscribe_data_change(score)
     (revised,) = await subscription.modify_monitored_item(handle, 10, new_queuesize=10**6)
