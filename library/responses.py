@@ -24,6 +24,7 @@ from boltwatch.models.signal.resolution import (
     Resolution,
     highest_excited_hz,
     resolve_impacts,
+    resolve_spectrum,
     resolve_steady,
 )
 from boltwatch.models.signal.spectra import (
@@ -34,6 +35,7 @@ from boltwatch.models.signal.spectra import (
 )
 from boltwatch.models.signal.survey import spread_over
 from boltwatch.records.errors import BadInputError
+from boltwatch.records.format import take_apart
 from boltwatch.records.inference import infer_excitation, is_struck, vibrating_rows
 from boltwatch.records.names import describe_channels, name_key
 from boltwatch.records.record import Conditions, FrequencyRecord, Record, TimeRecord
@@ -60,6 +62,18 @@ class Averaged:
     """What was averaged, and how."""
     notes: Sequence[str] = ()
     shortfall: str | None = None
+
+    def within(self, low_hz: float, high_hz: float) -> "Averaged":
+        grid_hz = self.curve.frequencies_hz
+        kept = (low_hz <= grid_hz) & (grid_hz <= high_hz)
+        if kept.sum() < 2:
+            raise BadInputError(
+                f"--band-hz {low_hz:g} {high_hz:g} holds under two of the {len(grid_hz):,} lines, "
+                f"which run from {grid_hz[0]:.4g} to {grid_hz[-1]:.5g} Hz"
+            )
+        _, arrays = take_apart(self.curve)
+        cropped: dict[str, Any] = {name: each[..., kept] for name, each in arrays.items()}
+        return replace(self, curve=replace(self.curve, **cropped))
 
 
 @dataclass(frozen=True)
@@ -105,7 +119,8 @@ def frequency_response(
         record states, or else the one that drives the others without sharing their resonances.
     resolution_hz : float, optional
         The distance between lines. By default it follows from the modes that `identify` finds, so
-        that each peak is within 1 dB of its true height if the signal is long enough.
+        that each peak is within 1 dB of its true height if the signal is long enough. A steady
+        spectrum with no reference gets coarser lines and more averages.
 
     Returns
     -------
@@ -313,7 +328,8 @@ def _resolve(searched: list[TimeRecord], lengths: list[int], is_impact: bool) ->
         modes = []
     decays_s = {m.frequency_hz: 1 / (math.tau * m.frequency_hz * m.damping_ratio) for m in modes}
     if not is_impact:
-        return resolve_steady(lengths, rate_hz, decays_s)
+        resolve = resolve_steady if searched[0].has_reference else resolve_spectrum
+        return resolve(lengths, rate_hz, decays_s)
     before = median(int(np.abs(each.samples[0]).argmax()) for each in searched)
     return resolve_impacts(lengths, (median(lengths) - before) / rate_hz, rate_hz, decays_s)
 

@@ -22,6 +22,7 @@ from boltwatch.plots.style import (
     drawing,
     given_or_new,
     literal,
+    magnitude_label,
     share_legend,
 )
 from boltwatch.records.errors import BadInputError
@@ -36,7 +37,6 @@ _LANE_HALF_HEIGHT = 0.45
 _PAGE_WIDTH_IN = 7.0
 _PANEL_HEIGHTS_IN = {"magnitude": 2.8, "phase": 1.4, "coherence": 1.0, "distortion": 1.0}
 _LABELS = {
-    "magnitude": "Magnitude [dB]",
     "phase": "Phase [deg]",
     "coherence": "Coherence",
     "distortion": "Distortion [%]",
@@ -119,15 +119,16 @@ def plot_frequency_response(
     rows = _rows(curve.channels, channel)
     if (values := _plotted(curve, show)) is None:
         raise BadInputError(f"this response has no {show}, which takes {_NEEDS[show]}")
-    axes = given_or_new(ax)
-    for row in rows:
-        name = literal(str(curve.channels[row]), 40)
+    axes, channels = given_or_new(ax), [curve.channels[row] for row in rows]
+    has_one_unit = len({each.unit for each in channels}) == 1
+    for row, each in zip(rows, channels, strict=True):
+        name = literal(each.name if has_one_unit else str(each), 40)
         axes.plot(curve.frequencies_hz, values[row], lw=0.9, label=name)
     if show == "phase":
         axes.set_yticks(range(-180, 181, 90))
     elif show == "coherence":
         axes.set_ylim(0, 1.05)
-    return _finished(axes, _LABELS[show])
+    return _finished(axes, _LABELS.get(show) or magnitude_label(channels))
 
 
 def save_response_plot(curve: FrequencyRecord, path: Path) -> None:
@@ -138,7 +139,7 @@ def save_response_plot(curve: FrequencyRecord, path: Path) -> None:
         grid = figure.subplots(len(shown), sharex=True, height_ratios=heights_in, squeeze=False)
         for axes, quantity in zip(grid.flat, shown, strict=True):
             plot_frequency_response(curve, quantity, ax=axes).label_outer()
-        share_legend(figure, list(grid.flat), columns=3)
+        share_legend(figure, list(grid.flat), columns=4)
         figure.align_ylabels()
         figure.savefig(draft, dpi=PRINT_DPI)
 

@@ -12,6 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import AutoLocator, FuncFormatter, MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike
 
+from boltwatch.records.record import Channel
+
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 HEALTHY, DAMAGED = "#0072b2", "#d55e00"
 METHOD_COLOURS = ("#111827", "#009e73", "#e69f00", "#cc79a7", "#56b4e9")
@@ -75,6 +77,12 @@ def share_legend(figure: Figure, panels: Sequence[Axes], columns: int) -> None:
             columnspacing=1.2,
             markerscale=2,
         )
+
+
+def magnitude_label(channels: Sequence[Channel]) -> str:
+    """With what 0 dB stands for, if that is the same for all."""
+    unit, *others = {channel.unit for channel in channels}
+    return f"Magnitude [dB re {literal(unit)}]" if unit and not others else "Magnitude [dB]"
 
 
 def space_ticks(axes: Axes) -> None:

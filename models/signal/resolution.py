@@ -22,6 +22,10 @@ RINGING_DECAY_TIMES = 3
 """A ring-down that is cut off after so many gives a peak that is 0.4 dB low."""
 PADDED_DECAY_TIMES = 16
 """A peak that lies midway between the lines of such a block is 0.2 dB low."""
+SPECTRUM_AVERAGES = 100
+"""A spectrum then scatters by about 0.5 dB from line to line, and by 1.5 dB with the usual."""
+SPECTRUM_DECAY_TIMES = 6
+"""Two lines of such a block lie within a mode's half-power width."""
 _FEWEST_BLOCK_SAMPLES = 2**10
 _BLOCK_SAMPLES_WITHOUT_MODES = 2**14
 _MOST_BLOCK_SAMPLES = 2**22
@@ -48,17 +52,13 @@ def resolve_steady(lengths: Sequence[int], rate_hz: float, decays_s: DecayTimes)
     wanted = BLOCK_DECAY_TIMES * max(decays_s.values(), default=0) * rate_hz
     usual_length = np.quantile(lengths, _MOST_LEFT_OUT, method="inverted_cdf", weights=lengths)
     block = min(_power_of_two(wanted or _BLOCK_SAMPLES_WITHOUT_MODES), int(usual_length))
-
-    def averages() -> int:
-        return sum(count_averages(length, block, block // 2) for length in lengths)
-
-    while block > 16 and (averages() < USUAL_AVERAGES or block % 2):
+    while block > 16 and (_count_averages(lengths, block) < USUAL_AVERAGES or block % 2):
         block = int(fft.prev_fast_len(block - 1, real=True))
     block_s = block / rate_hz
     missed = {
         hz: decay_s
         for hz, decay_s in decays_s.items()
-        if _peak_error_db(decay_s / block_s, averages()) > PEAK_TOLERANCE_DB
+        if _peak_error_db(decay_s / block_s, _count_averages(lengths, block)) > PEAK_TOLERANCE_DB
     }
     if not missed:
         return Resolution(SpectralSettings(block_s), None)
@@ -68,6 +68,20 @@ def resolve_steady(lengths: Sequence[int], rate_hz: float, decays_s: DecayTimes)
         f"or {USUAL_AVERAGES} of {_rounded_up(needed_s)} s"
     )
     return Resolution(SpectralSettings(block_s), _shortfall(missed, remedy))
+
+
+def resolve_spectrum(lengths: Sequence[int], rate_hz: float, decays_s: DecayTimes) -> Resolution:
+    """With no reference to divide by, only averaging takes the forces' randomness out.
+
+    The peaks' heights follow those forces, so there is no true height to fall short of.
+    """
+    block = round(resolve_steady(lengths, rate_hz, decays_s).settings.block_s * rate_hz)
+    shortest = SPECTRUM_DECAY_TIMES * max(decays_s.values(), default=0) * rate_hz
+    while _count_averages(lengths, block) < SPECTRUM_AVERAGES:
+        if (half := _power_of_two(block / 2)) >= block or half < shortest:
+            break
+        block = half
+    return Resolution(SpectralSettings(block / rate_hz), None)
 
 
 def resolve_impacts(
@@ -99,6 +113,10 @@ def highest_excited_hz(signals: TimeRecord) -> float | None:
         is_excited |= [coherence[:, b].mean(axis=1).max() > _FOLLOWING_COHERENCE for b in bands]
     last = np.flatnonzero(is_excited).max(initial=0)
     return None if last == len(bands) - 1 else float(response.frequencies_hz[bands[last][-1]])
+
+
+def _count_averages(lengths: Sequence[int], block: int) -> int:
+    return sum(count_averages(length, block, block // 2) for length in lengths)
 
 
 def _peak_error_db(decay_in_blocks: float, averages: int) -> float:

@@ -34,12 +34,19 @@ _PICTURES = (".png", ".pdf", ".svg")
     type=POSITIVE,
     help="The distance between lines. Default: what the sharpest peak needs.",
 )
+@click.option(
+    "--band-hz",
+    type=(click.FloatRange(min=0), POSITIVE),
+    metavar="LOW HIGH",
+    help="Keep only these frequencies. Default: all, up to where the excitation ends.",
+)
 @reference_option
 @reading_options
 def command(
     inputs: tuple[Path, ...],
     outs: tuple[Path, ...],
     resolution_hz: float | None,
+    band_hz: tuple[float, float] | None,
     reference: str | None,
     options: "ReadOptions",
 ) -> None:
@@ -56,6 +63,8 @@ def command(
         _check_out(out, files)
     with progress_bar("Reading") as progress:
         averaged = average_sources(files, reference, resolution_hz, options, progress)
+    if band_hz:
+        averaged = averaged.within(*band_hz)
     for out in outs:
         if out.suffix.lower() in _PICTURES:
             from boltwatch.plots.signals import save_response_plot

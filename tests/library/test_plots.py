@@ -47,6 +47,19 @@ def test_a_response_is_drawn_in_decibels_and_degrees(ax, show, expected):
     assert drawn(ax, "tip")[1] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(
+    ("units", "label", "first"),
+    [
+        (("m/N", "m/N"), "Magnitude [dB re m/N]", "a"),
+        (("m/N", "Pa/N"), "Magnitude [dB]", "a [m/N]"),
+    ],
+)
+def test_a_unit_stands_on_the_axis_or_else_in_the_legend(ax, units, label, first):
+    curve = bw.FrequencyRecord(tuple(map(bw.Channel, "ab", units)), np.r_[1.0, 2], np.ones((2, 2)))
+    bw.plot_frequency_response(curve, ax=ax)
+    assert (ax.get_ylabel(), ax.lines[0].get_label()) == (label, first)
+
+
 def test_modes_are_drawn_by_damping_and_by_shape(ax):
     modes = bw.identify(BEAM.struck(np.random.default_rng(0)))
     points = bw.plot_modes(modes, ax=ax).lines[0].get_xydata()

@@ -66,6 +66,17 @@ def test_hits_are_averaged_with_coherence_from_several_records_or_from_one(rng):
         bw.frequency_response(replace(hits[0], samples=hits[0].samples[:, :1400]))
 
 
+def test_with_no_reference_the_spectrum_is_smooth_and_has_its_true_level(rng):
+    record = replace(BEAM, samples=2**18).shaken(rng)
+
+    curve = bw.frequency_response(record, reference="none")
+
+    true_density = record.samples[0].std() * np.sqrt(2 / record.sample_rate_hz)
+    errors_db = 20 * np.log10(curve.values[0] / true_density)
+    assert abs(errors_db.mean()) < 0.1 and errors_db.std() < 0.6
+    assert curve.frequencies_hz[0] < 2 * 0.005 * 40 / 2
+
+
 def test_the_lines_end_where_the_excitation_does(rng):
     spectrum = np.fft.rfft(rng.normal(size=2**14))
     spectrum[2**11 :] = 0

@@ -9,27 +9,18 @@ import boltwatch as bw
 from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
 from boltwatch.acquisition.backends.simulator.state import RigDesign
 from boltwatch.acquisition.files.writers.records import write_record
+from tests.exports import READERS, peak_errors_db, phase_errors_deg
 from tests.models.structures import Structure
 
 ENOUGH_S = 210
 
 
-def peak_errors_db(rig, frequencies_hz, values):
-    """Against the tip's velocity over the base's acceleration, by modal superposition."""
-    modes = rig.true_modes()
-    s = 2j * np.pi * modes.frequencies_hz * np.linspace(0.995, 1.005, 501)[:, None]
-    poles = modes.poles[:, None, None]
-    resonances = modes.shares[0][:, None, None] * s / ((s - poles) * (s - poles.conj()))
-    true_heights = np.abs(1 / s - resonances.sum(axis=0)).max(axis=0)
-    near = np.abs(frequencies_hz / modes.frequencies_hz[:, None] - 1) < 0.02
-    return 20 * np.log10((np.abs(values) * near).max(axis=1) / true_heights)
-
-
+@pytest.mark.slow
 def test_the_peaks_are_true_and_the_units_right_in_pyuff_and_in_scipy(boltwatch, tmp_path):
     rig = SimulatedRig(RigDesign(), 5120.0)
     write_record(rig.record(ENOUGH_S), tmp_path / "run.tdms")
 
-    outs = ("--out", tmp_path / "frf.uff", "--out", tmp_path / "frf.mat")
+    outs = [f"--out={tmp_path}/frf.{extension}" for extension in READERS]
     assert not boltwatch("frf", tmp_path / "run.tdms", *outs).stderr
 
     system, response, coherence = pyuff.UFF(str(tmp_path / "frf.uff")).read_sets()
@@ -37,13 +28,13 @@ def test_the_peaks_are_true_and_the_units_right_in_pyuff_and_in_scipy(boltwatch,
     parts = ("abscissa", "ordinate", "orddenom")
     assert [response[f"{part}_axis_units_lab"] for part in parts] == ["Hz", "m/s", "m/s2"]
     assert (response["rsp_ent_name"], response["ref_ent_name"]) == ("tip", "base")
-    assert np.abs(peak_errors_db(rig, response["x"], response["data"])).max() < 1
-    assert np.interp(rig.true_modes().frequencies_hz, coherence["x"], coherence["data"]).min() > 0.9
-
     found = loadmat(tmp_path / "frf.mat", simplify_cells=True)
     assert (found["names"], found["units"]) == ("tip", "(m/s)/(m/s2)")
-    assert np.abs(peak_errors_db(rig, found["frequencies_hz"], found["values"])).max() < 1
-    np.testing.assert_allclose(found["values"], response["data"], rtol=1e-9)
+    for extension, read in READERS.items():
+        grid_hz, values, coherences = read(tmp_path / f"frf.{extension}")
+        assert np.abs(peak_errors_db(rig, grid_hz, values)).max() < 1
+        assert np.abs(phase_errors_deg(rig, grid_hz, values)).max() < 8
+        assert np.interp(rig.true_modes().frequencies_hz, grid_hz, coherences).min() > 0.9
 
 
 def test_the_plotted_curve_of_one_segment_has_the_true_peaks_and_so_has_the_band():
@@ -90,6 +81,15 @@ def test_it_plots_by_the_extension(boltwatch, hits, tmp_path):
     assert all(label in drawn for label in ("Magnitude [dB]", "Phase [deg]", "Coherence"))
 
 
+def test_a_band_keeps_its_lines_as_they_were(boltwatch, hits, tmp_path):
+    boltwatch("frf", hits, "--band-hz", 100, 120, "--out", tmp_path / "band.npz")
+
+    whole, band = bw.frequency_response(sorted(hits.iterdir())), bw.read(tmp_path / "band.npz")
+    kept = np.abs(whole.frequencies_hz - 110) <= 10
+    np.testing.assert_allclose(band.values, whole.values[:, kept])
+    np.testing.assert_allclose(band.coherence, whole.coherence[:, kept])
+
+
 def test_it_overwrites_no_input_and_no_other_recording(boltwatch, hits, tmp_path):
     for _ in range(2):
         boltwatch("frf", hits, "--out", tmp_path / "frf.npz")
@@ -99,6 +99,7 @@ def test_it_overwrites_no_input_and_no_other_recording(boltwatch, hits, tmp_path
         ([tmp_path / "frf.npz", "--out", tmp_path / "frf.npz"], "is an input"),
         (["--out", hits / "0.npz", hits / "1.npz"], "holds other data"),
         ([hits, "--out", tmp_path / "frf.xlsx"], "must end in one of .uff"),
+        ([hits, "--band-hz", 120, 100, "--out", tmp_path / "a.mat"], "holds under two"),
         ([hits, tmp_path / "frf.npz", "--out", tmp_path / "a.mat"], "frf.npz has"),
     ]:
         assert cause in boltwatch("frf", *arguments, status=2).stderr
