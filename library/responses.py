@@ -49,6 +49,9 @@ _MOST_VALUES_SEARCHED = 2**22
 _MOST_RECORDS_SEARCHED = 8
 _SAME_RATE = 1e-5
 """Some formats keep only six digits of it."""
+_ALL_HZ = (0.0, math.inf)
+
+Band = tuple[float, float]
 
 
 class ShortSignalWarning(UserWarning):
@@ -62,18 +65,6 @@ class Averaged:
     """What was averaged, and how."""
     notes: Sequence[str] = ()
     shortfall: str | None = None
-
-    def within(self, low_hz: float, high_hz: float) -> "Averaged":
-        grid_hz = self.curve.frequencies_hz
-        kept = (low_hz <= grid_hz) & (grid_hz <= high_hz)
-        if kept.sum() < 2:
-            raise BadInputError(
-                f"--band-hz {low_hz:g} {high_hz:g} holds under two of the {len(grid_hz):,} lines, "
-                f"which run from {grid_hz[0]:.4g} to {grid_hz[-1]:.5g} Hz"
-            )
-        _, arrays = take_apart(self.curve)
-        cropped: dict[str, Any] = {name: each[..., kept] for name, each in arrays.items()}
-        return replace(self, curve=replace(self.curve, **cropped))
 
 
 @dataclass(frozen=True)
@@ -154,7 +145,9 @@ def average_sources(
     resolution_hz: float | None,
     options: ReadOptions,
     progress: Progress = lambda done, total: None,
+    band_hz: Band = _ALL_HZ,
 ) -> Averaged:
+    """Modes outside `band_hz` have no say in the lines."""
     with Scratch() as scratch:
         named: list[tuple[str, Any]] = []
         for index, source in enumerate(sources):
@@ -164,15 +157,30 @@ def average_sources(
                 _check_alike(*named[0], name, measurement)
             progress(index + 1, len(sources))
         if isinstance(named[0][1], Recording):
-            return _average_recordings(named, reference, resolution_hz)
+            return _average_recordings(named, reference, resolution_hz, band_hz)
     if reference is not None or resolution_hz is not None:
         option = "--resolution-hz" if reference is None else "--reference"
         raise BadInputError(f"{named[0][0]} is a frequency response already: leave out {option}")
-    curves = [curve for _, curve in named]
+    curves = [_within(curve, band_hz) for _, curve in named]
     if len(curves) == 1:
         return Averaged(curves[0], "one frequency response, as it was")
     curve = replace(average_curves(curves), conditions=_shared_conditions(curves))
     return Averaged(curve, f"the mean of {len(curves):,} frequency responses")
+
+
+def _within(curve: FrequencyRecord, band_hz: Band) -> FrequencyRecord:
+    grid_hz, (low_hz, high_hz) = curve.frequencies_hz, band_hz
+    kept = (low_hz <= grid_hz) & (grid_hz <= high_hz)
+    if kept.all():
+        return curve
+    if kept.sum() < 2:
+        raise BadInputError(
+            f"--band-hz {low_hz:g} {high_hz:g} holds under two of the {len(grid_hz):,} lines, "
+            f"which run from {grid_hz[0]:.4g} to {grid_hz[-1]:.5g} Hz"
+        )
+    _, arrays = take_apart(curve)
+    cropped: dict[str, Any] = {name: each[..., kept] for name, each in arrays.items()}
+    return replace(curve, **cropped)
 
 
 def _check_alike(first_name: str, first: Any, name: str, other: Any) -> None:
@@ -212,7 +220,10 @@ def _contents(measurement: Recording | FrequencyRecord) -> str:
 
 
 def _average_recordings(
-    named: Sequence[tuple[str, Recording]], reference: str | None, resolution_hz: float | None
+    named: Sequence[tuple[str, Recording]],
+    reference: str | None,
+    resolution_hz: float | None,
+    band_hz: Band,
 ) -> Averaged:
     parts = [part for name, recording in named for part in _parts(name, recording)]
     count = len(parts)
@@ -240,11 +251,11 @@ def _average_recordings(
     lengths = [affordable_length(part.length) for part in parts]
     searched = _searched(sound())
     if resolution_hz is None:
-        resolution = _resolve(searched, lengths, is_impact)
+        resolution = _resolve(searched, lengths, is_impact, band_hz)
     else:
         resolution = Resolution(_as_asked(resolution_hz, lengths, rate_hz, is_impact), None)
     settings = replace(resolution.settings, highest_hz=highest_excited_hz(searched[0]))
-    curve = average_response(sound(), settings)
+    curve = _within(average_response(sound(), settings), band_hz)
     conditions = _shared_conditions([recording for _, recording in named])
     used = [each for each in lengths if is_impact or each >= round(settings.block_s * rate_hz)]
     total_s = sum(used) / rate_hz
@@ -320,10 +331,12 @@ def _searched(records: Iterator[TimeRecord]) -> list[TimeRecord]:
     return kept
 
 
-def _resolve(searched: list[TimeRecord], lengths: list[int], is_impact: bool) -> Resolution:
+def _resolve(
+    searched: list[TimeRecord], lengths: list[int], is_impact: bool, band_hz: Band
+) -> Resolution:
     rate_hz = searched[0].sample_rate_hz
     try:
-        modes = list(identify(searched))
+        modes = [m for m in identify(searched) if band_hz[0] <= m.frequency_hz <= band_hz[1]]
     except ModelError:  # Then no peak is known that the lines could miss.
         modes = []
     decays_s = {m.frequency_hz: 1 / (math.tau * m.frequency_hz * m.damping_ratio) for m in modes}

@@ -131,7 +131,7 @@ def _draw_responses(axes: Axes, evaluation: Evaluation, mode: int | None) -> Non
             axes.set_title(f"Around mode {mode}")
         style: dict[str, Any] = {"color": colour, "zorder": 3 if colour == HEALTHY else 2}
         axes.plot(grid_hz[shown], levels_db[shown], lw=1.1, label=literal(name), **style)
-        axes.set_ylabel(magnitude_label(typical.channels[:1]))
+        axes.set_ylabel("Magnitude [dB]" if mode else magnitude_label(typical.channels[:1]))
     axes.set_xlabel("Frequency [Hz]")
     axes.margins(x=0)
 

@@ -13,8 +13,10 @@ SEAM_SAMPLES = 1024
 """How many to give from each side."""
 _PAST_SAMPLES = 16
 _MOST_CHANNELS = 4
-_SMOOTH_SEAM, _PLAIN_BREAK = 5.0, 50.0
+_SMOOTH_SEAM = 5.0
 """Of the mean square error in predicting across a seam, to that within a record."""
+_PLAIN_BREAK = 25.0
+"""Of that error across a false seam, to the larger of those two."""
 
 
 def is_continued(ending: Floats, beginning: Floats) -> bool:
@@ -35,7 +37,8 @@ def is_continued(ending: Floats, beginning: Floats) -> bool:
         return float((np.mean((_windows(seam) @ filters) ** 2, axis=0) / usual).max())
 
     false_seams = [jolt(start) for start in range(97, SEAM_SAMPLES - _PAST_SAMPLES, 131)]
-    return jolt(0) < _SMOOTH_SEAM and bool(np.median(false_seams) > _PLAIN_BREAK)
+    seam = max(jolt(0), 1.0)
+    return seam < _SMOOTH_SEAM and bool(np.median(false_seams) > _PLAIN_BREAK * seam)
 
 
 def _windows(samples: Floats) -> Floats:

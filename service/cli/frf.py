@@ -1,5 +1,6 @@
 """`boltwatch frf`."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,7 +37,9 @@ _PICTURES = (".png", ".pdf", ".svg")
 )
 @click.option(
     "--band-hz",
-    type=(click.FloatRange(min=0), POSITIVE),
+    type=click.FloatRange(min=0),
+    nargs=2,
+    default=(0, math.inf),
     metavar="LOW HIGH",
     help="Keep only these frequencies. Default: all, up to where the excitation ends.",
 )
@@ -46,7 +49,7 @@ def command(
     inputs: tuple[Path, ...],
     outs: tuple[Path, ...],
     resolution_hz: float | None,
-    band_hz: tuple[float, float] | None,
+    band_hz: tuple[float, float],
     reference: str | None,
     options: "ReadOptions",
 ) -> None:
@@ -62,9 +65,7 @@ def command(
     for out in outs:
         _check_out(out, files)
     with progress_bar("Reading") as progress:
-        averaged = average_sources(files, reference, resolution_hz, options, progress)
-    if band_hz:
-        averaged = averaged.within(*band_hz)
+        averaged = average_sources(files, reference, resolution_hz, options, progress, band_hz)
     for out in outs:
         if out.suffix.lower() in _PICTURES:
             from boltwatch.plots.signals import save_response_plot

@@ -82,12 +82,23 @@ def test_it_plots_by_the_extension(boltwatch, hits, tmp_path):
 
 
 def test_a_band_keeps_its_lines_as_they_were(boltwatch, hits, tmp_path):
-    boltwatch("frf", hits, "--band-hz", 100, 120, "--out", tmp_path / "band.npz")
+    options = "--band-hz", 100, 120, "--resolution-hz", 0.25
+    boltwatch("frf", hits, *options, "--out", tmp_path / "band.npz")
 
-    whole, band = bw.frequency_response(sorted(hits.iterdir())), bw.read(tmp_path / "band.npz")
+    whole = bw.frequency_response(sorted(hits.iterdir()), resolution_hz=0.25)
+    band = bw.read(tmp_path / "band.npz")
     kept = np.abs(whole.frequencies_hz - 110) <= 10
     np.testing.assert_allclose(band.values, whole.values[:, kept])
     np.testing.assert_allclose(band.coherence, whole.coherence[:, kept])
+
+
+def test_a_mode_outside_the_band_asks_for_no_more_signal(boltwatch, tmp_path):
+    beam = Structure.plain((40, 230), 0.005, samples=2**15, noise_db=50)
+    write_record(beam.shaken(np.random.default_rng(0)), tmp_path / "run.npz")
+    arguments = "frf", tmp_path / "run.npz", "--out", tmp_path / "frf.npz"
+
+    assert "too short" in boltwatch(*arguments).stderr
+    assert not boltwatch(*arguments, "--band-hz", 200, 300).stderr
 
 
 def test_it_overwrites_no_input_and_no_other_recording(boltwatch, hits, tmp_path):
