@@ -139,7 +139,7 @@ def test_an_open_stream_tells_which_rigs_have_gone(make_bench, monkeypatch):
 
     async def between_ticks(_seconds):
         looks.append(bench.plant.reloader.reload("tester"))
-        bench.app.state.health_feed._expires_s = 0
+        bench.plant.feed._expires_s = 0
         if len(looks) == 2:
             bench.plant.stopping.set()
 
