@@ -19,7 +19,9 @@ Source = Record | FilePath
 ChannelName = str | int
 SettingsT = TypeVar("SettingsT", bound=BaseModel)
 
-_OPTION = re.compile(r"(?<!\S)--(channels|reference|resolution-hz|sample-rate-hz|segment-s)\b")
+_OPTION = re.compile(
+    r"(?<!\S)--(channels|encoding|reference|resolution-hz|sample-rate-hz|segment-s)\b"
+)
 _UNIT_OPTION = re.compile(r'--unit "(.*?)=([^="]*)"')
 
 
@@ -92,7 +94,14 @@ def read_options(
     channels: ChannelName | Sequence[ChannelName] | None,
     sample_rate_hz: float | None,
     units: Mapping[str, str] | None,
+    encoding: str | None,
 ) -> ReadOptions:
     listed = [channels] if isinstance(channels, str | int) else channels
     names = [] if listed is None else [str(channel) for channel in listed]
-    return checked(ReadOptions, channels=names, sample_rate_hz=sample_rate_hz, units=units or {})
+    return checked(
+        ReadOptions,
+        channels=names,
+        sample_rate_hz=sample_rate_hz,
+        units=units or {},
+        encoding=encoding,
+    )

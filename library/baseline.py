@@ -88,6 +88,7 @@ class Baseline(core.Baseline):
         channels: ChannelName | Sequence[ChannelName] | None = None,
         sample_rate_hz: float | None = None,
         units: Mapping[str, str] | None = None,
+        encoding: str | None = None,
     ) -> list[Result]:
         """Judge many recordings in the order measured, as ``boltwatch score`` does.
 
@@ -97,7 +98,7 @@ class Baseline(core.Baseline):
             A path may be a recording, a folder or a manifest.
         assembly, temperature_c, speed_rpm : optional
             As for `score`, wherever a manifest does not say.
-        channels, sample_rate_hz, units : optional
+        channels, sample_rate_hz, units, encoding : optional
             How to read files, as for `read`.
 
         Returns
@@ -105,7 +106,7 @@ class Baseline(core.Baseline):
         list of Result
             One for each segment or row. A file that cannot be read gives one that is `invalid`.
         """
-        options = read_options(channels, sample_rate_hz, units)
+        options = read_options(channels, sample_rate_hz, units, encoding)
         batch = Batch(self, options, Conditions(assembly, temperature_c, speed_rpm))
         return [
             each.model_copy(update={"reason": as_arguments(each.reason or "")})

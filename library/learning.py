@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
+from boltwatch.acquisition.files.dispatch import is_manifest_file
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.arguments import (
     ChannelName,
@@ -26,7 +27,7 @@ from boltwatch.models.registry import detector_names
 from boltwatch.models.settings import TrainingSettings
 from boltwatch.models.training import train_baseline
 from boltwatch.records.errors import BadInputError
-from boltwatch.study.data_set import DataSet, Entry, Progress, is_manifest_file, open_data_set
+from boltwatch.study.data_set import DataSet, Entry, Progress, open_data_set
 from boltwatch.study.splits import SplitName
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ def train(
     channels: ChannelName | Sequence[ChannelName] | None = None,
     sample_rate_hz: float | None = None,
     units: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     **settings: Any,
 ) -> Baseline:
     """Learn what healthy looks like, and every diagnosis that the labels allow.
@@ -68,7 +70,7 @@ def train(
     segment_s : float, optional
         Cut time records to this length. By default they stay whole if there are 30. Otherwise
         each impact is one record, and steady vibration is cut so as to resolve its lowest mode.
-    channels, sample_rate_hz, units : optional
+    channels, sample_rate_hz, units, encoding : optional
         How to read files, as for `read`.
     **settings
         `torque_method`, `pattern_method`, `crack_method`, `temperature_span_k`, `shift_per_kelvin`
@@ -92,7 +94,7 @@ def train(
     """
     check_choice("detector", detector, detector_names())
     chosen = checked(TrainingSettings, detector=detector, **settings)
-    options = read_options(channels, sample_rate_hz, units)
+    options = read_options(channels, sample_rate_hz, units, encoding)
     with _data_set(records, labels, options, segment_s) as data_set:
         baseline, unusable = train_on(data_set, chosen, as_reference(reference))
     _warn_of(data_set.unreadable + unusable)
@@ -109,8 +111,8 @@ def train_on(
     trained = train_baseline(data_set.records, settings, reference, progress)
     left_out = trained.summary.left_out
     reasons = [f"{data_set.records[each.index].origin}: {each.reason}" for each in left_out]
-    if why := data_set.segmenting.reason:
-        notes = (why, *trained.summary.notes)
+    if data_set.notes:
+        notes = (*data_set.notes, *trained.summary.notes)
         trained = replace(trained, summary=trained.summary.model_copy(update={"notes": notes}))
     return Baseline(**vars(trained)), reasons
 
@@ -125,6 +127,7 @@ def evaluate(
     channels: ChannelName | Sequence[ChannelName] | None = None,
     sample_rate_hz: float | None = None,
     units: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     **settings: Any,
 ) -> "Evaluation":
     """Train every method that applies on some records, and count its mistakes on the others.
@@ -135,7 +138,7 @@ def evaluate(
         As for `train`.
     split : {"time", "assembly"}, optional
         How records are held out. By default, by assembly if there are three or more.
-    reference, segment_s, channels, sample_rate_hz, units, **settings : optional
+    reference, segment_s, channels, sample_rate_hz, units, encoding, **settings : optional
         As for `train`, which also lists the errors and the warning. No method can be chosen.
 
     Returns
@@ -149,7 +152,7 @@ def evaluate(
     if named := settings.keys() & {"detector", "torque_method", "pattern_method"}:
         raise BadInputError(f"evaluate tries every method, so leave out {min(named)}=")
     chosen = checked(TrainingSettings, **settings)
-    options = read_options(channels, sample_rate_hz, units)
+    options = read_options(channels, sample_rate_hz, units, encoding)
     with _data_set(records, labels, options, segment_s, holds_out=True) as data_set:
         evaluation = compare_methods(data_set, chosen, as_reference(reference), split)
     _warn_of(data_set.unreadable)
@@ -168,7 +171,13 @@ def _data_set(
         raise BadInputError(f"segment_s must be a number above 0, not {segment_s!r}")
     sources = as_sources(records)
     listing: Path | list[Entry]
-    if len(sources) == 1 and isinstance(path := sources[0], Path) and is_manifest_file(path):
+    path = sources[0] if len(sources) == 1 and isinstance(sources[0], Path) else None
+    if path and path.is_dir():
+        raise BadInputError(
+            f"{path}: a folder does not say which recordings are healthy: list them, or give a "
+            "manifest"
+        )
+    if path and is_manifest_file(path, options.encoding):
         if labels is not None:
             raise BadInputError(f"{path} is a manifest, which holds the labels: leave out labels=")
         listing = path

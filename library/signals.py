@@ -22,6 +22,7 @@ def read(
     channels: ChannelName | Sequence[ChannelName] | None = None,
     sample_rate_hz: float | None = None,
     units: Mapping[str, str] | None = None,
+    encoding: str | None = None,
 ) -> Record:
     """Read a file that holds one measurement, and convert it to SI units.
 
@@ -35,6 +36,8 @@ def read(
         For a file that does not state its rate.
     units : mapping of str to str, optional
         For channels with no unit or a wrong one, as in ``{"tip": "mm/s"}``.
+    encoding : str, optional
+        Of text that is neither Unicode nor Windows-1252, such as ``"cp1251"``.
 
     Returns
     -------
@@ -46,7 +49,7 @@ def read(
     BadInputError
         If the file cannot be read, or holds several measurements or over 2**25 values.
     """
-    return read_record(as_path(path), read_options(channels, sample_rate_hz, units))
+    return read_record(as_path(path), read_options(channels, sample_rate_hz, units, encoding))
 
 
 def as_record(source: Source) -> Record:

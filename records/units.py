@@ -68,6 +68,17 @@ _SPELLINGS = {
     )
     for spelling in spellings.split()
 }
+_POWER = re.compile(
+    r"\(??(?P<above>\(.+?\)|[^()/]+?)[*^]*2(?:/s[*^]*(?P<below>[24]))?\)?(?P<density>/Hz)?",
+    re.IGNORECASE,
+)
+_CYRILLIC = dict(
+    zip(
+        "с сек мс гц кгц м мм мкм н кн в мв дб".split(),  # noqa: RUF001, SIM905
+        "s s ms hz khz m mm um n kn v mv db".split(),  # noqa: SIM905
+        strict=True,
+    )
+)
 _PINT_NAMES = {"m/s2": "m/s**2", "Nm": "N*m"}
 
 
@@ -76,6 +87,7 @@ def look_up_unit(unit: str) -> Conversion | None:
     spelling = unicodedata.normalize("NFKC", unit).casefold().replace("\N{MINUS SIGN}", "-")
     spelling = re.sub(r"[\s^*·⋅._()]|(?<=[a-z])-(?=[a-z])", "", spelling)
     spelling = spelling.replace("\N{GREEK SMALL LETTER MU}", "u").replace("/sec", "/s")
+    spelling = re.sub("[\u0430-\u044f]+", lambda word: _CYRILLIC.get(word[0], word[0]), spelling)
     if spelling in _SPELLINGS:
         return _SPELLINGS[spelling]
     for slash in re.finditer("/", spelling):
@@ -90,6 +102,19 @@ def ratio_unit(above: str, below: str) -> str:
     if above == below:
         return "1"
     return "/".join(f"({unit})" if "/" in unit else unit for unit in (above, below))
+
+
+def root_of_power(unit: str) -> Conversion | None:
+    """How the square root of a value in ``g^2/Hz`` or ``(m/s²)²`` becomes SI, if it is one."""
+    match = _POWER.fullmatch(unicodedata.normalize("NFKC", unit).replace(" ", ""))
+    if match is None:
+        return None
+    above, below = match["above"], match["below"]
+    root = look_up_unit(above + {None: "", "2": "/s", "4": "/s2"}[below])
+    if root is None or root.si_unit not in ("m", "m/s", "m/s2", "N", "V", "Pa"):
+        return None
+    si_unit = ratio_unit(root.si_unit, "sqrt(Hz)") if match["density"] else root.si_unit
+    return Conversion(si_unit, root.factor)
 
 
 def split_ratio(unit: str | None, below: str | None = None) -> tuple[str | None, str | None]:

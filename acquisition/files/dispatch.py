@@ -1,7 +1,7 @@
 """Opens a file of any supported format. Each format's library is loaded only when it is met."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -13,6 +13,7 @@ from boltwatch.acquisition.files.signals.responses import companions
 from boltwatch.acquisition.files.signals.temperatures import Temperatures
 from boltwatch.acquisition.files.signals.time_history import TimeHistory, assemble
 from boltwatch.acquisition.files.signals.traces import Axis, Trace
+from boltwatch.acquisition.files.text import check_legible
 from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.record import (
     Conditions,
@@ -66,7 +67,11 @@ def read_record(path: Path, options: ReadOptions = _NO_OPTIONS) -> Record:
     with naming(path), open_file(path, options) as contents:
         measurement, *others = contents.measurements()
         if others:
-            raise BadInputError(f"it holds {len(others) + 1} recordings, and one is needed here")
+            assert isinstance(measurement, TimeHistory)
+            raise BadInputError(
+                f"it holds {len(others) + 1:,} recordings, and one is needed here: choose it, "
+                f"such as {measurement.traces[0].group!r}, with --channels"
+            )
         return (
             measurement.read(0, measurement.length)
             if isinstance(measurement, TimeHistory)
@@ -74,7 +79,7 @@ def read_record(path: Path, options: ReadOptions = _NO_OPTIONS) -> Record:
         )
 
 
-def read_manifest(path: Path) -> "Manifest":
+def read_manifest(path: Path, encoding: str | None = None) -> "Manifest":
     from boltwatch.acquisition.files.tables.manifest import Manifest, is_manifest
     from boltwatch.acquisition.files.tables.table import open_table
 
@@ -84,14 +89,37 @@ def read_manifest(path: Path) -> "Manifest":
                 "a manifest is needed here, to say what is healthy: a table that lists the "
                 "recordings in a column 'file', and optionally their 'state'"
             )
-        with open_table(path) as table:
+        with open_table(path, encoding) as table:
             if not is_manifest(table.layout):
                 names = ", ".join(heading.name for heading in table.layout.headings[:12])
                 raise BadInputError(
                     "a manifest needs a column 'file', or the columns 'f1_hz', 'f2_hz' and so "
                     f"on; this table has {names}"
                 )
-            return Manifest(table.read(), path)
+            return Manifest(table.read(), path, encoding)
+
+
+def is_manifest_file(path: Path, encoding: str | None = None) -> bool:
+    from boltwatch.acquisition.files.tables.manifest import is_manifest
+    from boltwatch.acquisition.files.tables.table import open_table
+
+    with naming(path):
+        if recognise(path) not in TABLE_FORMATS:
+            return False
+        with open_table(path, encoding) as table:
+            return is_manifest(table.layout)
+
+
+def listed_in(path: Path, encoding: str | None) -> set[Path]:
+    """The files that a manifest names, resolved. Anything else names none."""
+    listed = set()
+    with suppress(BadInputError):  # Whoever goes on to read it is told why.
+        if is_manifest_file(path, encoding):
+            manifest = read_manifest(path, encoding)
+            for row in filter(manifest.file_name, manifest.rows):
+                with suppress(BadInputError):
+                    listed.add(manifest.file(row).resolve())
+    return listed
 
 
 @contextmanager
@@ -110,6 +138,9 @@ def open_file(path: Path, options: ReadOptions = _NO_OPTIONS) -> Iterator[Conten
             contents = _holding(contents, reader.read_traces(path, options, resources))
         if not (contents.record or contents.manifest or any(t.length for t in contents.traces)):
             raise BadInputError("it holds no samples")
+        if contents.file_format in ("text", "lvm", "uff"):
+            for trace in contents.traces:
+                check_legible(trace.name, options.encoding)
         yield contents
 
 
@@ -124,9 +155,10 @@ def _open_table(path: Path, contents: Contents, resources: ExitStack) -> Content
     )
     from boltwatch.acquisition.files.tables.table import open_table
 
-    with open_table(path) as table:
+    encoding = contents.options.encoding
+    with open_table(path, encoding) as table:
         if is_manifest(table.layout):
-            return replace(contents, manifest=Manifest(table.read(), path))
+            return replace(contents, manifest=Manifest(table.read(), path, encoding))
         columns = table_columns(table, resources.enter_context(Scratch()))
     if holds_points(columns):
         measured = Temperatures.beside(columns[0], columns).conditions()

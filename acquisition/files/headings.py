@@ -8,9 +8,11 @@ from boltwatch.records.units import look_up_unit
 TIME_NAMES = frozenset(
     {"time", "t", "times", "timestamp", "time_stamp", "datetime", "date_time", "elapsed"}
     | {"elapsed_time", "relative_time", "time_domain", "time_axis", "time_vector", "zeit", "tempo"}
+    | {"tiempo", "время"}
 )
 FREQUENCY_NAMES = frozenset(
     {"frequency", "frequencies", "freq", "freqs", "f", "freq_domain", "frequency_axis", "frequenz"}
+    | {"частота"}
 )
 FILE_NAMES = ("file", "filename", "file_name", "files", "path", "file_path", "filepath")
 

@@ -1,7 +1,10 @@
 """What a user can tell the readers that a file does not."""
 
-from pydantic import Field
+from typing import Annotated
 
+from pydantic import AfterValidator, Field
+
+from boltwatch.acquisition.files.text import check_encoding
 from boltwatch.acquisition.settings import Settings
 
 
@@ -12,3 +15,5 @@ class ReadOptions(Settings):
     """For files that state no rate, or one that is rounded or contradicted by their data."""
     units: dict[str, str] = Field(default_factory=dict)
     """Units by channel name, for channels that state none or a wrong one."""
+    encoding: Annotated[str, AfterValidator(check_encoding)] | None = None
+    """Of text that is neither Unicode nor Windows-1252, such as ``cp1251``."""

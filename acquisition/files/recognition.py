@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
+from boltwatch.acquisition.files.text import NOT_READ
 from boltwatch.records.errors import BadInputError
 
 Format = Literal["wav", "tdms", "uff", "lvm", "mat", "npz", "npy", "workbook", "text"]
@@ -28,7 +29,7 @@ _SIGNATURES: dict[Format, bytes] = {
 EXTENSIONS: dict[str, Format] = {
     **dict.fromkeys((".uff", ".unv", ".ufb", ".uff58", ".buff", ".bunv"), "uff"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "workbook"),
-    **dict.fromkeys((".csv", ".tsv", ".txt"), "text"),
+    **dict.fromkeys((".csv", ".tsv", ".txt", ".asc"), "text"),
     ".wav": "wav",
     ".tdms": "tdms",
     ".lvm": "lvm",
@@ -81,7 +82,10 @@ def parsing(format_name: str) -> Iterator[None]:
 def _look_in_archive(path: Path) -> tuple[Format, int]:
     with parsing("whole NPZ or XLSX"), zipfile.ZipFile(path) as archive:
         entries = archive.infolist()
-    holds_arrays = all(entry.filename.endswith(".npy") for entry in entries)
+    names = [entry.filename for entry in entries]
+    holds_arrays = all(name.endswith(".npy") for name in names)
+    if not (holds_arrays or any(name.startswith(("xl/", "content.xml")) for name in names)):
+        raise BadInputError(f"it is a ZIP archive, to be unpacked first; otherwise {NOT_READ}")
     return "npz" if holds_arrays else "workbook", sum(entry.file_size for entry in entries)
 
 

@@ -73,7 +73,7 @@ def save_report(
         healthy=Counter(record.labels.healthy for record in records),
         held_out=len(judged),
         speeds_rpm=list(dict.fromkeys(speeds_rpm[:1] + speeds_rpm[-1:])),
-        notes=list(filter(None, [evaluation.data_set.segmenting.reason, *baseline.summary.notes])),
+        notes=[*evaluation.data_set.notes, *baseline.summary.notes],
         tables=result_tables(evaluation),
         plots=figures_as_urls(evaluation, files, [] if folder is None else formats),
         advice=advise(evaluation),

@@ -1,6 +1,7 @@
 """`Client`: a running service, from Python."""
 
 import os
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
@@ -135,6 +136,9 @@ class Client(CommissioningCalls, CampaignCalls):
         stream: str | None = None,
         sequence: int | None = None,
         sample_rate_hz: float | None = None,
+        channels: str | Sequence[str | int] = (),
+        units: Mapping[str, str] | None = None,
+        encoding: str | None = None,
     ) -> RigResult | None:
         """Have `rig` score and store one segment. Sending it again stores nothing twice.
 
@@ -150,8 +154,8 @@ class Client(CommissioningCalls, CampaignCalls):
             The machine's speed, likewise. 0 says that it is off.
         stream, sequence : str and int, optional
             Name the segment. Without them, its content and `time` do.
-        sample_rate_hz : float, optional
-            For a file that states no rate.
+        sample_rate_hz, channels, units, encoding : optional
+            How to read a file, as for `read`.
 
         Returns
         -------
@@ -165,6 +169,11 @@ class Client(CommissioningCalls, CampaignCalls):
             "temperature_c": temperature_c,
             "speed_rpm": speed_rpm,
             "sample_rate_hz": sample_rate_hz,
+            "channels": channels
+            if isinstance(channels, str)
+            else ",".join(map(str, channels)) or None,
+            "unit": [f"{name}={unit}" for name, unit in (units or {}).items()] or None,
+            "encoding": encoding,
         }
         if isinstance(record, str | os.PathLike):
             with naming(path := Path(record)):

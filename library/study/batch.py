@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import Field
 
-from boltwatch.acquisition.files.dispatch import Contents, FileMeasurement, open_file
+from boltwatch.acquisition.files.dispatch import Contents, FileMeasurement, listed_in, open_file
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.recognition import recordings_in
 from boltwatch.models.assessment import Assessment
@@ -98,9 +98,15 @@ class Batch:
 
     def score(self, inputs: Sequence[Path | Record]) -> Iterator[Result]:
         """What cannot be read gives one invalid result, and does not stop the rest."""
+        return self._score_inputs(inputs, None)
+
+    def _score_inputs(
+        self, inputs: Sequence[Path | Record], scored: set[Path] | None
+    ) -> Iterator[Result]:
+        """Within a folder, manifests pass over the files that are `scored`, and add their own."""
         for done, source in enumerate(inputs, 1):
             try:
-                yield from self._score_input(source)
+                yield from self._score_input(source, scored)
             except BadInputError as error:
                 yield _unreadable(error, str(source))
             self._progress(done, len(inputs))
@@ -108,15 +114,15 @@ class Batch:
     def score_recording(self, source: Path | Record) -> Iterator[Result]:
         """Raises `BadInputError` for a file that cannot be read, or is no recording."""
         name = None if isinstance(source, Record) else str(source)
-        return self._score_source(source, name, self._conditions)
+        return self._score_source(source, name, self._conditions, self._options)
 
-    def _score_input(self, source: Path | Record) -> Iterator[Result]:
+    def _score_input(self, source: Path | Record, scored: set[Path] | None) -> Iterator[Result]:
         if isinstance(source, Record):
             yield from self.score_recording(source)
             return
         with naming(source):
             if source.is_dir():
-                yield from self.score(recordings_in(source))
+                yield from self._score_inputs(self._unlisted_in(source), set())
                 return
             with open_file(source, self._options) as contents:
                 manifest = contents.manifest
@@ -126,20 +132,35 @@ class Batch:
         for done, row in enumerate(manifest.rows, 1):
             name = manifest.file_name(row) or str(source)
             try:
+                listed, options = manifest.source(row), manifest.options(row, self._options)
+                if scored is not None and isinstance(listed, Path):
+                    if listed.resolve() in scored:
+                        continue
+                    scored.add(listed.resolve())
                 conditions = self._conditions.under(manifest.conditions(row))
-                for result in self._score_source(manifest.source(row), name, conditions):
+                for result in self._score_source(listed, name, conditions, options):
                     yield result.model_copy(update={"line": row.line})
             except BadInputError as error:
                 yield _unreadable(error, name, row.line)
             self._progress(done, len(manifest.rows))
 
+    def _unlisted_in(self, folder: Path) -> list[Path]:
+        """A file that a manifest lists is left to that manifest, which knows its conditions."""
+        paths = recordings_in(folder)
+        listed = {
+            each
+            for path in paths
+            for each in listed_in(path, self._options.encoding) - {path.resolve()}
+        }
+        return [path for path in paths if path.resolve() not in listed]
+
     def _score_source(
-        self, source: Path | Record, name: str | None, conditions: Conditions
+        self, source: Path | Record, name: str | None, conditions: Conditions, options: ReadOptions
     ) -> Iterator[Result]:
         if isinstance(source, Record):
             yield from self._score_pieces(source, name, conditions)
             return
-        with naming(source), open_file(source, self._options) as contents:
+        with naming(source), open_file(source, options) as contents:
             yield from self._score_contents(contents, name, conditions)
 
     def _score_contents(

@@ -11,22 +11,22 @@ import numpy as np
 
 from boltwatch.acquisition.files.dispatch import FileMeasurement, open_file, read_manifest
 from boltwatch.acquisition.files.options import ReadOptions
-from boltwatch.acquisition.files.recognition import TABLE_FORMATS, recognise
 from boltwatch.acquisition.files.signals.scratch import Scratch, ScratchRows
 from boltwatch.acquisition.files.signals.time_history import TimeHistory
 from boltwatch.acquisition.files.signals.traces import BLOCK_SAMPLES, Trace
-from boltwatch.acquisition.files.tables.manifest import is_manifest
-from boltwatch.acquisition.files.tables.table import open_table
 from boltwatch.models.features import Labels, spelled_alike
 from boltwatch.models.training import LabelledRecord
 from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.record import Conditions, PointRecord, Record
 from boltwatch.study.recordings import Recording
+from boltwatch.study.sampling import sample_in_runs
 from boltwatch.study.segmenting import Segmenting, choose_pictures, choose_segmenting, cut
 
 Progress = Callable[[int, int], None]
 
 MAX_SEGMENTS = 1_000_000
+MOST_FEATURE_ROWS = 50_000
+"""These fix a mean to 1/200 of the scatter, and each takes 4 kB while it is learned from."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ class Entry:
     labels: Labels
     conditions: Conditions = Conditions()
     level: str | None = None
+    options: ReadOptions | None = None
+    """In place of the study's."""
 
     @classmethod
     def of(cls, index: int, source: Path | Record, labels: Labels) -> Self:
@@ -67,18 +69,12 @@ class DataSet:
     unreadable: list[str]
     """For each file that was left out, its name and the reason."""
     segmenting: Segmenting
+    sampling: str | None = None
 
-
-def is_manifest_file(path: Path) -> bool:
-    with naming(path):
-        if path.is_dir():
-            raise BadInputError(
-                "a folder does not say which recordings are healthy: list them, or give a manifest"
-            )
-        if recognise(path) not in TABLE_FORMATS:
-            return False
-        with open_table(path) as table:
-            return is_manifest(table.layout)
+    @property
+    def notes(self) -> list[str]:
+        """How the records were chosen and cut."""
+        return list(filter(None, [self.sampling, self.segmenting.reason]))
 
 
 @contextmanager
@@ -93,13 +89,16 @@ def open_data_set(
 
     If the caller `holds_out` records, recordings are cut so that enough remain to train on.
     """
-    entries = _manifest_entries(listing) if isinstance(listing, Path) else listing
+    entries, sampling = (
+        _manifest_entries(listing, options) if isinstance(listing, Path) else (listing, None)
+    )
     with Scratch() as scratch:
         found: list[tuple[Entry, FileMeasurement]] = []
         unreadable = []
         for done, entry in enumerate(entries, 1):
             try:
-                found += [(entry, each) for each in measurements_in(entry.find(), options, scratch)]
+                own = measurements_in(entry.find(), entry.options or options, scratch)
+                found += [(entry, each) for each in own]
             except BadInputError as error:
                 unreadable.append(str(error))
             progress(done, len(entries))
@@ -124,15 +123,24 @@ def open_data_set(
             for entry, measurement in found
             for piece in cut(measurement, segmenting)
         ]
-        yield DataSet(records, unreadable, segmenting)
+        yield DataSet(records, unreadable, segmenting, sampling)
 
 
-def _manifest_entries(path: Path) -> list[Entry]:
-    manifest = read_manifest(path)
+def _manifest_entries(path: Path, options: ReadOptions) -> tuple[list[Entry], str | None]:
+    """With a note, if they are only a sample of the rows."""
+    manifest = read_manifest(path, options.encoding)
     with naming(path):
-        truths = manifest.truths()
+        rows, truths, note = manifest.rows, manifest.truths(), None
+        if len(rows) > MOST_FEATURE_ROWS and not any(map(manifest.file_name, rows)):
+            kinds = zip(truths, map(manifest.assembly, rows), strict=True)
+            kept = sample_in_runs(kinds, MOST_FEATURE_ROWS)
+            note = (
+                f"{len(kept):,} of the {len(rows):,} rows were used, in runs spread over the "
+                "whole of each state and assembly"
+            )
+            rows, truths = tuple(rows[i] for i in kept), [truths[i] for i in kept]
         labelled = spelled_alike(Labels(one.healthy, one.torque_nm, one.pattern) for one in truths)
-        return [
+        entries = [
             Entry(
                 manifest.file_name(row) or f"line {row.line}",
                 row.line,
@@ -140,9 +148,11 @@ def _manifest_entries(path: Path) -> list[Entry]:
                 labels,
                 manifest.conditions(row),
                 truth.level,
+                manifest.options(row, options),
             )
-            for row, truth, labels in zip(manifest.rows, truths, labelled, strict=True)
+            for row, truth, labels in zip(rows, truths, labelled, strict=True)
         ]
+        return entries, note
 
 
 def measurements_in(

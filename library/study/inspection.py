@@ -83,9 +83,14 @@ def _notes(contents: Contents) -> list[str]:
         return [f"It holds the features {', '.join(contents.record.values)}."]
     causes = [trace.problem for trace in contents.traces]
     causes += [trace.axis.doubt for trace in contents.traces if trace.is_signal]
+    causes += [trace.axis.assumption for trace in contents.traces]
     notes = [cause for cause in dict.fromkeys(causes) if cause]
     try:
-        first = contents.measurements()[0]
+        first, *others = contents.measurements()
+        if others:
+            is_broken = any(trace.part > 1 for trace in contents.traces)
+            why = ", since its clock pauses, starts again or changes its rate" if is_broken else ""
+            notes.append(f"it holds {len(others) + 1:,} separate recordings{why}")
         if isinstance(first, TimeHistory) and (why := _reference_reason(first)):
             notes.append(f"judging by this file alone, {why}")
     except BadInputError as error:

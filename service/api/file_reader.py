@@ -1,5 +1,6 @@
 """Uploaded files are read in a process apart, which a damaged or huge one may crash or fill."""
 
+import re
 import sys
 import threading
 import weakref
@@ -11,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 from boltwatch.acquisition.children import Child, ChildError, OverdueError, Pipe
 from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.arguments import as_arguments
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.format import check_size
 from boltwatch.records.record import Record
@@ -19,6 +21,7 @@ from boltwatch.service.operation.logs import run_logged
 MAX_READING_S = 60
 MAX_MEMORY_BYTES = 768 * 2**20
 """Enough for the largest upload, and little enough for a controller with 2 GB."""
+_NO_OPTIONS = ReadOptions()
 
 
 class FileReader:
@@ -29,16 +32,16 @@ class FileReader:
         self._close_child: Callable[[], object] = lambda: None
         self._lock = threading.Lock()
 
-    def read(self, content: bytes, filename: str, sample_rate_hz: float | None = None) -> Record:
+    def read(self, content: bytes, filename: str, options: ReadOptions = _NO_OPTIONS) -> Record:
         """The one measurement in a file. `filename` may be empty, and is never used as a path."""
         extension = filename.rpartition(".")[2]
         is_plain = extension.isascii() and extension.isalnum() and len(extension) < 9
         with self._lock, TemporaryDirectory() as folder:
             path = Path(folder, f"upload.{extension}" if is_plain else "upload")
             path.write_bytes(content)
-            answer = self._ask(path, ReadOptions(sample_rate_hz=sample_rate_hz))
+            answer = self._ask(path, options)
         if isinstance(answer, str):
-            cause = answer.removeprefix(f"{path}: ").replace("--sample-rate-hz", "sample_rate_hz")
+            cause = _as_parameters(answer.removeprefix(f"{path}: "))
             raise BadInputError(f"{filename or 'the body'}: {cause}")
         return answer
 
@@ -57,6 +60,11 @@ class FileReader:
         except ChildError:
             return "it is damaged, or too large: reading it crashed the reader"
         return answer
+
+
+def _as_parameters(message: str) -> str:
+    """Where a refusal names a command's option, name the parameter that does the same."""
+    return as_arguments(re.sub(r'--unit "(.*?)"', r"unit=\1", message))
 
 
 def _serve(pipe: Pipe) -> None:

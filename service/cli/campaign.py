@@ -94,15 +94,13 @@ def _fetch(
 
 
 def _read(client: "Client", rig: str, plan: Path) -> tuple[str, "Outline"]:
+    from boltwatch.acquisition.files.text import read_unicode
     from boltwatch.records.errors import BadInputError, naming
 
     with naming(plan):
         if plan.stat().st_size > _MAX_PLAN_BYTES:
             raise BadInputError("it is too large to be a plan")
-        try:
-            text = plan.read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError:
-            raise BadInputError("it is not text in UTF-8") from None
+        text = read_unicode(plan)
         return text, client.outline_campaign(rig, text)
 
 

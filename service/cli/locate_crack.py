@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
+from boltwatch.service.cli.options import checked, encoding_option
+
 if TYPE_CHECKING:
     from boltwatch.acquisition.files.tables.layout import Column, Layout
     from boltwatch.acquisition.files.tables.table import Row
@@ -27,18 +29,21 @@ _MILLIMETRES = click.FloatRange(0, 1e7, min_open=True)
     help="Direct inversion, or the published two-step search, which is trained on the spot.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object per row.")
+@encoding_option
 def command(
     path: Path,
     length_mm: float,
     thickness_mm: float | None,
     method: Literal["direct", "forest", "network"],
     as_json: bool,
+    encoding: str | None,
 ) -> None:
     """Locate the crack in a uniform cantilever, for each row of TABLE.
 
     TABLE has the bending frequencies before and after, in columns healthy_f1_hz, healthy_f2_hz, ...
     and damaged_f1_hz, damaged_f2_hz, ... Any mode may be left out; five or more work best.
     """
+    from boltwatch.acquisition.files.options import ReadOptions
     from boltwatch.acquisition.files.tables.table import read_table
     from boltwatch.models.cracks.location import locate_crack
     from boltwatch.models.cracks.shifts import Shifts
@@ -51,7 +56,7 @@ def command(
         raise click.UsageError("--length-mm must be a number greater than --thickness-mm")
     cantilever = Cantilever(length_mm=length_mm, thickness_mm=thickness_mm)
     two_step = None if method == "direct" else TwoStep(method)
-    table = read_table(path)
+    table = read_table(path, checked(ReadOptions, encoding=encoding).encoding)
     with naming(path):
         healthy, damaged = _frequency_columns(table.layout)
         case_column = table.layout.find("case", "name", "id")

@@ -50,6 +50,9 @@ def store_options(run: Callable[..., None]) -> Callable[..., None]:
 
 
 POSITIVE = click.FloatRange(min=0, max=1e9, min_open=True)
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="Of text that is not Unicode or Windows-1252, as in cp1251."
+)
 
 
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -68,9 +71,14 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
         multiple=True,
         help="For a channel or column with no unit, or a wrong one. May be repeated.",
     )
+    @encoding_option
     @wraps(command)
     def with_options(
-        channels: str | None, sample_rate_hz: float | None, units: tuple[str, ...], **others: Any
+        channels: str | None,
+        sample_rate_hz: float | None,
+        units: tuple[str, ...],
+        encoding: str | None,
+        **others: Any,
     ) -> None:
         from boltwatch.acquisition.files.options import ReadOptions
 
@@ -82,6 +90,7 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
             channels=[name.strip() for name in channels.split(",")] if channels else [],
             sample_rate_hz=sample_rate_hz,
             units=dict(pairs),
+            encoding=encoding,
         )
         command(options=options, **others)
 
@@ -97,7 +106,9 @@ def checked(settings: Callable[..., Any], **values: Any) -> Any:
     except ValidationError as error:
         first = error.errors()[0]
         option = f"--{first['loc'][0]}".replace("_", "-") if first["loc"] else None
-        raise click.BadParameter(first["msg"], param_hint=option) from error
+        raise click.BadParameter(
+            first["msg"].removeprefix("Value error, "), param_hint=option
+        ) from error
 
 
 reference_option = click.option(

@@ -19,10 +19,12 @@ from pydantic import (
     model_validator,
 )
 
+from boltwatch.acquisition.files.text import read_unicode
 from boltwatch.acquisition.settings import ConfiguredPath, Settings
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.models.registry import DetectorName
 from boltwatch.models.settings import TrainingSettings
+from boltwatch.records.errors import BadInputError
 from boltwatch.service.config.asset import Asset
 from boltwatch.service.config.bridges import MqttSettings, OpcUaSettings
 from boltwatch.service.config.targets import Subscription, TargetSettings
@@ -243,14 +245,14 @@ class Config(ServiceAddress, StoreLocation):
 def load_config(path: Path) -> Config:
     """Relative paths in the file are relative to its folder."""
     with _explained(path):
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        document = tomllib.loads(read_unicode(path))
         return Config.model_validate(document, context={"folder": path.resolve().parent})
 
 
 def load_address(path: Path) -> ServiceAddress:
     """The file is edited while shakers run, and a slip elsewhere in it must not hinder a stop."""
     with _explained(path):
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        text = read_unicode(path, errors="replace")
         try:
             document = tomllib.loads(text)
         except tomllib.TOMLDecodeError:
@@ -266,8 +268,10 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError as error:
         raise RefusalError(f"{path} does not exist; `boltwatch init` writes one") from error
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise RefusalError(f"{path} is not TOML in UTF-8: {error}") from error
+    except BadInputError as error:
+        raise RefusalError(f"{path}: {error}") from None
+    except tomllib.TOMLDecodeError as error:
+        raise RefusalError(f"{path} is not TOML: {error}") from error
     except RecursionError:
         raise RefusalError(f"{path} is nested too deeply") from None
     except ValidationError as error:

@@ -5,7 +5,9 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Discriminator, Field, SecretStr, Tag, model_validator
 
+from boltwatch.acquisition.files.text import read_unicode
 from boltwatch.acquisition.settings import ConfiguredPath, Settings
+from boltwatch.records.errors import BadInputError
 from boltwatch.service.errors import RefusalError
 
 AlarmEvent = Literal[
@@ -38,11 +40,11 @@ class SecretElsewhere(Settings):
                 return value
             raise RefusalError(f"the environment variable {self.env} is not set")
         try:
-            return self.file.read_text(encoding="utf-8-sig").strip()
+            return read_unicode(self.file).strip()
         except OSError as error:
             raise RefusalError(f"cannot read {self.file}: {error.strerror}") from error
-        except UnicodeDecodeError:
-            raise RefusalError(f"{self.file} is not text in UTF-8") from None
+        except BadInputError as error:
+            raise RefusalError(f"{self.file}: {error}") from None
 
 
 Secret = Annotated[

@@ -25,9 +25,9 @@ def play(path: Path, options: ReadOptions, segment_s: float, loop: bool) -> Gene
     first = None
     while True:
         played, refusal = False, BadInputError(f"{path}: it lists no file")
-        for listed in paths:
+        for listed, own_options in paths:
             try:
-                for segment in _segments(listed, options, segment_s, first):
+                for segment in _segments(listed, own_options, segment_s, first):
                     first, played = first or segment, True
                     yield segment
             except BadInputError as error:
@@ -39,15 +39,15 @@ def play(path: Path, options: ReadOptions, segment_s: float, loop: bool) -> Gene
             return
 
 
-def _listed(path: Path, options: ReadOptions) -> list[Path]:
+def _listed(path: Path, options: ReadOptions) -> list[tuple[Path, ReadOptions]]:
     if path.is_dir():
-        return recordings_in(path)
+        return [(each, options) for each in recordings_in(path)]
     with open_file(path, options) as contents:
         manifest = contents.manifest
     if manifest is None:
-        return [path]
-    sources = (manifest.source(row) for row in manifest.rows if manifest.file_name(row))
-    return [source for source in sources if isinstance(source, Path)]
+        return [(path, options)]
+    rows = filter(manifest.file_name, manifest.rows)
+    return [(manifest.file(row), manifest.options(row, options)) for row in rows]
 
 
 def _segments(

@@ -5,9 +5,10 @@ Python floats, turns a damaged number into NaN, and unpickles a file that lies b
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, groupby, islice
 from pathlib import Path
 
@@ -15,20 +16,22 @@ import numpy as np
 
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.signals.axes import (
-    RATE_PRECISION,
+    by_recording,
     frequency_axis,
-    is_counter,
+    last_digit,
+    may_be_clock,
+    stated_step_axis,
     time_axis,
 )
 from boltwatch.acquisition.files.signals.scratch import Scratch
-from boltwatch.acquisition.files.signals.steps import rate_of_six_digit_step
+from boltwatch.acquisition.files.signals.steps import RATE_PRECISION, roundest_rate
 from boltwatch.acquisition.files.signals.traces import Axis, Trace
 from boltwatch.acquisition.files.tables.layout import MAX_COLUMNS, Layout
 from boltwatch.acquisition.files.tables.numbers import NumberStyle, clock_seconds, is_clock_time
 from boltwatch.acquisition.files.tables.numeric_rows import NumericRows
 from boltwatch.acquisition.files.tables.signals import table_columns, table_traces
 from boltwatch.acquisition.files.tables.table import OpenTable
-from boltwatch.acquisition.files.tables.text import open_lines
+from boltwatch.acquisition.files.text import open_lines
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.names import Heading, parse_heading
 
@@ -55,10 +58,10 @@ class _Header:
             raise BadInputError(f"its header's {key} is {text[:40]!r}, which is not a number")
         return float(text.replace(",", "."))
 
-    def starts_s(self) -> tuple[float, float]:
+    def starts_s(self, column: int = 1) -> tuple[float, float]:
         """When the segment began, by its X0 and by the clock."""
-        stamp = f"{self.text('Date', 1)} {self.text('Time', 1)}"
-        return self.number("X0", 1), clock_seconds(stamp) if is_clock_time(stamp) else 0.0
+        stamp = f"{self.text('Date', column)} {self.text('Time', column)}"
+        return self.number("X0", column), clock_seconds(stamp) if is_clock_time(stamp) else 0.0
 
 
 @dataclass
@@ -72,10 +75,12 @@ class _Run:
     latest_rows: int = 0
     timed_rows: int = 0
     """How far the X column runs before it starts again."""
+    steps_s: list[float] = field(default_factory=list)
+    """The step as the X0 of each two segments gives it, with more digits than Delta_X has."""
 
 
 def read_traces(path: Path, options: ReadOptions, resources: ExitStack) -> list[Trace]:
-    lines = resources.enter_context(open_lines(path))
+    lines = resources.enter_context(open_lines(path, options.encoding))
     scratch = resources.enter_context(Scratch())
     title = next(lines)
     if not title.startswith("LabVIEW Measurement"):
@@ -95,10 +100,11 @@ def read_traces(path: Path, options: ReadOptions, resources: ExitStack) -> list[
             header = None
     if header is not None or not runs:
         raise BadInputError("it is cut off (truncated): it ends with a header and no data")
+    recordings = [recording for run in runs for recording in _recordings(run)]
     return [
-        replace(trace, group=f"segment {number}") if len(runs) > 1 else trace
-        for number, run in enumerate(runs, 1)
-        for trace in _run_traces(run)
+        replace(trace, group=f"segment {number}" if len(recordings) > 1 else None, part=1)
+        for number, recording in enumerate(recordings, 1)
+        for trace in recording
     ]
 
 
@@ -106,7 +112,7 @@ def _bare_table(lines: Iterator[str], options: ReadOptions, scratch: Scratch) ->
     """LabVIEW can leave out the headers. Its X column, if it wrote one, is still in seconds."""
     table = OpenTable.of(lines)
     first, *others = table_columns(table, scratch)
-    if first.unit is None and is_counter(first):
+    if first.unit is None and may_be_clock(first):
         first = replace(first, unit="s")
     return table_traces(table, [first, *others], options)
 
@@ -139,8 +145,11 @@ def _continues(run: _Run, header: _Header) -> bool:
     if header.names != run.latest.names or step_s != run.latest.number("Delta_X", 1):
         return False
     duration_s = run.latest_rows * step_s
+    written = header.text("Delta_X", 1) or "0"
+    rounding_s = last_digit(written) / 2 if stated_step_axis(written).doubt else 0
     return any(
-        abs(start_s - earlier_s - duration_s) <= step_s / 2 + duration_s * 1e-3
+        abs(start_s - earlier_s - duration_s)
+        <= step_s / 2 + max(duration_s * 1e-3, run.latest_rows * rounding_s)
         for start_s, earlier_s in zip(header.starts_s(), run.latest.starts_s(), strict=True)
     )
 
@@ -164,24 +173,44 @@ def _begin_run(header: _Header, first_row: str, separator: str, scratch: Scratch
 def _add_segment(run: _Run, header: _Header, lines: Iterable[str], first_line: int) -> None:
     before = run.rows.count
     run.rows.extend(lines, first_line)
-    x_runs_on = header.number("X0", 1) > run.latest.number("X0", 1)
-    if before == 0 or (x_runs_on and run.timed_rows == before):
+    elapsed = header.number("X0", 1) - run.latest.number("X0", 1)
+    if elapsed > 0 and run.latest_rows:
+        run.steps_s.append(elapsed / run.latest_rows)
+    if before == 0 or (elapsed > 0 and run.timed_rows == before):
         run.timed_rows = run.rows.count
     run.latest, run.latest_rows = header, run.rows.count - before
 
 
-def _run_traces(run: _Run) -> Iterator[Trace]:
-    x_column = None
-    for column, trace in zip(run.columns, run.rows.traces(), strict=True):
-        if column == 0 or trace.name == "X_Value":
-            x_column = trace
-        elif trace.length:
-            unit = run.header.text("Y_Unit_Label", column) or parse_heading(trace.name).unit
-            axis = _axis(run, column, x_column, trace.length)
+def _recordings(run: _Run) -> list[list[Trace]]:
+    """One, unless a single header stands above several hits."""
+    columns = dict(zip(run.columns, run.rows.traces(), strict=True))
+    x_columns = [index for index, trace in columns.items() if index == 0 or trace.name == "X_Value"]
+    recordings: dict[int, list[Trace]] = defaultdict(list)
+    for column, whole in columns.items():
+        if column in x_columns or not whole.length:
+            continue
+        unit = run.header.text("Y_Unit_Label", column) or parse_heading(whole.name).unit
+        x_column = next((columns[index] for index in x_columns[::-1] if index < column), None)
+        for own_x, trace in _hits(run, column, x_column, replace(whole, unit=unit)):
+            axis = _axis(run, column, own_x, trace.length)
             # A resampled file has the wrong count too, but that is not the cause.
-            is_resampled = x_column is not None and axis.doubt is not None
-            problem = None if is_resampled else _shortfall(run, column, trace.length)
-            yield replace(trace, unit=unit, axis=axis, problem=problem)
+            is_resampled = own_x is not None and axis.doubt is not None
+            problem = None if is_resampled else _shortfall(run, column, whole.length)
+            recordings[trace.part].append(replace(trace, axis=axis, problem=problem))
+    return list(recordings.values())
+
+
+def _hits(
+    run: _Run, column: int, x_column: Trace | None, trace: Trace
+) -> list[tuple[Trace | None, Trace]]:
+    """Each with its own stretch of the X column."""
+    if x_column is None or run.latest is not run.header or _is_spectrum(run.header, column):
+        return [(x_column, trace)]
+    return [(own_x, each) for own_x, *own in by_recording(x_column, [trace]) for each in own]
+
+
+def _is_spectrum(header: _Header, column: int) -> bool:
+    return header.text("X_Dimension", column).lower() == "frequency"
 
 
 def _shortfall(run: _Run, column: int, length: int) -> str | None:
@@ -200,27 +229,31 @@ def _axis(run: _Run, column: int, x_column: Trace | None, length: int) -> Axis:
     header = run.header
     step = header.number("Delta_X", column)
     unit = header.text("X_Unit_Label", column)
-    if header.text("X_Dimension", column).lower() == "frequency":
+    if _is_spectrum(header, column):
         grid = header.number("X0", column) + step * np.arange(length)
         return frequency_axis(replace(x_column or Trace.of("X", None, grid), unit=unit or "Hz"))
-    stated_hz = rate_of_six_digit_step(step) if step > 0 else None
+    written = header.text("Delta_X", column) or "0"
+    stated = _stated_axis(run, written)
+    x0_s, clock_s = header.starts_s(column)
+    axis = stated
     if x_column is not None:
-        timed = min(x_column.length, run.timed_rows)
-        axis = time_axis(replace(x_column, unit=unit or "s", length=timed))
-        if axis.sample_rate_hz is None or stated_hz is None:
-            return axis
-        if abs(step - 1 / axis.sample_rate_hz) > _rounding(header.text("Delta_X", column)):
-            return time_axis(replace(x_column, unit=unit or "s", length=timed), stated_hz)
-        if axis.doubt is None:
-            return axis
-    if stated_hz is None or stated_hz.is_integer():
-        return Axis(sample_rate_hz=stated_hz)
-    precision = _rounding(header.text("Delta_X", column)) / step
-    doubt = f"its header's Delta_X gives the rate to only {precision:.2%}"
-    return Axis(sample_rate_hz=stated_hz, doubt=doubt if precision > RATE_PRECISION else None)
+        clock = replace(x_column, unit=unit or "s", length=min(x_column.length, run.timed_rows))
+        axis = time_axis(clock)
+        if axis.sample_rate_hz and step > 0:
+            if abs(step - 1 / axis.sample_rate_hz) > last_digit(written) / 2:
+                axis = time_axis(clock, stated.sample_rate_hz)
+            elif axis.doubt:
+                axis = stated
+    # A channel that starts late shows it in its X0 or in its Time.
+    return replace(axis, start_s=clock_s + x0_s)
 
 
-def _rounding(number: str) -> float:
-    """Half a unit of the last digit written."""
-    mantissa, _, power = number.upper().replace(",", ".").partition("E")
-    return 0.5 * 10.0 ** (int(power or 0) - len(mantissa.partition(".")[2]))
+def _stated_axis(run: _Run, written: str) -> Axis:
+    axis = stated_step_axis(written)
+    if axis.doubt is None:
+        return axis
+    # Two segments alone could have a short pause between them.
+    steps_s = run.steps_s
+    if len(steps_s) > 1 and max(steps_s) / min(steps_s) - 1 < RATE_PRECISION:
+        return Axis(sample_rate_hz=roundest_rate(sum(steps_s) / len(steps_s), RATE_PRECISION / 100))
+    return replace(axis, doubt=f"its header's Delta_X {axis.doubt}")

@@ -12,6 +12,7 @@ import h5py
 import numpy as np
 from pymatreader import read_mat
 
+from boltwatch.acquisition.files.formats.testlab import block_traces, is_testlab
 from boltwatch.acquisition.files.formats.variables import variable_traces
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.recognition import check_loaded_size, parsing
@@ -39,7 +40,10 @@ def read_traces(path: Path, options: ReadOptions, resources: ExitStack) -> list[
         header = contents.get("header")
         if isinstance(header, str) and header.startswith('{"boltwatch_record"'):
             return _own_record(header, contents)
-    return variable_traces(_by_name(contents) if is_hdf5 else contents, options)
+        contents = _by_name(contents) if is_hdf5 else contents
+        if blocks := {name: each for name, each in contents.items() if is_testlab(each)}:
+            return [trace for block in blocks.items() for trace in block_traces(*block)]
+    return variable_traces(contents, options)
 
 
 def _own_record(header: str, contents: dict[str, Any]) -> Record:

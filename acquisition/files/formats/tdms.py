@@ -14,10 +14,12 @@ from nptdms.log import log_manager
 from numpy.typing import NDArray
 
 from boltwatch.acquisition.files.formats.tdms_chunks import channel_reader
+from boltwatch.acquisition.files.formats.tdms_timing import NO_TIMING, Stretch, find_stretches
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.recognition import parsing
 from boltwatch.acquisition.files.signals.axes import frequency_axis, on_axis
 from boltwatch.acquisition.files.signals.steps import roundest_rate
+from boltwatch.acquisition.files.signals.temperatures import thermometer_in
 from boltwatch.acquisition.files.signals.traces import Axis, Trace
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.names import parse_heading
@@ -25,8 +27,6 @@ from boltwatch.records.units import to_si
 
 _LEAD_IN_BYTES = 28
 _BIG_ENDIAN_FLAG = 1 << 6
-_NO_TIMING = 1.0
-"""The increment that LabVIEW writes for data that has no timing of its own."""
 _HARMLESS_WARNINGS = ("Error decoding string", "Segment version mismatch")
 
 
@@ -36,11 +36,9 @@ def read_traces(path: Path, options: ReadOptions, resources: ExitStack) -> list[
     _check_whole(stream, path.stat().st_size)
     with _strictly():
         file = resources.enter_context(TdmsFile.open(stream))
-        return [
-            trace
-            for group in file.groups()
-            for trace in _group_traces(file, group, stream, options)
-        ]
+        stretches = find_stretches(file, stream)
+        groups = [_group_traces(file, each, stream, stretches, options) for each in file.groups()]
+        return [trace for group in groups for trace in group]
 
 
 def _check_whole(stream: BinaryIO, size: int) -> None:
@@ -79,7 +77,13 @@ def _strictly() -> Iterator[None]:
         log_manager.console_handler.removeFilter(refuse)
 
 
-def _group_traces(file: Any, group: Any, stream: BinaryIO, options: ReadOptions) -> list[Trace]:
+def _group_traces(
+    file: Any,
+    group: Any,
+    stream: BinaryIO,
+    stretches: dict[str, list[Stretch]],
+    options: ReadOptions,
+) -> list[Trace]:
     waveforms, columns = [], []
     for channel in group.channels():
         if len(channel) == 0 or channel.dtype.kind not in "biufcM":
@@ -87,8 +91,8 @@ def _group_traces(file: Any, group: Any, stream: BinaryIO, options: ReadOptions)
         trace = _trace(file, channel, stream)
         increment = float(channel.properties.get("wf_increment", 0))
         if increment > 0:
-            waveforms.append(replace(trace, axis=_waveform_axis(channel, increment)))
-        if increment in (0, _NO_TIMING):
+            waveforms += _waveforms(trace, stretches[channel.path])
+        if increment in (0, NO_TIMING):
             columns.append(trace)
     plain = on_axis(columns, options)
     has_time_channel = len(plain) < len(columns) and all(t.axis.kind == "time" for t in plain)
@@ -101,7 +105,7 @@ def _group_traces(file: Any, group: Any, stream: BinaryIO, options: ReadOptions)
 
 def _trace(file: Any, channel: Any, stream: BinaryIO) -> Trace:
     read_values = channel_reader(file, channel, stream)
-    origin = read_values(0, 1)[0] if channel.dtype.kind == "M" else None
+    origin = read_values(0, 1)[0].astype("datetime64[D]") if channel.dtype.kind == "M" else None
 
     def read(start: int, stop: int) -> NDArray[Any]:
         with parsing("TDMS"):
@@ -115,17 +119,29 @@ def _trace(file: Any, channel: Any, stream: BinaryIO) -> Trace:
     return Trace(channel.name, unit, len(channel), read, group=channel.group_name)
 
 
-def _waveform_axis(channel: Any, increment: float) -> Axis:
-    properties = channel.properties
+def _waveforms(trace: Trace, stretches: list[Stretch]) -> list[Trace]:
+    """A thermometer stays whole, since each of its readings may have a stamp of its own."""
+    if len(stretches) == 1 or thermometer_in(trace):
+        return [replace(trace, axis=_waveform_axis(stretches[0], trace.length))]
+    stops = [*(stretch.first for stretch in stretches[1:]), trace.length]
+    return [
+        replace(trace.stretch(each.first, stop, part), axis=_waveform_axis(each, stop - each.first))
+        for part, (each, stop) in enumerate(zip(stretches, stops, strict=True), 1)
+    ]
+
+
+def _waveform_axis(stretch: Stretch, length: int) -> Axis:
+    properties, increment = stretch.properties, stretch.increment
     is_spectrum = str(properties.get("wf_xname", "")).lower().startswith("freq")
     unit = str(properties.get("wf_xunit_string") or ("Hz" if is_spectrum else "s"))
     conversion = to_si(unit)
     if conversion.si_unit == "Hz":
-        grid = properties.get("wf_start_offset", 0.0) + increment * np.arange(len(channel))
+        grid = properties.get("wf_start_offset", 0.0) + increment * np.arange(length)
         return frequency_axis(Trace.of("frequency", unit, grid))
     if conversion.si_unit != "s":
         return Axis(doubt=f"its samples are spaced in {unit!r}, which is not a time")
-    if increment * conversion.factor == _NO_TIMING:
+    if increment * conversion.factor == NO_TIMING:
         doubt = "its wf_increment is 1 s, which LabVIEW also writes where the rate is unknown"
         return Axis(sample_rate_hz=1.0, doubt=doubt)
-    return Axis(sample_rate_hz=roundest_rate(increment * conversion.factor, 1e-7))
+    rate_hz = roundest_rate(increment * conversion.factor, 1e-7)
+    return Axis(sample_rate_hz=rate_hz, start_s=stretch.start_s)

@@ -14,7 +14,7 @@ from boltwatch.acquisition.files.headings import FREQUENCY_NAMES, TIME_NAMES, ma
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.recognition import parsing
 from boltwatch.acquisition.files.signals.axes import on_axis
-from boltwatch.acquisition.files.signals.traces import Trace
+from boltwatch.acquisition.files.signals.traces import Axis, Trace
 from boltwatch.acquisition.files.tables.layout import MAX_COLUMNS
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.names import Heading, name_key, parse_heading
@@ -22,11 +22,16 @@ from boltwatch.records.record import Record
 from boltwatch.records.units import to_si
 
 _RATE_NAMES = frozenset(
-    {"fs", "sr", "rate", "srate", "fsamp", "samplerate", "samplingrate", "samplingfrequency"}
+    {"fs", "sr", "srate", "fsamp", "samplerate", "samplingrate", "samplingfrequency"}
     | {"sample_rate", "sampling_rate", "sample_frequency", "sampling_frequency", "sample_freq"}
     | {"sampling_freq", "time_sample_rate"}
 )
-_STEP_NAMES = frozenset({"dt", "delta_t", "time_step", "sample_interval", "sampling_interval"})
+_VAGUE_RATE_NAMES = frozenset({"rate"})
+"""It may be a shaft's, so any other name and the option go before it."""
+_STEP_NAMES = frozenset(
+    {"dt", "delta_t", "time_step", "sample_interval", "sampling_interval", "tinterval"}
+    | {"sample_period", "sampling_period"}
+)
 _CHANNEL_NAMES = ("name", "names", "channels", "channel_names", "columns", "labels")
 _UNIT_NAMES = ("unit", "units", "channel_units")
 _MAX_DEPTH = 16
@@ -53,20 +58,33 @@ def variable_traces(contents: Mapping[str, Any], options: ReadOptions) -> list[T
     levels = zip(*(path.split(".")[:-1] for path in signals), strict=False)
     shared = [names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)]
     axis_lengths = {len(v) for path, v in signals.items() if v.ndim == 1 and _is_axis(_leaf(path))}
-    by_length: dict[int, list[Trace]] = defaultdict(list)
+    rates = _stated_rates(variables, options)
+    together: dict[tuple[int, tuple[str, ...]], list[Trace]] = defaultdict(list)
     for path, values in signals.items():
-        name = ".".join(path.split(".")[len(shared) :])
+        name, nearest = ".".join(path.split(".")[len(shared) :]), _nearest(rates, path)
         for trace in _columns(path, name, _by_row(values, axis_lengths), texts):
-            by_length[trace.length].append(trace)
-    rate_hz = _stated_rate(variables)
+            together[trace.length, nearest].append(trace)
+    longest = max(length for length, _ in together)
     traces = []
-    for length, columns in by_length.items():
+    for (length, sources), columns in together.items():
         columns = _with_listed_units(columns, _texts(texts, ".".join(shared), _UNIT_NAMES))
         # Short vectors beside the signals are settings or results, with no rate of their own.
-        is_main = length in axis_lengths if axis_lengths else length == max(by_length)
-        placed = on_axis(columns, options, rate_hz if is_main else None)
-        traces += placed if is_main else [replace(trace, is_signal=False) for trace in placed]
+        if length not in (axis_lengths or {longest}):
+            traces += [replace(trace, is_signal=False) for trace in on_axis(columns, options)]
+        else:
+            traces += _at_rate(columns, {source: rates[source] for source in sources}, options)
     return traces
+
+
+def _at_rate(columns: list[Trace], rates_hz: dict[str, float], options: ReadOptions) -> list[Trace]:
+    stated_hz = list(rates_hz.values())
+    if not stated_hz or max(stated_hz) <= 1.001 * min(stated_hz):
+        return on_axis(columns, options, next(iter(stated_hz), None))
+    doubtful = Axis(doubt=f"it states different sample rates, in {' and '.join(rates_hz)}")
+    return [
+        replace(trace, axis=doubtful) if trace.axis.kind == "time" else trace
+        for trace in on_axis(columns, options)
+    ]
 
 
 def _flatten(node: Any, path: str, depth: int) -> Iterator[tuple[str, NDArray[Any]]]:
@@ -148,19 +166,27 @@ def _texts(variables: Variables, parent: str, names: tuple[str, ...]) -> list[st
     return []
 
 
-def _stated_rate(variables: Variables) -> float | None:
-    rates_hz = {}
+def _stated_rates(variables: Variables, options: ReadOptions) -> dict[str, float]:
+    """In hertz, by the path of the variable that states each."""
+    rates_hz: dict[str, float] = {}
+    vague_hz: dict[str, float] = {}
     for path, values in variables.items():
         if values.size != 1 or values.dtype.kind not in "iuf" or not 0 < values.item() < np.inf:
             continue
         heading = Heading(_leaf(path))
-        if rate := match_heading(heading, _RATE_NAMES, "Hz"):
-            rates_hz[path] = values.item() * to_si(rate.unit or "Hz").factor
-        elif step := match_heading(heading, _STEP_NAMES, "s"):
+        for names, found in ((_RATE_NAMES, rates_hz), (_VAGUE_RATE_NAMES, vague_hz)):
+            if rate := match_heading(heading, names, "Hz"):
+                found[path] = values.item() * to_si(rate.unit or "Hz").factor
+        if step := match_heading(heading, _STEP_NAMES, "s"):
             rates_hz[path] = 1 / (values.item() * to_si(step.unit or "s").factor)
-    if rates_hz and max(rates_hz.values()) > 1.001 * min(rates_hz.values()):
-        raise BadInputError(f"it states different sample rates, in {' and '.join(rates_hz)}")
-    return next((float(f"{rate_hz:.12g}") for rate_hz in rates_hz.values()), None)
+    chosen = rates_hz if rates_hz or options.sample_rate_hz else vague_hz
+    return {path: float(f"{rate_hz:.12g}") for path, rate_hz in chosen.items()}
+
+
+def _nearest(rates_hz: dict[str, float], path: str) -> tuple[str, ...]:
+    """The rates that speak of a signal: all, unless they differ and some are in its own struct."""
+    own = tuple(each for each in rates_hz if each.rpartition(".")[0] == path.rpartition(".")[0])
+    return own if own and len(set(rates_hz.values())) > 1 else tuple(rates_hz)
 
 
 def _is_axis(name: str) -> bool:

@@ -6,17 +6,25 @@ import numpy as np
 
 from boltwatch.acquisition.files.headings import FREQUENCY_NAMES, TIME_NAMES, match_heading
 from boltwatch.acquisition.files.options import ReadOptions
-from boltwatch.acquisition.files.signals.steps import fit_steps, roundest_rate
+from boltwatch.acquisition.files.signals.steps import (
+    RATE_PRECISION,
+    find_recordings,
+    fit_steps,
+    rate_of_six_digit_step,
+    roundest_rate,
+)
 from boltwatch.acquisition.files.signals.traces import Axis, Trace
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.names import Heading
 from boltwatch.records.units import to_si
 
 MAX_FREQUENCY_LINES = 2**22
-RATE_PRECISION = 1e-4
-"""A rate known less well than this could change a verdict."""
 _RATES_AGREE = 1e-3
 _FEWEST_OF_A_COUNTER = 32
+_BARE_CLOCK_RATES_HZ = (99, 1e6)
+"""No counter or list of frequencies rises so slowly, and few sample vibration at 100 kHz."""
+_NI_RATES_HZ = 51200 / np.arange(1, 32)
+"""All that a module such as the NI-9234 can sample at."""
 
 
 def on_axis(
@@ -28,22 +36,94 @@ def on_axis(
     grid = _find_axis(columns, FREQUENCY_NAMES, "Hz")
     if clock and not (grid and grid[0] < clock[0]):
         del columns[clock[0]]
-        axis = time_axis(clock[1], stated_rate_hz)
-    elif grid:
+        return on_clock(clock[1], columns, stated_rate_hz)
+    if grid:
         del columns[grid[0]]
         axis = frequency_axis(grid[1])
     elif not (stated_rate_hz or options.sample_rate_hz) and _is_bare_spectrum(columns):
         axis = frequency_axis(replace(columns.pop(0), unit="Hz"))
+    elif stated_rate_hz is None and (timed := _on_bare_clock(columns, options)):
+        return timed
     else:
-        axis = Axis(sample_rate_hz=stated_rate_hz)
-    if axis.kind == "time":
-        columns = [replace(c, is_signal=not is_counter(c)) for c in columns]
-        counter = next(
-            (column for column in columns if not (column.is_signal or column.unit)), None
-        )
-        if counter and not clock and stated_rate_hz is None:
-            axis = Axis(doubt=_unit_missing(counter, "s", "may be the time, but has"))
+        return _without_clock(columns, stated_rate_hz)
     return [replace(column, axis=axis) for column in columns]
+
+
+def on_clock(clock: Trace, columns: list[Trace], stated_rate_hz: float | None) -> list[Trace]:
+    return [
+        _in_time(column, axis)
+        for own_clock, *own in by_recording(clock, columns)
+        for axis in [time_axis(own_clock, stated_rate_hz)]
+        for column in own
+    ]
+
+
+def by_recording(clock: Trace, columns: list[Trace]) -> list[list[Trace]]:
+    """The clock and then the columns, for each recording that the clock shows."""
+    spans = find_recordings(clock)
+    if len(spans) == 1:
+        return [[clock, *columns]]
+    return [
+        [each.stretch(start, stop, part) for each in (clock, *columns) if each.length > start]
+        for part, (start, stop) in enumerate(spans, 1)
+    ]
+
+
+def _in_time(column: Trace, axis: Axis) -> Trace:
+    if column.is_complex:
+        doubt = f"{column.name!r} is complex, but has no frequencies: save them beside it"
+        return replace(column, axis=Axis("frequency", doubt=doubt))
+    return replace(column, axis=axis, is_signal=not is_counter(column))
+
+
+def _without_clock(columns: list[Trace], stated_rate_hz: float | None) -> list[Trace]:
+    axis = Axis(sample_rate_hz=stated_rate_hz)
+    counter = next((column for column in columns if not column.unit and is_counter(column)), None)
+    if counter and stated_rate_hz is None:
+        axis = Axis(doubt=_unit_missing(counter, "s", "may be the time, but has"))
+    return [_in_time(column, axis) for column in columns]
+
+
+def _on_bare_clock(columns: list[Trace], options: ReadOptions) -> list[Trace]:
+    """Of a table with no header, if its first column rises as the seconds of a recording do."""
+    if not _is_bare(columns) or not may_be_clock(columns[0]):
+        return []
+    if options.sample_rate_hz:
+        return on_clock(columns[0], columns[1:], None)
+    timed = on_clock(replace(columns[0], unit="s"), columns[1:], None)
+    low_hz, high_hz = _BARE_CLOCK_RATES_HZ
+    if not low_hz <= (timed[0].axis.sample_rate_hz or 0) <= high_hz:
+        return []
+    assumption = "it has no header, so its first column was taken for the time in seconds"
+    return [replace(each, axis=replace(each.axis, assumption=assumption)) for each in timed]
+
+
+def may_be_clock(column: Trace) -> bool:
+    """Whether it rises all through its first recording."""
+    return is_counter(column.stretch(*find_recordings(column)[0], 1))
+
+
+def stated_step_axis(written: str, unit_s: float = 1.0) -> Axis:
+    """From a header's step, which six decimals turn from 1 / 8533.33 into 1 / 8547."""
+    step, rounding = float(written.replace(",", ".")) * unit_s, last_digit(written) / 2 * unit_s
+    if not step > 0:
+        return Axis()
+    if rounding / step <= RATE_PRECISION:
+        return Axis(sample_rate_hz=rate_of_six_digit_step(step))
+    rate_hz = float(f"{1 / step:.12g}")
+    others = [hz for hz in _NI_RATES_HZ if 1e-9 * step < abs(1 / hz - step) <= rounding]
+    if rate_hz.is_integer() and not (others and rounding / step < 0.05):
+        return Axis(sample_rate_hz=rate_hz)
+    doubt = f"gives the rate to only {rounding / step:.2%}"
+    if len(others) == 1:
+        doubt += f", and an NI module's would be {others[0]:.7g} Hz"
+    return Axis(sample_rate_hz=rate_hz, doubt=doubt)
+
+
+def last_digit(written: str) -> float:
+    """What 1 in a number's last digit is worth."""
+    mantissa, _, power = written.upper().replace(",", ".").partition("E")
+    return 10.0 ** (int(power or 0) - len(mantissa.partition(".")[2]))
 
 
 def time_axis(clock: Trace, stated_rate_hz: float | None = None) -> Axis:
@@ -56,7 +136,9 @@ def time_axis(clock: Trace, stated_rate_hz: float | None = None) -> Axis:
         steps = fit_steps(clock)
     except BadInputError as error:
         return Axis(doubt=f"its time column {error}")
-    rate_hz = roundest_rate(steps.step * to_si(clock.unit).factor, steps.precision)
+    unit_s = to_si(clock.unit).factor
+    rate_hz = roundest_rate(steps.step * unit_s, steps.precision)
+    axis = Axis(sample_rate_hz=rate_hz, start_s=steps.start * unit_s)
     if stated_rate_hz is not None:
         mismatch = abs(stated_rate_hz / rate_hz - 1)
         if mismatch > max(_RATES_AGREE, steps.precision):
@@ -64,13 +146,13 @@ def time_axis(clock: Trace, stated_rate_hz: float | None = None) -> Axis:
                 f"its header contradicts its data: the header says {stated_rate_hz:.6g} Hz, "
                 f"and the time column {rate_hz:.6g} Hz"
             )
-            return Axis(sample_rate_hz=rate_hz, doubt=doubt)
+            return replace(axis, doubt=doubt)
         if steps.precision > RATE_PRECISION:
-            return Axis(sample_rate_hz=stated_rate_hz)
+            return replace(axis, sample_rate_hz=stated_rate_hz)
     if steps.precision > RATE_PRECISION:
         doubt = f"its time column gives the rate to only {steps.precision:.2%}"
-        return Axis(sample_rate_hz=rate_hz, doubt=doubt)
-    return Axis(sample_rate_hz=rate_hz)
+        return replace(axis, doubt=doubt)
+    return axis
 
 
 def frequency_axis(grid: Trace) -> Axis:
@@ -99,16 +181,21 @@ def _find_axis(
         match = match_heading(Heading(column.name, column.unit), names, si_unit)
         unit = match.unit if match else column.unit
         has_unit = unit is not None and to_si(unit).si_unit == si_unit
-        if np.iscomplexobj(column.read(0, 1)) or (unit and not has_unit):
+        if column.is_complex or (unit and not has_unit):
             continue
         # One letter alone is too little: "f" may be a force, and "T" a temperature.
-        is_named = match is not None and (len(column.name) > 1 or _rises(column))
-        if is_named or (has_unit and _rises(column)):
+        rises = bool(match or has_unit) and (_rises(column) or may_be_clock(column))
+        is_named = match is not None and (len(column.name) > 1 or rises)
+        if is_named or (has_unit and rises):
             found.append(((has_unit, is_named, -index), replace(column, unit=unit)))
     if not found:
         return None
     merit, column = max(found, key=lambda pair: pair[0])
     return -merit[2], column
+
+
+def _is_bare(columns: list[Trace]) -> bool:
+    return len(columns) > 1 and columns[0].name == "column 0" and not columns[0].unit
 
 
 def _is_bare_spectrum(columns: list[Trace]) -> bool:
@@ -117,7 +204,7 @@ def _is_bare_spectrum(columns: list[Trace]) -> bool:
     Magnitudes lie on a floor just above zero, with peaks far above it. Vibration swings to both
     sides of its middle, whatever its offset, and a hammer's pulse is over in a moment.
     """
-    if len(columns) < 2 or columns[0].name != "column 0" or columns[0].unit:
+    if not _is_bare(columns):
         return False
     for column in columns[1:]:
         values = column.read(0, min(column.length, MAX_FREQUENCY_LINES)).real

@@ -13,7 +13,7 @@ from boltwatch.acquisition.files.signals.traces import Trace
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.names import name_key
 from boltwatch.records.record import Channel, FrequencyRecord
-from boltwatch.records.units import ratio_unit, to_si
+from boltwatch.records.units import root_of_power, to_si
 
 COHERENCE, DISTORTION, LEVEL = "coherence", "distortion", "reference level"
 """The first two follow a response's name."""
@@ -99,13 +99,9 @@ def _as_spelled(name: str, parts: dict[str, Trace]) -> str:
     if name == "response" or "magnitude" not in parts:
         return name
     own = parts["magnitude"].name
-    if name_key(own) == name_key(name) or _is_complex(parts["magnitude"]):
+    if name_key(own) == name_key(name) or parts["magnitude"].is_complex:
         return own
     return own.removesuffix(" magnitude") if own.endswith(" magnitude") else name
-
-
-def _is_complex(trace: Trace) -> bool:
-    return bool(np.iscomplexobj(trace.read(0, min(trace.length, 1))))
 
 
 def _by_response(traces: list[Trace]) -> list[tuple[str, dict[str, Trace]]]:
@@ -117,7 +113,7 @@ def _by_response(traces: list[Trace]) -> list[tuple[str, dict[str, Trace]]]:
         part = next((_PARTS[word] for word in words if word in _PARTS), None)
         if words[-1] in _LAST_WORDS:
             part = words[-1]
-        if part not in (COHERENCE, DISTORTION) and _is_complex(trace):
+        if part not in (COHERENCE, DISTORTION) and trace.is_complex:
             part = "magnitude"
         if part is None:
             part = "phase" if to_si(_unit(trace) or "1").si_unit == "rad" else "magnitude"
@@ -156,11 +152,10 @@ def _combine(name: str, parts: dict[str, Trace]) -> tuple[Channel, NDArray[Any]]
         )
     magnitude = parts["magnitude"]
     unit, values = _linear(magnitude)
+    if root := unit and root_of_power(unit):
+        return Channel(name, root.si_unit), np.sqrt(np.abs(values)) * root.factor
     if magnitude.is_power:
-        squared = re.fullmatch(r"\((m|m/s|m/s2|N|V|Pa)\)\^2/Hz", unit or "")
-        return Channel(name, squared and ratio_unit(squared[1], "sqrt(Hz)")), np.sqrt(
-            np.abs(values)
-        )
+        return Channel(name), np.sqrt(np.abs(values))
     if np.iscomplexobj(values):
         return Channel(name, unit), values
     if (values < 0).any():
@@ -183,8 +178,8 @@ def _linear(trace: Trace) -> tuple[str | None, NDArray[Any]]:
     values = values.astype(np.complex128 if np.iscomplexobj(values) else np.float64)
     unit = _unit(trace)
     if unit and (decibels := _DECIBELS.fullmatch(unit)):
-        values = 10 ** (values / (10 if trace.is_power else 20))
         unit = decibels[1] or None
+        values = 10 ** (values / (10 if trace.is_power or root_of_power(unit or "") else 20))
     conversion = to_si(unit or "1")
     is_bare = conversion.si_unit == "1" and not (unit and trace.reference)
     return None if is_bare else conversion.si_unit, values * conversion.factor

@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,15 @@ from boltwatch.records.errors import BadInputError
 _JITTER_STEPS = 0.4
 """A lost sample leaves values at least half a step from the line."""
 _RARE_STEP_RATIO = 1e-3
+_MOST_WANDER = 0.005
+"""How far a clock may run fast, and then slow."""
+_WINDOW_ROWS = 32
+_FEWEST_IN_A_HIT = 16
+_FEWEST_IN_A_BURST = 128
+_SHORTEST_PAUSE_STEPS = 10
+
+RATE_PRECISION = 1e-4
+"""A rate known less well than this could change a verdict."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +56,36 @@ def fit_steps(axis: Trace) -> EvenSteps:
     if not 1e-15 < step < 1e15:
         raise BadInputError("does not rise")
     offset = total / count - step * middle
-    scatter = _check_even(axis, first, offset, step) / (step * count)
-    return EvenSteps(first + offset, step, 4 * scatter * math.sqrt(12 / count) + 12 * scatter**2)
+    misfit = _Misfit.of(axis, first + offset, step)
+    if not (misfit.is_rounding() or misfit.is_jitter()):
+        row = misfit.worst_row
+        before, after = axis.read(row - 1, row + 1)
+        raise BadInputError(
+            f"is not evenly spaced: it goes from {before:.12g} to {after:.12g} at row "
+            f"{row + 1:,}, where the mean step is {step:.4g}"
+            if abs((after - before) / step - 1) > _JITTER_STEPS
+            else f"is not evenly spaced: its step wanders by over {_MOST_WANDER:.1%}"
+        )
+    return EvenSteps(first + offset, step, misfit.precision())
+
+
+def find_recordings(clock: Trace) -> list[tuple[int, int]]:
+    """The rows of each, where the clock starts again, or pauses after blocks of one length."""
+    head = clock.read(0, min(clock.length, _FEWEST_IN_A_BURST)).astype(np.float64)
+    if len(head) < _FEWEST_IN_A_HIT:
+        return [(0, clock.length)]
+    step = np.sort(np.diff(head))[-len(head) // 8]  # Rounding makes most of them zero.
+    restarts, pauses, previous = [], [], head[0]
+    for start, block in clock.blocks():
+        steps = np.diff(block.astype(np.float64), prepend=previous)
+        restarts += (start + np.flatnonzero(steps < -_SHORTEST_PAUSE_STEPS * step)).tolist()
+        pauses += (start + np.flatnonzero(steps > _SHORTEST_PAUSE_STEPS * step)).tolist()
+        previous = block[-1]
+    edges = [0, *sorted(restarts + pauses), clock.length]
+    lengths = np.diff(edges)
+    if pauses and not (lengths[0] >= _FEWEST_IN_A_BURST and (lengths == lengths[0]).all()):
+        edges = [0, clock.length]  # These are lost rows, or a clock that was set.
+    return list(pairwise(edges)) if min(lengths) >= _FEWEST_IN_A_HIT else [(0, clock.length)]
 
 
 def roundest_rate(step_s: float, precision: float) -> float:
@@ -65,31 +104,76 @@ def rate_of_six_digit_step(step_s: float) -> float:
     return float(whole_hz) if abs(whole_hz * step_s - 1) < 5e-6 else float(f"{1 / step_s:.12g}")
 
 
-def _check_even(axis: Trace, first: float, offset: float, step: float) -> float:
-    """Return the RMS distance of the values from the line."""
-    quantum = _rounding(axis.read(max(0, axis.length - 1000), axis.length))
-    squares = farthest = 0.0
-    odd_steps, worst_jump, worst_row = 0, 0.0, 0
-    previous = -step
-    for start, block in axis.blocks():
-        values = block.astype(np.float64) - first
-        errors = values - (offset + step * np.arange(start, start + len(values)))
-        squares += float(errors @ errors)
-        farthest = max(farthest, np.abs(errors).max())
-        jumps = np.abs(np.diff(values, prepend=previous) - step)
-        odd_steps += int(np.count_nonzero(jumps > 0.75 * step))
-        if jumps.max() > worst_jump:
-            worst_jump, worst_row = jumps.max(), start + int(jumps.argmax())
-        previous = values[-1]
-    # Coarse rounding makes odd steps all along the axis. A few alone are lost or doubled rows.
-    is_gap = 0 < odd_steps <= max(2, _RARE_STEP_RATIO * axis.length)
-    if is_gap or farthest > max(_JITTER_STEPS * step, 0.6 * quantum + 0.1 * step):
-        before, after = axis.read(max(worst_row - 1, 0), max(worst_row + 1, 2))
-        raise BadInputError(
-            f"is not evenly spaced: it goes from {before:.12g} to {after:.12g} at row "
-            f"{worst_row + 1:,}, where the mean step is {step:.4g}"
+@dataclass(frozen=True)
+class _Misfit:
+    """How an axis strays from its line. All is in steps."""
+
+    count: int
+    quantum: float
+    """What the values were rounded to."""
+    rms: float
+    farthest: float
+    jitter: float
+    """The part of `rms` that changes from row to row."""
+    levels: NDArray[np.float64]
+    """The median of each window, which shows what persists."""
+    steps: NDArray[np.int64]
+    """How many are under 0.25, under 0.5, ordinary, over 1.5 and over 1.75."""
+    worst_row: int
+
+    @classmethod
+    def of(cls, axis: Trace, origin: float, step: float) -> Self:
+        squares = jump_squares = farthest = worst_jump = 0.0
+        levels, steps, worst_row, previous = [], np.zeros(5, np.int64), 1, None
+        for start, block in axis.blocks():
+            errors = (block.astype(np.float64) - origin) / step - np.arange(len(block)) - start
+            jumps = np.diff(errors, prepend=errors[0] if previous is None else previous)
+            squares += float(errors @ errors)
+            jump_squares += float(jumps @ jumps)
+            farthest = max(farthest, np.abs(errors).max())
+            steps += np.histogram(1 + jumps, [-np.inf, 0.25, 0.5, 1.5, 1.75, np.inf])[0]
+            if np.abs(jumps).max() > worst_jump:
+                worst_jump, worst_row = np.abs(jumps).max(), start + int(np.abs(jumps).argmax())
+            windows = errors[: len(errors) // _WINDOW_ROWS * _WINDOW_ROWS]
+            levels.append(np.median(windows.reshape(-1, _WINDOW_ROWS), axis=1))
+            previous = errors[-1]
+        count = axis.length
+        return cls(
+            count,
+            _rounding(axis.read(max(0, count - 1000), count)) / step,
+            math.sqrt(squares / count),
+            farthest,
+            math.sqrt(jump_squares / count / 2),
+            np.concatenate(levels),
+            steps,
+            worst_row,
         )
-    return math.sqrt(squares / axis.length)
+
+    def is_rounding(self) -> bool:
+        """Coarse rounding makes odd steps all along the axis. A few alone are something else."""
+        has_a_few = 0 < self.steps[0] + self.steps[-1] <= max(2, _RARE_STEP_RATIO * self.count)
+        return not has_a_few and self.farthest <= max(_JITTER_STEPS, 0.6 * self.quantum + 0.1)
+
+    def is_jitter(self) -> bool:
+        """A late stamp is made up for by the next. A lost or doubled row shifts all that follow."""
+        doubled, short, _, long, lost = self.steps
+        if len(self.levels) < 4 or lost > doubled + short or (doubled and not long + lost):
+            return False
+        shifts = self.levels[2:] - self.levels[:-2]
+        shifts = np.abs(shifts - np.median(shifts))
+        allowed = max(0.6, min(7 * np.median(shifts), 2.5 * self.jitter))
+        wander = _MOST_WANDER * self.count / 4
+        return bool(shifts.max() <= allowed and np.abs(self.levels).max() <= allowed + wander)
+
+    def precision(self) -> float:
+        """A clock that wanders a little still gives its mean rate, if its stamps are fine."""
+
+        def given(scatter: float) -> float:
+            share = scatter / self.count
+            return 4 * share * math.sqrt(12 / self.count) + 12 * share**2
+
+        at_best = given(max(self.jitter, self.quantum / math.sqrt(12)))
+        return min(given(self.rms), max(at_best, RATE_PRECISION))
 
 
 def _rounding(values: NDArray[np.float64]) -> float:

@@ -57,7 +57,7 @@ class Temperatures:
     @classmethod
     def beside(cls, signal: Trace, traces: Sequence[Trace]) -> Self:
         """Of the thermometers among `traces`. One that each run repeats is the signal's own."""
-        own_last = sorted(traces, key=lambda trace: trace.group == signal.group)
+        own_last = sorted(traces, key=lambda t: (t.group == signal.group, t.part == signal.part))
         found = {each.name: (trace, each) for trace in own_last if (each := thermometer_in(trace))}
         return cls({name: _Readings.of(*each, signal) for name, each in found.items()})
 

@@ -18,6 +18,9 @@ from boltwatch.records.units import Conversion, to_si
 MAX_SEGMENT_VALUES = 2**25
 _RATE_OPTION_AGREES = 0.01
 _MOST_SIDE_READINGS = 16
+_STAMP_RESOLUTION_S = 2e-6
+_UNDATED_S = 1e9
+"""So far apart are a channel with a date and one in relative time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +55,6 @@ class TimeHistory:
         with np.errstate(over="ignore", invalid="ignore"):  # The signal checks name such values.
             for row, trace in zip(samples, self.traces, strict=True):
                 conversion, values = _conversion(trace), trace.read(start, stop)
-                if np.iscomplexobj(values):
-                    raise BadInputError(f"{trace.name!r} is complex, but has no frequencies")
                 if (conversion.factor, conversion.offset) != (1, 0):
                     values = values.astype(np.float64) * conversion.factor + conversion.offset
                 row[:] = values
@@ -97,6 +98,9 @@ def assemble(
     for trace in chosen:
         if trace.problem:
             raise BadInputError(trace.problem)
+        if trace.axis.frequencies_hz is None and trace.is_complex:
+            lack = f"{trace.name!r} is complex, but has no frequencies"
+            raise BadInputError(trace.axis.doubt or lack)
     if all(trace.axis.kind == "frequency" for trace in chosen):
         _check_together(chosen)
         measured = Temperatures.beside(chosen[0], traces).conditions()
@@ -104,9 +108,12 @@ def assemble(
     takes = _takes(chosen)
     for take in takes:
         _check_together(take)
+    thermometers = list(filter(thermometer_in, traces))
     return [
         TimeHistory(
-            take, _sample_rate(take, options), temperatures=Temperatures.beside(take[0], traces)
+            take,
+            _sample_rate(take, options),
+            temperatures=Temperatures.beside(take[0], thermometers),
         )
         for take in takes
     ]
@@ -119,6 +126,10 @@ def named_traces(traces: list[Trace], channels: Sequence[str]) -> list[Trace]:
     for wanted in channels:
         if wanted.casefold() in paths:
             chosen.append(paths[wanted.casefold()])
+            continue
+        group = [t for t in traces if t.group and t.group.casefold() == wanted.casefold()]
+        if group and name_key(wanted) not in map(name_key, names):
+            chosen += _usual(group, (), "time")
             continue
         first = traces[find_channel(wanted, names)]
         by_number = wanted.isdecimal() and wanted not in names
@@ -145,6 +156,13 @@ def _is_side_reading(trace: Trace, longest: int) -> bool:
 
 
 def _takes(traces: list[Trace]) -> list[list[Trace]]:
+    parts: dict[int, list[Trace]] = {}
+    for trace in traces:
+        parts.setdefault(trace.part, []).append(trace)
+    return [take for part in parts.values() for take in _by_group(part)]
+
+
+def _by_group(traces: list[Trace]) -> list[list[Trace]]:
     counts = Counter(trace.name for trace in traces)
     if max(counts.values()) == 1:
         return [traces]
@@ -171,12 +189,26 @@ def _check_together(traces: list[Trace]) -> None:
                 f"{first.name!r} and {trace.name!r} were not sampled together: choose among "
                 f"{describe_channels([t.name for t in traces])} with --channels"
             )
+        _check_start(first, trace)
         if trace.length != first.length:
             raise BadInputError(
                 f"{first.name!r} has {first.length:,} samples and {trace.name!r} has "
                 f"{trace.length:,}: it is cut off (truncated), or they were not recorded "
                 "together, and --channels must choose"
             )
+
+
+def _check_start(first: Trace, trace: Trace) -> None:
+    """A scanning converter takes its channels in turn, so they may be one sample apart."""
+    axis, other = first.axis, trace.axis
+    if axis.start_s is None or other.start_s is None or axis.sample_rate_hz is None:
+        return
+    late_s = other.start_s - axis.start_s
+    if 1 / axis.sample_rate_hz + _STAMP_RESOLUTION_S < abs(late_s) < _UNDATED_S:
+        raise BadInputError(
+            f"{trace.name!r} starts {abs(late_s):.6g} s {'after' if late_s > 0 else 'before'} "
+            f"{first.name!r}, so they were not recorded together: choose one with --channels"
+        )
 
 
 def _sample_rate(traces: list[Trace], options: ReadOptions) -> float:

@@ -24,6 +24,10 @@ class Axis:
     frequencies_hz: NDArray[np.float64] | None = None
     doubt: str | None = None
     """Why the rate or the frequencies are unknown, or cannot be trusted."""
+    start_s: float | None = None
+    """When the first sample was taken, on a clock that the file's channels share."""
+    assumption: str | None = None
+    """What was taken for granted to get the rate."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,8 @@ class Trace:
     read: Read
     axis: Axis = field(default_factory=Axis)
     group: str | None = None
+    part: int = 1
+    """Which stretch of a channel this is, where its clock pauses or starts again."""
     full_scale: float | None = None
     role: Role | None = None
     reference: Channel | None = None
@@ -49,10 +55,25 @@ class Trace:
     def of(cls, name: str, unit: str | None, values: NDArray[Any], **details: Any) -> Self:
         return cls(name, unit, len(values), lambda start, stop: values[start:stop], **details)
 
+    @property
+    def is_complex(self) -> bool:
+        return bool(np.iscomplexobj(self.read(0, min(self.length, 1))))
+
     def blocks(self) -> Iterator[tuple[int, NDArray[Any]]]:
         """Yield all the values, a block at a time, each with the index of its first."""
         for start in range(0, self.length, BLOCK_SAMPLES):
             yield start, self.read(start, min(start + BLOCK_SAMPLES, self.length))
+
+    def stretch(self, start: int, stop: int, part: int) -> Self:
+        """The values between two indices, as one `part` of the channel."""
+        read = self.read
+        return replace(
+            self,
+            length=max(min(stop, self.length) - start, 0),
+            read=lambda first, end: read(start + first, start + end),
+            group=f"{self.group} part {part}" if self.group else f"part {part}",
+            part=part,
+        )
 
     def with_stated_unit(self, options: ReadOptions) -> Self:
         for name, unit in options.units.items():

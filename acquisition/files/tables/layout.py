@@ -30,7 +30,12 @@ _SEPARATORS = ("\t", ";", ",", "|")
 _WORD_WITH_UNIT = re.compile(r'"[^"]*"|\S+(?:\s+(?:\[[^\]]*\]|\([^)]*\))(?!\S))?')
 _FILE_NAME = re.compile(r".+\.[A-Za-z][A-Za-z0-9]{2,3}", re.DOTALL)
 _COMMENT_MARKS = "#% "
+_SETTING = re.compile(r"[^=]{1,30}=\s*[-+]?\d")
+_MODE_NAME = re.compile(r"(?:healthy_)?(?:f|freq|frequency|mode)_?\d+(?:_k?hz)?")
+_UNIT_LABELS = ("unit", "units")
 _ROWS_COMPARED = 20
+_MOST_ROWS_AMID_DETAILS = 3
+"""Some details, such as serial numbers, look like values."""
 
 
 @dataclass(frozen=True)
@@ -149,15 +154,16 @@ class _Reading:
             headings = [Heading(f"column {index}") for index in range(width)]
         else:
             headings = [parse_heading(cell) for cell in self.rows[self.header]]
-            start = self.header + 1
-            below = self._next_row(self.header)
-            if below is not None and _is_units(self.rows[below]):
+            details = self._details_below(self.header)
+            below = next((number for number in details if _is_units(self.rows[number])), None)
+            if below is not None:
                 units = [_bare(cell) for cell in self.rows[below]] + [""] * len(headings)
+                units[0] = "" if name_key(units[0]) in _UNIT_LABELS else units[0]
                 headings = [
                     Heading(heading.name, heading.unit or unit or None)
                     for heading, unit in zip(headings, units, strict=False)
                 ]
-                start = below + 1
+            start = max([self.header, *details]) + 1
         if len(headings) > MAX_COLUMNS:
             raise BadInputError(
                 f"it has {len(headings):,} columns, and the limit is {MAX_COLUMNS:,}: "
@@ -166,7 +172,30 @@ class _Reading:
         cells = (cell for number, row in self.data.items() if number >= start for cell in row)
         return Layout(self.separator, tuple(headings), start, NumberStyle.of(cells, self.separator))
 
+    def _details_below(self, header: int) -> list[int]:
+        """The rows between the names and the values, with units, start times, ranges and so on."""
+        later = [number for number in self.rows if number > header]
+        details = later[:1] if later and _is_units(self.rows[later[0]]) else []
+        if any(_names_rows(parse_heading(cell)) for cell in self.rows[header]):
+            return details  # Each row of a manifest counts, so a slip in one must be refused.
+        numeric = [
+            index
+            for index in range(self.width)
+            if 2 * sum(index < len(row) and _is_value(row[index]) for row in self.last_rows)
+            > len(self.last_rows)
+        ]
+        for place, number in enumerate(later[:-1]):
+            if place > len(details) + (_MOST_ROWS_AMID_DETAILS if details[1:] else 0):
+                break
+            if _is_detail(self.rows[number], numeric):
+                details = later[: place + 1]
+        return details
+
     def _may_be_header(self, row: list[str]) -> bool:
+        if 2 * sum(map(bool, map(_SETTING.match, row))) > _filled(row):
+            return False
+        if not any(map(str.isalpha, re.sub(r"(?<=[\d.])[eE](?=[-+]?\d)", "", "".join(row)))):
+            return False
         if _is_data(row):  # Channels may be named by number, as in "time, 1, 2" or "t [s], 80 mm".
             numbered = all(len(cell) <= 2 and cell.isdigit() for cell in row[1:])
             is_named = numbered or parse_heading(row[0]).unit is not None
@@ -198,6 +227,20 @@ def _is_data(row: list[str]) -> bool:
     return any(map(_is_value, row))
 
 
+def _is_detail(row: list[str], numeric: list[int]) -> bool:
+    """Words stand where numbers belong: in most such columns, or as a label in the first."""
+    cells = [row[index] for index in numeric if index < len(row) and not is_blank(row[index])]
+    words = [cell for cell in cells if not (is_number(cell) or is_clock_time(cell))]
+    is_labelled = numeric[:1] == [0] and row[0] in words and row[0][0].isalpha()
+    return is_labelled or 2 * len(words) > len(cells)
+
+
+def _names_rows(heading: Heading) -> bool:
+    return name_key(heading.name) in FILE_NAMES or bool(
+        _MODE_NAME.fullmatch(name_key(heading.name))
+    )
+
+
 def _is_all_values(row: list[str], width: int) -> bool:
     return _width(row) >= width and all(is_blank(cell) or _is_value(cell) for cell in row)
 
@@ -207,7 +250,9 @@ def _is_units(row: list[str]) -> bool:
     if _is_data(row) or not cells:
         return False
     known = sum(cell[0] in "[(" or look_up_unit(cell) is not None for cell in cells)
-    return 2 * known >= len(cells) and not _has_known_name(row)
+    return 2 * known >= len(cells) - (
+        name_key(cells[0]) in _UNIT_LABELS
+    ) > 0 and not _has_known_name(row)
 
 
 def _has_known_name(row: list[str]) -> bool:

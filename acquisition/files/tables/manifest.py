@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from boltwatch.acquisition.files.headings import FILE_NAMES, match_heading
+from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.tables.layout import Column, Layout
 from boltwatch.acquisition.files.tables.table import Row, Table
+from boltwatch.acquisition.files.text import check_encoding, check_legible
 from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.names import fold, name_key
 from boltwatch.records.record import Conditions, FeatureRecord
@@ -72,7 +74,7 @@ def _thermometer_columns(layout: Layout) -> list[Column]:
     return [Column(plain.index, "temperature", plain.unit), *others] if plain else others
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Truth:
     healthy: bool
     torque_nm: float | None
@@ -84,11 +86,14 @@ class Truth:
 class Manifest:
     """Each cell is read only when it is asked for, so scoring never depends on a label."""
 
-    def __init__(self, table: Table, path: Path) -> None:
+    def __init__(self, table: Table, path: Path, encoding: str | None = None) -> None:
+        """`encoding` is the one named for the manifest itself."""
         self.rows = table.rows
         self._layout = layout = table.layout
         self._folder = path.parent
         self._file = layout.find(*FILE_NAMES)
+        self._own_encoding = encoding
+        self._encoding = layout.find("encoding")
         self._frequencies = _frequency_columns(layout)
         self._assembly = layout.find("assembly", "assembly_id", "assembly_number")
         self._thermometers = _thermometer_columns(layout)
@@ -99,11 +104,25 @@ class Manifest:
     def file_name(self, row: Row) -> str:
         return row.text(self._file)
 
+    def file(self, row: Row) -> Path:
+        name = self.file_name(row)
+        with naming(name):
+            path = self._locate(name)
+        if not path.exists():
+            check_legible(name, self._own_encoding)
+        return path
+
+    def options(self, row: Row, given: ReadOptions) -> ReadOptions:
+        """How to read the row's file."""
+        if not (name := row.text(self._encoding)):
+            return given
+        with naming(f"line {row.line}"):
+            return given.model_copy(update={"encoding": check_encoding(name)})
+
     def source(self, row: Row) -> Path | FeatureRecord:
         """The row's file, or else its identified frequencies."""
-        if name := self.file_name(row):
-            with naming(name):
-                return self._locate(name)
+        if self.file_name(row):
+            return self.file(row)
         values = {
             f"f{number}_hz": value
             for number, column in self._frequencies.items()
@@ -113,10 +132,13 @@ class Manifest:
             raise BadInputError(f"line {row.line} has neither a file nor a frequency")
         return FeatureRecord(values)
 
+    def assembly(self, row: Row) -> str | None:
+        return self._label(row, self._assembly)
+
     def conditions(self, row: Row) -> Conditions:
         speed_rpm = row.number(self._speed, "rpm")
         with naming(f"line {row.line}"):
-            stated = Conditions(self._label(row, self._assembly), speed_rpm=speed_rpm)
+            stated = Conditions(self.assembly(row), speed_rpm=speed_rpm)
         readings_c = {column.name: row.number(column, "degC") for column in self._thermometers}
         if all(reading_c is None for reading_c in readings_c.values()):
             return stated
@@ -144,6 +166,9 @@ class Manifest:
 
     def _label(self, row: Row, column: Column | None) -> str | None:
         """The first spelling stands for the others. A spreadsheet turns the assembly 2 into 2.0."""
+        if column is None:
+            return None
+        check_legible(row.text(column), self._own_encoding)
         text = " ".join(unicodedata.normalize("NFC", row.text(column)).split())
         text = re.sub(r"^(\d+)[.,]0+$", r"\1", text)
         if fold(text) in ("", "-", "n/a", "nan"):
@@ -154,7 +179,10 @@ class Manifest:
         """To overlook it would be to learn the damaged records as healthy."""
         others = [self._file, self._assembly, self._layout.find("pattern")]
         taken = {column.index for column in others if column}
+        frequencies = {column.index for column in self._frequencies.values()}
         for index, heading in enumerate(self._layout.headings):
+            if index in frequencies:
+                continue
             cells = {name_key(row.cells[index]) for row in self.rows}
             column = Column(index, heading.name, heading.unit)
             if _asked_state(column) is not None and cells <= _ANSWERS.keys() and any(cells):

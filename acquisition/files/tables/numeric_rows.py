@@ -111,11 +111,12 @@ class NumericRows:
     def _parse_cells(self, rows: Iterable[Row]) -> Iterator[float]:
         layout = self._layout
         for row in rows:
-            filled = [cell for cell in row.cells if not is_blank(cell)]
+            cells = row.cells
+            filled = [cell for cell in cells if not is_blank(cell)]
             if len(filled) == 1 < len(self._columns) and not is_number(filled[0]):
                 continue  # A remark, such as "End of data".
             for column in self._columns:
-                cell, heading = row.cells[column], layout.headings[column]
+                cell, heading = cells[column], layout.headings[column]
                 try:
                     if column in self._clocks:
                         yield clock_seconds(cell)

@@ -1,15 +1,16 @@
 """Time records, frequency responses and tracked points saved as a table, a column for each."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice, pairwise
+from itertools import chain, count, islice, pairwise
 
 import numpy as np
 
-from boltwatch.acquisition.files.headings import match_heading
+from boltwatch.acquisition.files.headings import TIME_NAMES, match_heading
 from boltwatch.acquisition.files.options import ReadOptions
-from boltwatch.acquisition.files.signals.axes import on_axis
+from boltwatch.acquisition.files.signals.axes import may_be_clock, on_axis, stated_step_axis
 from boltwatch.acquisition.files.signals.scratch import Scratch
 from boltwatch.acquisition.files.signals.traces import Trace
 from boltwatch.acquisition.files.tables.layout import is_known_heading
@@ -19,12 +20,15 @@ from boltwatch.acquisition.files.tables.table import OpenTable, split_rows
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.names import Heading, name_key
 from boltwatch.records.record import PointRecord
-from boltwatch.records.units import convert
+from boltwatch.records.units import convert, to_si
 
 _ROWS_SAMPLED = 40
 _STATED_RATE = re.compile(
-    r"\b(?:sampl\w*[ _](?:rate|frequency)|fs)\W+(\d+(?:\.\d+)?)\W*(k?Hz)\W*$", re.IGNORECASE
+    r"\b(?:sampl\w*[ _](?:rate|frequency)|fs)\W+(?:(?P<before>k?Hz)\W+)?"
+    r"(?P<rate>\d+(?:\.\d+|,\d\d?)?)(?(before)|\W*(?P<after>k?Hz))\W*$",
+    re.IGNORECASE,
 )
+_STATED_STEP = re.compile(r"\bdt *= *(\d{1,9}(?:[.,]\d{1,20})?) *([mµu]?s)\b")
 _COORDINATE = re.compile(r"([xy])_?(\d+)(?:_[a-z]+)?")
 
 
@@ -33,12 +37,12 @@ def table_columns(table: OpenTable, scratch: Scratch) -> list[Trace]:
     layout = table.layout
     first_line = layout.first_data_line + 1
     head = list(islice(table.lines, _ROWS_SAMPLED))
-    rows = list(split_rows(head, layout, first_line))
+    rows = [row.cells for row in split_rows(head, layout, first_line)]
     if not rows:
         raise BadInputError("it has a header but no rows")
     numeric, clocks = [], []
     for index, heading in enumerate(layout.headings):
-        cells = [row.cells[index] for row in rows if not is_blank(row.cells[index])]
+        cells = [row[index] for row in rows if not is_blank(row[index])]
         if cells and is_clock_time(cells[0]):
             clocks.append(index)
         elif heading.unit or 2 * sum(map(is_number, cells)) > len(cells):
@@ -54,26 +58,49 @@ def table_columns(table: OpenTable, scratch: Scratch) -> list[Trace]:
 
 
 def table_traces(table: OpenTable, columns: list[Trace], options: ReadOptions) -> list[Trace]:
-    stated = next(filter(None, map(_STATED_RATE.search, table.preamble)), None)
-    rate_hz = float(stated[1]) * (1 if stated[2].lower() == "hz" else 1e3) if stated else None
+    rate_hz = _stated_rate(table.preamble)
     # Some programs give each channel a time column of its own, with a rate of its own.
     first = columns[0]
     starts = [0]
-    if is_known_heading(Heading(first.name, first.unit)):
-        starts = [index for index, column in enumerate(columns) if column.name == first.name]
+    for index, column in enumerate(columns[1:], 1):
+        is_again = column.name == first.name and is_known_heading(Heading(first.name, first.unit))
+        if is_again or (index > starts[-1] + 1 and _is_clock(first) and _is_clock(column)):
+            starts.append(index)
     traces = [
         trace
         for start, stop in pairwise([*starts, len(columns)])
-        for trace in on_axis(columns[start:stop], options, rate_hz or None)
+        for trace in on_axis(columns[start:stop], options, rate_hz)
     ]
     return _numbered_apart(traces)
 
 
+def _stated_rate(preamble: list[str]) -> float | None:
+    if stated := next(filter(None, map(_STATED_RATE.search, preamble)), None):
+        unit = stated["before"] or stated["after"]
+        return float(stated["rate"].replace(",", ".")) * to_si(unit).factor or None
+    steps = {step for line in preamble for step in _STATED_STEP.findall(line)}
+    if len(steps) != 1:
+        return None
+    written, unit = steps.pop()
+    axis = stated_step_axis(written, to_si(unit).factor)
+    return None if axis.doubt else axis.sample_rate_hz
+
+
+def _is_clock(column: Trace) -> bool:
+    """Such as ``Time 2 - slow rate [s]``."""
+    is_named = name_key(column.name).partition("_")[0] in TIME_NAMES
+    return is_named and to_si(column.unit or "1").si_unit == "s" and may_be_clock(column)
+
+
 def _numbered_apart(traces: list[Trace]) -> list[Trace]:
-    counts = Counter(trace.name for trace in traces)
+    counts = Counter((trace.part, trace.name) for trace in traces)
+    numbers: dict[int, Iterator[int]] = defaultdict(count)
     return [
-        replace(trace, name=f"{trace.name} {number}") if counts[trace.name] > 1 else trace
-        for number, trace in enumerate(traces)
+        replace(trace, name=f"{trace.name} {number}")
+        if counts[trace.part, trace.name] > 1
+        else trace
+        for trace in traces
+        for number in [next(numbers[trace.part])]
     ]
 
 

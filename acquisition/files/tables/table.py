@@ -17,8 +17,8 @@ from boltwatch.acquisition.files.tables.layout import (
     find_layout,
     split_cells,
 )
-from boltwatch.acquisition.files.tables.text import open_lines
 from boltwatch.acquisition.files.tables.workbook import workbook_lines
+from boltwatch.acquisition.files.text import open_lines
 from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.names import Heading, name_key, parse_heading
 from boltwatch.records.units import convert
@@ -27,6 +27,8 @@ MAX_ROWS = 1_000_000
 """Of a table that is read whole. Signals are streamed, and have no such limit."""
 
 _MAX_LINES_IN_CELL = 50
+_BETWEEN_CELLS = "\r"
+"""No line holds one, since it ends a line."""
 _SUMMARY_ROW = re.compile(r"(grand_|sub_?)?totals?|sum|mean|average")
 
 
@@ -34,8 +36,13 @@ _SUMMARY_ROW = re.compile(r"(grand_|sub_?)?totals?|sum|mean|average")
 class Row:
     line: int
     """As an editor or spreadsheet numbers it."""
-    cells: tuple[str, ...]
+    joined: str
+    """The cells in one string, which takes a third of the memory that they would apart."""
     layout: Layout
+
+    @property
+    def cells(self) -> list[str]:
+        return self.joined.split(_BETWEEN_CELLS)
 
     def text(self, column: Column | None) -> str:
         return "" if column is None else self.cells[column.index]
@@ -94,19 +101,19 @@ class OpenTable:
         return Table(self.layout, rows)
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path, encoding: str | None = None) -> Table:
     """Read a whole table, or raise `BadInputError` with the file's name and the cause."""
-    with naming(path), open_table(path) as table:
+    with naming(path), open_table(path, encoding) as table:
         return table.read()
 
 
 @contextmanager
-def open_table(path: Path) -> Iterator[OpenTable]:
+def open_table(path: Path, encoding: str | None = None) -> Iterator[OpenTable]:
     file_format = recognise(path)
     if file_format not in TABLE_FORMATS:
         raise BadInputError(f"it is a {file_format.upper()} file, and a table is needed here")
     is_workbook = file_format == "workbook"
-    with nullcontext(workbook_lines(path)) if is_workbook else open_lines(path) as lines:
+    with nullcontext(workbook_lines(path)) if is_workbook else open_lines(path, encoding) as lines:
         yield OpenTable.of(lines, "\t" if is_workbook else None)
 
 
@@ -124,7 +131,7 @@ def split_rows(lines: Iterable[str], layout: Layout, first_line: int) -> Iterato
                     f"line {number} has more cells than the header has names ({width}): "
                     "a cell that holds the separator needs quotes"
                 )
-        yield Row(number, (*cells[:width], *[""] * (width - len(cells))), layout)
+        yield Row(number, _BETWEEN_CELLS.join(cells[:width] + [""] * (width - len(cells))), layout)
 
 
 def _join_quoted(

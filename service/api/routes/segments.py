@@ -10,6 +10,8 @@ from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError, model_validator
 
+from boltwatch.acquisition.files.options import ReadOptions
+from boltwatch.acquisition.files.text import check_encoding
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.format import MAX_VALUES, MEDIA_TYPE, TooManyValuesError, decode_upload
 from boltwatch.records.record import Conditions, FeatureRecord, Gap, Record, Segment, TimeRecord
@@ -51,6 +53,12 @@ class Upload(BaseModel, frozen=True, allow_inf_nan=False, use_attribute_docstrin
     """Its extension helps with a format that cannot be told from the content."""
     sample_rate_hz: float | None = Field(default=None, gt=0, le=1e9)
     """For a file that states no rate, or none in a known unit."""
+    channels: str = Field(default="", max_length=2000)
+    """Those of the file to use, by name or by number from 0, with commas between."""
+    unit: list[Annotated[str, Field(max_length=200, pattern=r"^.+=.+$")]] = []
+    """For a channel with no unit or a wrong one, as in `tip=mm/s`. May be repeated."""
+    encoding: str | None = Field(default=None, max_length=40)
+    """Of text that is neither Unicode nor Windows-1252, such as `cp1251`."""
 
     @model_validator(mode="after")
     def _is_named_in_full(self) -> Self:
@@ -58,11 +66,21 @@ class Upload(BaseModel, frozen=True, allow_inf_nan=False, use_attribute_docstrin
             raise ValueError("a stream needs a sequence number")
         return self
 
+    def read_options(self) -> ReadOptions:
+        pairs = (each.rpartition("=") for each in self.unit)
+        return ReadOptions(
+            channels=tuple(filter(None, map(str.strip, self.channels.split(",")))),
+            sample_rate_hz=self.sample_rate_hz,
+            units={name.strip(): unit.strip() for name, _, unit in pairs},
+            encoding=check_encoding(self.encoding) if self.encoding else None,
+        )
+
     def identity(self, body: bytes) -> tuple[str, int]:
         if self.sequence is not None:
             return self.stream or "upload", self.sequence
         digest = hashlib.sha256(body)
-        digest.update(str(self.time).encode())
+        # Two recordings of one file are two segments.
+        digest.update(f"{self.time}{self.channels}".encode())
         return f"upload-{digest.hexdigest()[:32]}", 0
 
 
@@ -128,7 +146,7 @@ def _read_body(
         except ValidationError as error:
             detail = describe_invalid(error.errors()[:5])
             raise BadInputError(f'JSON must be a row like {{"f1_hz": 21.9}}: {detail}') from None
-    return files.read(body, upload.filename, upload.sample_rate_hz)
+    return files.read(body, upload.filename, upload.read_options())
 
 
 class GapReport(Body):

@@ -9,7 +9,7 @@ import pytest
 from scipy.io import savemat
 
 from boltwatch.acquisition.files import recognition
-from boltwatch.acquisition.files.dispatch import read_record
+from boltwatch.acquisition.files.dispatch import open_file, read_record
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.records.errors import BadInputError
 
@@ -156,3 +156,62 @@ def test_the_size_limit_counts_what_a_file_unpacks_to(tmp_path, monkeypatch, nam
 
     with pytest.raises(BadInputError, match="the limit for this format is 1 MiB"):
         read_record(tmp_path / name)
+
+
+def test_a_shafts_rate_is_no_sample_rate_and_the_option_settles_a_conflict(tmp_path):
+    path, values, given = (
+        tmp_path / "run.mat",
+        np.arange(200.0) % 7,
+        ReadOptions(sample_rate_hz=800),
+    )
+    savemat(path, {"run": {"sr": 1000, "rate": 25, "x": values}})
+    assert read_record(path).sample_rate_hz == 1000
+
+    savemat(path, {"rate": 25, "x": values})
+    assert read_record(path, given).sample_rate_hz == 800
+
+    savemat(path, {"fs": 1000, "dt": 0.5, "x": values})
+    with pytest.raises(BadInputError, match=r"different sample rates.*--sample-rate-hz"):
+        read_record(path)
+    assert read_record(path, given).sample_rate_hz == 800
+
+
+def test_each_struct_has_its_own_rate(tmp_path):
+    runs = {name: {"fs": fs, "x": np.arange(200.0) % 7} for name, fs in [("a", 100), ("b", 200)]}
+    savemat(tmp_path / "run.mat", runs)
+
+    assert read_record(tmp_path / "run.mat", ReadOptions(channels=["b.x"])).sample_rate_hz == 200
+
+
+def block_of(values, step, step_unit, label, factor, names):
+    scale = {"factor": factor, "offset": 0.0}
+    axis = {"start_value": 0.0, "increment": step, "number_of_values": len(values)}
+    return {
+        "x_values": axis | {"quantity": {"label": step_unit}},
+        "y_values": {"values": values, "quantity": {"label": label, "unit_transformation": scale}},
+        "function_record": {"name": np.array(names, object)},
+    }
+
+
+def test_testlab_stores_si_whatever_its_label_says(tmp_path):
+    values = np.arange(600.0).reshape(200, 3) % 7
+    force = block_of(values[:, :1], 1 / 25600, "s", "N", 1.0, ["hammer"])
+    motion = block_of(values[:, 1:], 1 / 25600, "s", "g", 1 / 9.80665, ["base", "tip"])
+    savemat(tmp_path / "run.mat", {"Signal_0": force, "Signal_1": motion})
+    response = block_of(1j * values[:, :1], 0.5, "Hz", "g/N", 1 / 9.80665, ["tip"])
+    savemat(tmp_path / "frf.mat", {"FRF": response})
+
+    record, curve = read_record(tmp_path / "run.mat"), read_record(tmp_path / "frf.mat")
+
+    assert [(c.name, c.unit) for c in record.channels][:2] == [("hammer", "N"), ("base", "m/s2")]
+    assert record.sample_rate_hz == 25600
+    np.testing.assert_allclose(record.samples, values.T, rtol=1e-6)
+    assert curve.frequencies_hz[-1] == 99.5
+    np.testing.assert_allclose(curve.values[0], 1j * values[:, 0])
+
+
+def test_a_complex_vector_with_no_frequencies_is_refused_before_it_is_read(tmp_path):
+    savemat(tmp_path / "run.mat", {"H": np.ones(201) * 1j, "fs": 1000})
+
+    with open_file(tmp_path / "run.mat") as contents, pytest.raises(BadInputError, match="complex"):
+        contents.measurements()

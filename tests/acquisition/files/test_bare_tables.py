@@ -62,3 +62,32 @@ def test_magnitudes_with_no_header_are_a_spectrum_unless_a_rate_is_given(tmp_pat
 def test_no_signal_is_taken_for_a_spectrum(tmp_path, values):
     with pytest.raises(bw.BadInputError, match="may be the time"):
         bw.read(written(tmp_path / "run.csv", np.arange(512), values[:512]))
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", " "])
+def test_a_first_column_of_seconds_is_the_time_unless_an_option_says_otherwise(tmp_path, separator):
+    path = written(tmp_path / "run.csv", TIMES_S[:400], TONE[:400], separator=separator)
+
+    assert bw.read(path).samples == pytest.approx(TONE[None, :400], abs=1e-6)
+    assert bw.read(path).sample_rate_hz == 2000
+    assert bw.read(path, units={"column 0": "ms"}).sample_rate_hz == 2e6
+    assert bw.read(path, sample_rate_hz=50).sample_rate_hz == 50
+
+
+@pytest.mark.parametrize("header", [[], ["t [s]\ttip"]])
+def test_a_clock_that_starts_again_begins_a_new_recording(tmp_path, header):
+    times_s = np.concatenate([TIMES_S[:400], TIMES_S[:300]])
+    path = written(tmp_path / "hits.csv", times_s, TONE[:700], header=header)
+
+    with pytest.raises(bw.BadInputError, match="holds 2 recordings"):
+        bw.read(path, sample_rate_hz=2000)
+    assert bw.read(path, channels="part 2").samples[0] == pytest.approx(TONE[400:700], abs=1e-6)
+
+
+def test_channels_with_clocks_of_their_own_must_start_together(tmp_path):
+    header = ["Time 1 [s]\tbase\tTime 2 [s]\ttip"]
+    times_s, tone = TIMES_S[:400], TONE[:400]
+    path = written(tmp_path / "run.csv", times_s, tone, times_s + 3, tone, header=header)
+
+    with pytest.raises(bw.BadInputError, match="'tip' starts 3 s after 'base'"):
+        bw.read(path)

@@ -1,5 +1,6 @@
 import pickle
 
+import numpy as np
 import pytest
 
 from boltwatch.acquisition.files.dispatch import open_file, read_record
@@ -93,3 +94,59 @@ def test_a_given_rate_settles_a_rounded_header(path):
     path.write_text(TOP + segment(step="0.000586", has_x=False))
 
     assert read_record(path, ReadOptions(sample_rate_hz=1706.667)).sample_rate_hz == 1706.667
+
+
+def without_x(step, starts_s=(0.0,), rows=1000):
+    header = segment(samples=rows, step=step, has_x=False).partition("Comment\n")[0] + "Comment\n"
+    return TOP + "".join(
+        header.replace("X0\t0.0\t0.0", f"X0\t{start_s:.16E}\t{start_s:.16E}") + "\t1\t2\n" * rows
+        for start_s in starts_s
+    )
+
+
+@pytest.mark.parametrize("rate_hz", [51200 / 6, 51200 / 13, 51200 / 14, 51200, 3000])
+def test_six_decimals_of_a_step_are_never_taken_for_the_rate(path, rate_hz):
+    step = f"{1 / rate_hz:.6f}"
+    path.write_text(without_x(step))
+    with pytest.raises(BadInputError, match=r"Delta_X gives the rate to only.*--sample-rate-hz"):
+        read_record(path)
+
+    path.write_text(without_x(step, np.arange(3) * 1000 / rate_hz))
+    record = read_record(path)
+
+    assert record.sample_rate_hz == pytest.approx(rate_hz, rel=1e-6)
+    assert record.samples.shape == (2, 3000)
+
+
+@pytest.mark.parametrize(("step", "rate_hz"), [("0.000625", 1600), ("3.906250E-5", 25600)])
+def test_an_exact_step_gives_the_rate(path, step, rate_hz):
+    path.write_text(without_x(step))
+
+    assert read_record(path).sample_rate_hz == rate_hz
+
+
+@pytest.mark.parametrize("second_start_s", [0.0, 5.0])
+def test_hits_under_one_header_are_separate_recordings(path, second_start_s):
+    rows = [
+        f"{start_s + n / 1000:.6f}\t{hit}\t{n % 3}\n"
+        for hit, start_s in enumerate([0, second_start_s])
+        for n in range(200)
+    ]
+    path.write_text(TOP + segment(samples=200).partition("Comment\n")[0] + "\n" + "".join(rows))
+
+    with open_file(path, ReadOptions(sample_rate_hz=1000)) as contents:
+        assert [hit.read(0, 200).samples[0].mean() for hit in contents.measurements()] == [0, 1]
+    with pytest.raises(BadInputError, match=r"2 recordings.*'segment 1', with --channels"):
+        read_record(path)
+    assert read_record(path, ReadOptions(channels=["Segment 2"])).samples.shape == (2, 200)
+
+
+@pytest.mark.parametrize(
+    "starts",
+    ["X0\t0\t3", "Date\t2025/06/30\t2025/06/30\nTime\t10:00:00.5\t10:00:03.5\nX0\t0\t0"],
+)
+def test_a_channel_that_starts_late_is_not_paired(path, starts):
+    path.write_text(CLEAN.replace("X0\t0.0\t0.0", starts))
+
+    with pytest.raises(BadInputError, match="'tip' starts 3 s after 'force'"):
+        read_record(path)

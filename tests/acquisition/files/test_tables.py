@@ -6,7 +6,7 @@ import pytest
 
 from boltwatch.acquisition.files.dispatch import read_record
 from boltwatch.acquisition.files.options import ReadOptions
-from boltwatch.acquisition.files.tables.text import open_lines
+from boltwatch.acquisition.files.text import open_lines
 from boltwatch.records.errors import BadInputError
 
 CLEAN = "time [s],base [g],tip [mm/s]\n0.0,0.125,1234.5\n0.001,-0.25,2.5\n0.002,0.5,3.125\n"
@@ -36,6 +36,11 @@ SAME_AS_CLEAN = {
     "group names": f"Clock,Sensors,Sensors\n{CLEAN}",
     "separator line": f"sep=;\n{EUROPEAN}",
     "units row": f"time,base,tip\ns,g,mm/s\n{BODY}",
+    "details below": "time,base,tip\ns,g,mm/s\nT0 =1.2.2020,T0 =1.2.2020,T0 =1.2.2020\n"
+    f"dt =1 ms,dt =1 ms,dt =1 ms\n0,40123,40124\n-,fg = 200 Hz,fg = 200 Hz\n\n{BODY}",
+    "labelled details": f"time [s],base,tip\nRange,10,10\nUnit,g,mm/s\nSensor,A1,A2\n{BODY}",
+    "details and no units": f"{HEADER}\nclock,left,right\n{BODY}",
+    "step below": "base,tip\ng,mm/s\ndt =1 ms,dt =1 ms\n0.125,1234.5\n-0.25,2.5\n0.5,3.125",
     "round brackets": CLEAN.replace("[", "(").replace("]", ")"),
     "commented header": f"# {CLEAN}",
     "empty rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
@@ -48,6 +53,8 @@ SAME_AS_CLEAN = {
     "unit in a cell": CLEAN.replace("2.5", "0.0025 m/s"),
     "milliseconds": "time [ms],base [g],tip [mm/s]\n0,0.125,1234.5\n1,-0.25,2.5\n2,0.5,3.125",
     "clock times": CLEAN.replace("\n0.", "\n14:05:09.").replace("time [s]", "timestamp"),
+    "rate after its unit": "Sample rate (Hz),1000\nbase [g],tip [mm/s]\n0.125,1234.5\n-0.25,2.5\n"
+    "0.5,3.125",
     "rate above": "Sample rate: 1 kHz\nbase [g],tip [mm/s]\n0.125,1234.5\n-0.25,2.5\n0.5,3.125",
 }
 
@@ -95,7 +102,7 @@ def test_a_lone_symbol_is_read_wherever_it_comes(tmp_path, encoding, symbol, bef
 
 
 def test_what_is_not_text_is_refused_as_such(read):
-    with pytest.raises(BadInputError, match="it is not text"):
+    with pytest.raises(BadInputError, match="this format is not read: export it as UFF, MAT"):
         read("\x7fELF\x02\x01\x01" + "\0\0\0\x03\xe8" * 100, "latin-1")
 
 

@@ -148,3 +148,54 @@ def test_channels_at_different_rates_must_be_chosen(path):
     with pytest.raises(BadInputError, match="--channels"):
         read_record(path)
     assert read_record(path, ReadOptions(channels=["b"])).sample_rate_hz == 2
+
+
+def stamped(name, start_s, count=200, **properties):
+    stamp = np.datetime64("2025-06-30T10:00:00") + np.timedelta64(round(start_s * 1e6), "us")
+    return channel(name, np.full(count, float(start_s)), wf_start_time=stamp, **properties)
+
+
+def recordings(path):
+    with open_file(path) as contents:
+        return [(each.length, each.sample_rate_hz) for each in contents.measurements()]
+
+
+@pytest.mark.parametrize("late", [stamped("b", 3), stamped("b", 0, wf_start_offset=3.0)])
+def test_a_channel_that_starts_late_is_not_paired(path, late):
+    write(path, [stamped("a", 0), late])
+
+    with pytest.raises(BadInputError, match="'b' starts 3 s after 'a'"):
+        read_record(path)
+    assert read_record(path, ReadOptions(channels=["b"])).samples.shape == (1, 200)
+
+
+@pytest.mark.parametrize(
+    ("starts_s", "lengths"),
+    [
+        ([0, 0.2, 0.4], [600]),
+        ([0, 0, 0], [600]),
+        ([0, 0.207, 0.396, 0.604], [800]),
+        ([0, 0.2, 0.405], [400, 200]),
+        ([0, 0.207, 0.396, 60], [600, 200]),
+        ([5, 0], [200, 200]),
+    ],
+    ids=["exact", "repeated", "by software", "short pause", "jitter and pause", "back"],
+)
+def test_a_pause_between_segments_begins_a_new_recording(path, starts_s, lengths):
+    write(path, *([stamped("a", start_s), stamped("b", start_s)] for start_s in starts_s))
+
+    assert recordings(path) == [(length, 1000) for length in lengths]
+
+
+def test_each_stretch_keeps_its_own_rate_and_values(path):
+    write(path, [channel("a", np.zeros(200))], [channel("a", np.ones(100), wf_increment=0.002)])
+
+    assert recordings(path) == [(200, 1000), (100, 500)]
+    assert read_record(path, ReadOptions(channels=["rig part 2"])).samples.tolist() == [[1] * 100]
+
+
+def test_a_rate_that_is_stated_after_the_data_holds_for_all_of_it(path):
+    untimed = channel("a", np.ones(200), wf_increment=1.0)
+    write(path, [untimed], [untimed], [channel("a", np.empty(0))])
+
+    assert recordings(path) == [(400, 1000)]

@@ -45,3 +45,40 @@ def test_jitter_and_a_late_start_do_no_harm():
 
 def test_a_column_too_coarse_for_a_verdict_says_so():
     assert "gives the rate to only" in axis_of((np.arange(3000) / 1024).round(0)).doubt
+
+
+def clock_of(steps):
+    return np.cumsum(steps).round(6) / 100
+
+
+RANDOM = np.random.default_rng(0)
+LATENCIES = RANDOM.exponential(0.03, 3000) + 0.9 * (RANDOM.random(3000) < 0.01)
+LOGGERS = {
+    "fast and then slow": clock_of(np.repeat([0.998, 1.002], 1500)),
+    "the same in a short file": clock_of(np.repeat([0.998, 1.002], 150)),
+    "each step a little off": clock_of(RANDOM.permutation(np.linspace(0.97, 1.03, 3000))),
+    "stamped late now and then": (np.arange(3000) + LATENCIES) / 100,
+    "stamped anywhere in its period": (np.arange(3000) + RANDOM.random(3000)) / 100,
+    "stamped in packets": np.repeat(np.arange(1000) * 0.05 + 1.234e-4, 5),
+}
+
+
+@pytest.mark.parametrize("logger", LOGGERS)
+def test_jitter_in_a_loggers_clock_is_not_a_lost_row(logger):
+    axis = axis_of(LOGGERS[logger])
+
+    assert axis.doubt is None
+    assert axis.sample_rate_hz == pytest.approx(100, rel=2e-4)
+
+
+@pytest.mark.parametrize("logger", list(LOGGERS)[:5])
+@pytest.mark.parametrize("lost", [slice(100, 101), slice(200, 230), slice(10, None, 20)])
+def test_lost_rows_are_seen_through_jitter(logger, lost):
+    if logger == "stamped anywhere in its period" and lost.step:
+        lost = slice(10, None, 200)  # One in twenty would pass for a slower, rougher clock.
+
+    assert "not evenly spaced" in axis_of(np.delete(LOGGERS[logger], lost)).doubt
+
+
+def test_a_clock_that_changes_its_rate_is_not_averaged():
+    assert "wanders" in axis_of(clock_of(np.repeat([1, 1.05], 1500))).doubt

@@ -76,3 +76,95 @@ def test_the_files_unit_system_serves_where_a_function_has_no_label(read):
 
     assert record.channels[0].unit == "m/s2"
     np.testing.assert_allclose(record.samples[0], np.array(VALUES) * 0.0254, rtol=1e-6)
+
+
+def function(data, kind=1, form=(2, 4, 1), node=1, units=("m/s2", "NONE"), start=0.0, title="NONE"):
+    """In ASCII. `form` is the type of value, their number, and whether they are evenly spaced."""
+    axis = (17, "s") if kind == 1 else (18, "Hz")
+    lines = [
+        f"{-1:6}\n{58:6}\n{title}" + "\nNONE" * 4,
+        f"{kind:5}{0:10}{0:5}{0:10} {'NONE':10}{node:10}{3:4} {'NONE':10}{0:10}{0:4}",
+        "{:10}{:10}{:10}".format(*form) + f"{start:13.5E}  1.00000D-03{0:13.5E}",
+        *(
+            f"{quantity:10}{0:5}{0:5}{0:5} {'NONE':20} {label:20}"
+            for quantity, label in [axis, (12, units[0]), (13, units[1]), (0, "NONE")]
+        ),
+    ]
+    return "\n".join([*lines, data, "    -1\n"])
+
+
+FIELDS = "".join(f"{value:13.5E}" for value in VALUES)
+USER_UNITS = (
+    f"    -1\n   164\n{9:10}{'mm and kN':20}{2:10}\n  1.0D+03  1.0D-03  1.0D+00\n 0.0\n    -1\n"
+)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        FIELDS.replace("E", "D"),
+        "1.5000000e+00-2.250000e+003.0000000e+001.2500000e-01",
+        " 1.50000E+000-2.25000E+000\n 3.00000E+000 1.25000E-001",
+    ],
+)
+def test_numbers_are_read_as_fortran_and_c_write_them(read, data):
+    record = read(function(data).encode())
+
+    assert (record.samples.tolist(), record.sample_rate_hz) == ([VALUES], 1000)
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8"])
+@pytest.mark.parametrize(("unit", "factor"), [("mm/s²", 1e-3), ("µm/s", 1e-6)])
+def test_a_units_symbols_survive(read, encoding, unit, factor):
+    record = read(function(FIELDS, units=(unit, "NONE")).encode(encoding))
+
+    np.testing.assert_allclose(record.samples[0], np.array(VALUES) * factor, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("kind", "label", "unit", "expected"),
+    [
+        (4, "NONE", "(m/s2)/N", 4e-6),
+        (9, "NONE", "(m/s2)/sqrt(Hz)", 2e-3),
+        *(
+            (9, label, "(m/s2)/sqrt(Hz)", 2 * 9.80665)
+            for label in ["g^2/Hz", "g²/Hz", "(g)**2/Hz", "G2", "g"]
+        ),
+        *(
+            (9, label, "(m/s2)/sqrt(Hz)", 2e-3)
+            for label in ["(mm/s²)²/Hz", "(mm/s^2)^2/Hz", "(mm2/s4)/Hz"]
+        ),
+        (2, "g^2", "m/s2", 2 * 9.80665),
+    ],
+)
+def test_a_spectrum_comes_in_si_by_its_label_or_the_files_own_factors(
+    read, kind, label, unit, expected
+):
+    record = read((USER_UNITS + function("4 4 4 4", kind, units=(label, "NONE"))).encode())
+
+    assert record.channels[0].unit == unit
+    np.testing.assert_allclose(record.values, expected)
+
+
+@pytest.mark.parametrize("abscissa", ["<f4", "<f8"])
+def test_uneven_doubles_have_an_abscissa_of_either_precision(read, abscissa):
+    rows = np.array([(1, 2, 3), (2.5, 4, -5)], f"{abscissa},<f8,<f8").tobytes()
+    binary_form = f"{58:6}b{1:6}{2:6}{11:12}{len(rows):12}"
+    head, tail = function("@", 4, (6, 2, 0)).replace(f"{58:6}", binary_form).split("@\n")
+
+    record = read(head.encode() + rows + tail.encode())
+
+    assert record.frequencies_hz.tolist() == [1, 2.5]
+    assert record.values.tolist() == [[2 + 3j, 4 - 5j]]
+
+
+def test_channels_that_come_again_are_separate_hits(read):
+    hit = function(FIELDS, node=1, units=("N", "NONE")) + function(FIELDS, node=2)
+
+    with pytest.raises(BadInputError, match="holds 3 recordings"):
+        read(3 * hit.encode())
+
+
+def test_a_function_that_starts_late_is_not_paired(read):
+    with pytest.raises(BadInputError, match="starts 3 s after"):
+        read((function(FIELDS) + function(FIELDS, node=2, start=3)).encode())

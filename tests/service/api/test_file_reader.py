@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 
+from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.records.errors import BadInputError
 from boltwatch.service.api import file_reader
 from boltwatch.service.api.file_reader import FileReader
@@ -39,7 +40,7 @@ def test_a_rate_can_be_given_and_a_long_recording_is_refused(reader):
     unitless, long = TABLE.replace(b" [s]", b""), io.BytesIO()
     np.savez_compressed(long, fs=100, tip=np.zeros(2**25 + 1, np.int8))
 
-    assert reader.read(unitless, "", 2.0).sample_rate_hz == 2
+    assert reader.read(unitless, "", ReadOptions(sample_rate_hz=2)).sample_rate_hz == 2
     with pytest.raises(BadInputError, match="give it with sample_rate_hz"):
         reader.read(unitless, "")
     with pytest.raises(BadInputError, match=r"33,554,433 .* the limit is 33,554,432"):

@@ -102,3 +102,20 @@ def test_a_forecast_appears_only_with_a_trend(make_bench):
     assert forecast["remaining_s"] == pytest.approx(50, rel=0.3)
     bench.post(f"{RIG}/events", kind="retightening")
     assert bench.get(f"{RIG}/forecast", limit_nm=0.2)["forecast"] is None
+
+
+def test_an_upload_takes_the_reading_options_that_its_refusals_name(make_bench):
+    rows = "".join(f"{n % 200};{n % 7}\n" for n in range(400))
+    content = f"t;Ускорение\n{rows}".encode("cp1251")
+    client, params = make_bench().client, {}
+
+    for named, answer in [
+        ("with encoding", {"encoding": "cp1251"}),
+        ("as in unit=t=s", {"unit": "t=ms"}),
+        ("such as 'part 1', with channels", {"channels": "part 2"}),
+    ]:
+        refusal = client.post(f"{RIG}/segments", content=content, params=params)
+        assert named in refusal.json()["detail"]
+        params |= answer
+
+    assert client.post(f"{RIG}/segments", content=content, params=params).is_success

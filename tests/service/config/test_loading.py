@@ -58,3 +58,10 @@ def test_a_mistake_is_refused_by_name(path, old, new, message):
     with pytest.raises(RefusalError, match=message) as refusal:
         load_config(path)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_file_as_powershell_5_saves_it_is_the_same_configuration(path):
+    expected = load_config(path)
+    path.write_text(path.read_text(encoding="utf-8"), encoding="utf-16", newline="\r\n")
+
+    assert load_config(path) == expected

@@ -180,3 +180,18 @@ def test_scoring_a_wav_file_loads_no_heavy_library(study, tight, tmp_path):
     loaded = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "soundfile" in loaded
     assert not loaded & {"pint", "sklearn", "scipy.signal", "scipy.stats", "matplotlib", "h5py"}
+
+
+def test_a_folders_files_are_scored_once_though_its_manifests_list_them(score, tight, tmp_path):
+    for name in "abz":
+        write_record(tight, tmp_path / f"{name}.npz")
+    (tmp_path / "list.csv").write_text("file\nZ.npz\na.npz\n")
+    (tmp_path / "other.csv").write_text("file\na.npz\n")
+
+    rows = score(tmp_path)
+
+    assert [(row["file"][-5:], row["line"]) for row in rows] == [
+        ("b.npz", None),
+        ("Z.npz", 2),
+        ("a.npz", 3),
+    ]

@@ -1,0 +1,83 @@
+"""Bytes as text: Unicode in any of its usual forms, or else one code page."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from boltwatch.records.errors import BadInputError
+
+NOT_READ = "this format is not read: export it as UFF, MAT or CSV"
+
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+_USUAL_CODE_PAGE = "cp1252"
+"""Only one is offered, since a few symbols among numbers cannot tell it from another."""
+_EXAMINED_BYTES = 32 * 2**20
+_PADDING = b"\0\x1a"
+_BLOCK_SIZE = 2**16
+_MAX_LINE_LENGTH = 2**20
+_ACCENTED = r"[\xa1-\xffŒœŠšŸŽž\u201a\u201e\u2020\u2021\u2030\u2039\u203a\ufffd]"
+_GARBLED = re.compile(rf"{_ACCENTED}{{4}}|(?<![A-Za-z]){_ACCENTED}{{3}}(?![A-Za-z])")
+
+
+def encoding_of(content: bytes, code_page: str | None) -> str:
+    """Raises `BadInputError` if it is not text, and `ValueError` for an unknown code page."""
+    import chardet
+
+    code_page = code_page or _USUAL_CODE_PAGE
+    encoding = chardet.detect(
+        content.rstrip(_PADDING).replace(b"\x1b", b" "),  # A terminal's log is text too.
+        max_bytes=_EXAMINED_BYTES,
+        include_encodings=(*_UNICODE, code_page),
+        no_match_encoding=code_page,
+    )["encoding"]
+    if encoding is None:
+        raise BadInputError(f"it is not text, and {NOT_READ}")
+    return encoding
+
+
+def check_encoding(name: str) -> str:
+    try:
+        encoding_of(b"", name)
+    except ValueError:
+        raise BadInputError(f"{name[:40]!r} is not an encoding such as cp1251 or gbk") from None
+    return name
+
+
+def read_unicode(path: Path, errors: str = "strict") -> str:
+    """For settings and secrets, where a guess at a code page could do harm."""
+    content = path.read_bytes()
+    try:
+        return content.decode(encoding_of(content, "utf-8"), errors)
+    except (BadInputError, UnicodeDecodeError):
+        raise BadInputError("it is not text in UTF-8 or UTF-16: save it as UTF-8") from None
+
+
+def check_legible(name: str, code_page: str | None) -> None:
+    """Another alphabet comes out of Windows-1252 as accented letters alone, which no word is."""
+    if code_page is None and _GARBLED.search(name):
+        raise BadInputError(
+            f"{name[:40]!r} is garbled, since the text is neither Unicode nor Windows-1252: "
+            "name its encoding, such as cp1251 or gbk, with --encoding"
+        )
+
+
+@contextmanager
+def open_lines(path: Path, code_page: str | None = None) -> Iterator[Iterator[str]]:
+    """Give the lines without their ends, holding one block of the file at a time."""
+    with path.open("rb") as start:
+        encoding = encoding_of(start.read(_EXAMINED_BYTES), code_page)
+    with path.open(encoding=encoding, errors="replace") as stream:
+        yield _lines(stream)
+
+
+def _lines(stream: TextIO) -> Iterator[str]:
+    unfinished = ""
+    while block := stream.read(_BLOCK_SIZE):
+        lines = (unfinished + block).split("\n")
+        if len(lines[0]) > _MAX_LINE_LENGTH:  # The others lie within one block.
+            raise BadInputError(f"a line is longer than {_MAX_LINE_LENGTH >> 20} MiB")
+        unfinished = lines.pop()
+        yield from lines
+    yield unfinished
