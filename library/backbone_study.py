@@ -38,6 +38,7 @@ def backbone(
     channel: ChannelName | None = None,
     sample_rate_hz: float | None = None,
     units: Mapping[str, str] | None = None,
+    encoding: str | None = None,
 ) -> Backbone:
     """Measure how one mode's frequency and damping follow its amplitude.
 
@@ -49,7 +50,7 @@ def backbone(
         The mode's, to within 20 %. The nearest mode is taken.
     channel : str or int, optional
         The response to measure. By default, one that shows the mode well.
-    sample_rate_hz, units : optional
+    sample_rate_hz, units, encoding : optional
         For files, as in `read`.
 
     Returns
@@ -64,7 +65,7 @@ def backbone(
     BadInputError
         If the records make several backbones, which is work for `backbones`.
     """
-    first, *others = _measured(records, frequency_hz, channel, sample_rate_hz, units)
+    first, *others = _measured(records, frequency_hz, channel, sample_rate_hz, units, encoding)
     if others:
         raise BadInputError(f"these records make {len(others) + 1} backbones: call backbones")
     return first
@@ -78,6 +79,7 @@ def backbones(
     channel: ChannelName | None = None,
     sample_rate_hz: float | None = None,
     units: Mapping[str, str] | None = None,
+    encoding: str | None = None,
 ) -> list[Backbone]:
     """Measure every backbone that a manifest or a list of records holds.
 
@@ -85,7 +87,7 @@ def backbones(
     ----------
     records : Record, str or Path, or an iterable of them
         A manifest also says which torque and assembly each record has.
-    frequency_hz, channel, sample_rate_hz, units
+    frequency_hz, channel, sample_rate_hz, units, encoding
         As for `backbone`.
 
     Returns
@@ -94,7 +96,7 @@ def backbones(
         One for each ring-down. For each torque and assembly, also one from the levels of noise
         and one from those of sines. A `LeftOutWarning` names what could not be measured.
     """
-    return _measured(records, frequency_hz, channel, sample_rate_hz, units)
+    return _measured(records, frequency_hz, channel, sample_rate_hz, units, encoding)
 
 
 def _measured(
@@ -103,8 +105,9 @@ def _measured(
     channel: ChannelName | None,
     sample_rate_hz: float | None,
     units: Mapping[str, str] | None,
+    encoding: str | None,
 ) -> list[Backbone]:
-    options = read_options(None, sample_rate_hz, units)
+    options = read_options(None, sample_rate_hz, units, encoding)
     study = BackboneStudy(frequency_hz, as_reference(channel), options)
     found = study.measure(as_sources(records))
     for cause in study.left_out:

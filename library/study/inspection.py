@@ -89,8 +89,10 @@ def _notes(contents: Contents) -> list[str]:
         first, *others = contents.measurements()
         if others:
             is_broken = any(trace.part > 1 for trace in contents.traces)
-            why = ", since its clock pauses, starts again or changes its rate" if is_broken else ""
-            notes.append(f"it holds {len(others) + 1:,} separate recordings{why}")
+            since = (
+                ", since its clock pauses, starts again or changes its rate" if is_broken else ""
+            )
+            notes.append(f"it holds {len(others) + 1:,} separate recordings{since}")
         if isinstance(first, TimeHistory) and (why := _reference_reason(first)):
             notes.append(f"judging by this file alone, {why}")
     except BadInputError as error:

@@ -32,6 +32,8 @@ _FILE_NAME = re.compile(r".+\.[A-Za-z][A-Za-z0-9]{2,3}", re.DOTALL)
 _COMMENT_MARKS = "#% "
 _SETTING = re.compile(r"[^=]{1,30}=\s*[-+]?\d")
 _MODE_NAME = re.compile(r"(?:healthy_)?(?:f|freq|frequency|mode)_?\d+(?:_k?hz)?")
+_SPOILED = re.compile(r"\d[.,]\d|^[-+]?(?:\d|inf(?:inity)?$)|^[A-Z/0]+[!?]$", re.IGNORECASE)
+"""What is left of a number, or a spreadsheet's error in its place. It is no label."""
 _UNIT_LABELS = ("unit", "units")
 _ROWS_COMPARED = 20
 _MOST_ROWS_AMID_DETAILS = 3
@@ -149,6 +151,9 @@ class _Reading:
             start = next(wide, None)
             if start is None:
                 raise BadInputError("it holds no table: no row of column names was found")
+            above = self.data.get(start - 1, [])
+            if _width(above) == self.width and all(_SPOILED.search(c) or not c for c in above):
+                start -= 1
             # A single reading may stand beside the first sample, in a column that is then empty.
             width = max(self.width, min(_width(self.rows[start]), len(self.last_rows[-1])))
             headings = [Heading(f"column {index}") for index in range(width)]
@@ -202,6 +207,8 @@ class _Reading:
             return is_named and len(row) >= self.width and _has_known_name(row[:1])
         if _has_known_name(row) and _filled(row) > 1:
             return True
+        if _width(row) == 1 < self.width and not _has_known_name(row):
+            return False  # A title, which a spreadsheet has padded.
         return len(row) >= self.width and _filled(row) >= max(1, (self.width + 1) // 2)
 
     def _header_merit(self, number: int) -> tuple[int, ...]:
@@ -231,7 +238,7 @@ def _is_detail(row: list[str], numeric: list[int]) -> bool:
     """Words stand where numbers belong: in most such columns, or as a label in the first."""
     cells = [row[index] for index in numeric if index < len(row) and not is_blank(row[index])]
     words = [cell for cell in cells if not (is_number(cell) or is_clock_time(cell))]
-    is_labelled = numeric[:1] == [0] and row[0] in words and row[0][0].isalpha()
+    is_labelled = numeric[:1] == [0] and row[0] in words and not _SPOILED.search(row[0])
     return is_labelled or 2 * len(words) > len(cells)
 
 

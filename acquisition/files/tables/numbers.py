@@ -20,7 +20,7 @@ _NUMBER = re.compile(
 )
 _PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?")
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_GROUPED = re.compile(r"\d{1,3}(?:([., '])\d{3})(?:\1\d{3})*")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:([., '])\d{3})(?:\1\d{3})*")
 _CLOCK = re.compile(r"(?:(\d{4}.\d\d.\d\d)[T ])?(\d+):(\d\d):(\d\d(?:[.,]\d+)?)(Z|[-+]\d\d:?\d\d)?")
 
 
@@ -97,8 +97,6 @@ class NumberStyle:
                 )
             mark = None
         whole, _, fraction = digits.rpartition(mark) if mark else (digits, "", "")
-        if not (re.fullmatch(r"\d*", whole) or _GROUPED.fullmatch(whole)):
-            raise BadInputError(f"{digits!r} is not a number")
         return re.sub(r"\D", "", whole) + "." + re.sub(r"\D", "", fraction)
 
 
@@ -107,7 +105,9 @@ def _match_number(cell: str) -> re.Match[str] | None:
     match = _NUMBER.fullmatch(re.sub("[\N{MINUS SIGN}\N{EN DASH}]", "-", text))
     if match is None or (match["sign"] == "(") != (match["closing"] == ")"):
         return None
-    if re.fullmatch(r"\d+\.\d\d?\.\d+", match["digits"]):  # A date, such as 30.06.2025.
+    digits, mark = match["digits"], _decimal_mark(match["digits"])
+    whole = digits.rpartition(mark)[0] if mark else digits
+    if whole and not (whole.isdigit() or _GROUPED.fullmatch(whole)):  # A date, or two numbers.
         return None
     return match if match["unit"] is None or look_up_unit(match["unit"]) else None
 

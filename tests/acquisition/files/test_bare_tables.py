@@ -91,3 +91,10 @@ def test_channels_with_clocks_of_their_own_must_start_together(tmp_path):
 
     with pytest.raises(bw.BadInputError, match="'tip' starts 3 s after 'base'"):
         bw.read(path)
+
+
+@pytest.mark.parametrize("title", ["Rig A,", "# Exported: 2025-03-07", "sep=,"])
+def test_a_title_is_no_header(tmp_path, title):
+    path = written(tmp_path / "run.csv", TIMES_S[:400], TONE[:400], separator=",", header=[title])
+
+    assert bw.read(path).samples == pytest.approx(TONE[None, :400], abs=1e-6)

@@ -145,6 +145,8 @@ def test_odd_names_are_still_names(read, content, names):
         ("", "it is empty"),
         (HEADER, "a header but no rows"),
         (CLEAN.replace("2.5", "about 2.5"), "line 3, column 'tip': 'about 2.5' is not a number"),
+        (CLEAN.replace("0.0,", "about 0.0,"), "line 2, column 'time'"),
+        (CLEAN.replace("0.0,", "#VALUE!,"), "line 2, column 'time'"),
         (CLEAN.replace("2.5", "#DIV/0!"), "line 3, column 'tip'"),
         (CLEAN.replace("2.5", "2,5"), "line 3 has more cells"),
         (EUROPEAN.replace("1234,5", "1.234"), "'1.234' could have decimals or thousands"),
