@@ -177,6 +177,23 @@ def test_a_test_without_the_shaker_has_prompts_and_a_manifest_of_its_own(make_la
     }
 
 
+def test_hits_are_counted_on_from_a_pause_and_waited_for_until_it_is_neglect(make_bench, make_lab):
+    make_bench().commission()
+    plan = 'torques_nm = [0.8]\n[[tests]]\nkind = "impact"\nrepeats = 3'
+    lab = make_lab({"device": {"design": {"hammer": "manual"}}}, plan)
+    lab.submit(lab.segment(lab.go()))
+    command(lab.bench, "stop")
+    assert not lab.prompt()["starts_shaker"]
+    assert lab.go().test.excitation.hits == 2
+
+    hits = {"wanted": 2, "rejection": "it was a double hit"}
+    for _ in range(3):
+        lab.bench.wait(13 * 3600)
+        assert lab.report("waiting", has_test=True, hits=hits).run
+    assert "double hit" in lab.position["hits"]
+    assert lab.bench.messages() == [("alarm.raised", "stale")]
+
+
 def test_the_shaker_stops_if_its_test_gives_nothing_or_was_not_understood(lab):
     lab.go()
     lab.bench.wait(60)

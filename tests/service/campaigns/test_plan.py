@@ -30,6 +30,7 @@ DOCS = Path(__file__).parents[3] / "docs"
         (TORQUE + 'tests = ["noise"]', r"\[\[tests\]\]"),
         (TEST + "[[tests]]", "tests: 2 are called 'noise'"),
         (TEST + "ramp_s = 9", r"tests\[0\].ramp_s"),
+        (TEST + 'kind = "impact"\nhits = 3', r"tests\[0\].hits: .* repeats"),
         (TEST + "segment_s = 0", r"tests\[0\]: segment_s"),
         (TEST + "band_hz = [10, 20000]", r"tests\[0\]: .* carries only"),
         (TEST + "band_hz = [0.2, 200]", r"tests\[0\]: .* AC coupling"),
@@ -49,6 +50,13 @@ def test_a_plan_must_suit_its_rig():
         read_plan(TEST + 'kind = "noise"\nlevels_rms = [1]', AcquisitionSettings(**LISTENING))
     with pytest.raises(BadInputError, match=r"torques_nm: .* simulated"):
         read_plan("torques_nm = [80]", AcquisitionSettings())
+
+
+def test_a_plan_may_fill_half_of_the_store():
+    size_bytes = 4 * (2 * 2.5 * 25600 * 4)
+    read_plan(TORQUE, AcquisitionSettings(), store_bytes=2 * size_bytes)
+    with pytest.raises(BadInputError, match=r"storage\.budget_gb"):
+        read_plan(TORQUE, AcquisitionSettings(), store_bytes=2 * size_bytes - 1)
 
 
 def test_a_test_keeps_the_rigs_band_and_level_unless_it_names_its_own():
