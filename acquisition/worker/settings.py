@@ -1,6 +1,6 @@
 """One rig's `acquisition` table."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
@@ -22,6 +22,9 @@ _MAX_BLOCK_S = 0.5
 _TYPICAL_CORRECTIONS = 1
 _MOST_CORRECTIONS = 4
 _LISTENING_AMBIENT_RMS = 2.0
+
+LevelUnit = Literal["m/s2", "m/s", "N"]
+_UNITS: dict[str, LevelUnit] = {"accelerometer": "m/s2", "vibrometer": "m/s", "force": "N"}
 
 
 class AcquisitionSettings(Settings):
@@ -66,6 +69,11 @@ class AcquisitionSettings(Settings):
         if isinstance(self.device, Simulation):
             return self.device.design.has_shaker
         return isinstance(self.device, NiSettings) and self.device.output_channel is not None
+
+    @property
+    def level_unit(self) -> LevelUnit:
+        """Of the shaker's reference, and so of `excitation.levels_rms`."""
+        return _UNITS[self.device.reference.kind] if isinstance(self.device, NiSettings) else "m/s2"
 
     @property
     def hammer(self) -> str | None:

@@ -285,6 +285,8 @@ def forget_shaker(rig: Rig) -> None:
     """A rig that now takes uploads only has no worker that could end its worker's alarms."""
     if rig.read_state().shaker != ShakerState():
         with rig.edit() as edit:
+            if campaign := edit.state.campaign:
+                edit.log("campaign.abandoned", note="the rig has no device", campaign=campaign.id)
             close_campaign(edit.connection, edit.state, "abandoned")
             edit.state.shaker = ShakerState()
             edit.alarms.clear("shaker")

@@ -5,19 +5,15 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter
 from fastapi import Body as JsonBody
 
-from boltwatch.acquisition.backends.ni.settings import NiSettings
 from boltwatch.acquisition.backends.settings import Simulation
 from boltwatch.acquisition.backends.simulator.state import Fault, ForcingKind, SimulatorState
 from boltwatch.acquisition.programmes.settings import Excitation
+from boltwatch.acquisition.worker.settings import LevelUnit
 from boltwatch.models.registry import detector_names
 from boltwatch.service.api.parameters import Operator, ThePlant, TheRig, Viewer, Worker
 from boltwatch.service.store.paging import Stored
 
 router = APIRouter(prefix="/rigs/{rig}", tags=["acquisition"])
-
-
-LevelUnit = Literal["m/s2", "m/s", "N"]
-_UNITS: dict[str, LevelUnit] = {"accelerometer": "m/s2", "vibrometer": "m/s", "force": "N"}
 
 
 class SimulatorSetup(Stored):
@@ -68,9 +64,8 @@ def read_setup(_: Viewer, rig: TheRig) -> Setup:
     elif cantilever := settings.training.cantilever:
         setup.structure = "cantilever"
         setup.length_mm, setup.thickness_mm = cantilever.length_mm, cantilever.thickness_mm
-    if isinstance(device, Simulation | NiSettings) and settings.reference is None:
-        kind = device.reference.kind if isinstance(device, NiSettings) else "accelerometer"
-        setup.level_unit = _UNITS[kind]
+    if acquisition and acquisition.device.kind != "replay" and settings.reference is None:
+        setup.level_unit = acquisition.level_unit
     if acquisition and acquisition.waits_for_hits:
         setup.hits = acquisition.excitation.hits
         setup.level_unit = "N" if acquisition.hammer else None

@@ -7,11 +7,9 @@ from zipfile import ZipFile
 
 from boltwatch.acquisition.files.writers.tables import Cell, write_rows
 from boltwatch.service.errors import ConflictError
-from boltwatch.service.rigs.campaigns.schedule import stored_schedule
+from boltwatch.service.rigs.campaigns.schedule import Schedule, stored_schedule
 from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.store.campaigns import encoded_campaign_record, filed_records, read_campaign
-
-_HEADINGS = ("file", "state", "torque [Nm]", "assembly", "level_rms", "test", "repeat", "acquired")
 
 
 class _Outflow(io.RawIOBase):
@@ -66,7 +64,12 @@ class Archive:
             # A baseline learns one kind of record, so tests do not share a manifest.
             for place, test in enumerate(name for name in rows if rows[name]):
                 table = io.StringIO()
-                write_rows(table, [_HEADINGS, *rows[test]])
+                write_rows(table, [_headings(schedule), *rows[test]])
                 manifest = f"manifest-{test}.csv" if place else "manifest.csv"
                 archive.writestr(f"{self.folder}/{manifest}", table.getvalue())
         yield outflow.drain()
+
+
+def _headings(schedule: Schedule) -> list[Cell]:
+    level = f"level [{schedule.instruments.level_unit}]"
+    return ["file", "state", "torque [Nm]", "assembly", level, "test", "repeat", "acquired"]

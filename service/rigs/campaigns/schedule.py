@@ -22,6 +22,7 @@ class Instruments(BaseModel, frozen=True):
     is_real: bool
     sample_rate_hz: float
     channels: tuple[str, ...]
+    level_unit: str
 
     @classmethod
     def of(cls, rig: AcquisitionSettings) -> Self:
@@ -31,12 +32,16 @@ class Instruments(BaseModel, frozen=True):
         elif isinstance(rig.device, Simulation):
             channels = [str(number + 1) for number in range(rig.device.design.channel_count)]
         return cls(
-            is_real=rig.is_hardware, sample_rate_hz=rig.sample_rate_hz, channels=tuple(channels)
+            is_real=rig.is_hardware,
+            sample_rate_hz=rig.sample_rate_hz,
+            channels=tuple(channels),
+            level_unit=rig.level_unit,
         )
 
     def __str__(self) -> str:
         kind = "real" if self.is_real else "simulated"
-        return f"the {kind} channels {', '.join(self.channels)} at {self.sample_rate_hz:g} Hz"
+        channels = f"the {kind} channels {', '.join(self.channels)}"
+        return f"{channels} at {self.sample_rate_hz:g} Hz, with levels in {self.level_unit}"
 
 
 class ScheduledTest(BaseModel, frozen=True):
@@ -74,6 +79,7 @@ class Step:
     torque_nm: float
     test: ScheduledTest
     level_rms: float | None
+    level_unit: str
 
     @property
     def duration_s(self) -> float:
@@ -92,7 +98,7 @@ class Step:
         return OrderedTest.new(self.test.excitation.model_copy(update=own), self.test.segment_s)
 
     def __str__(self) -> str:
-        level = f" at {self.level_rms:g} RMS" if self.level_rms else ""
+        level = f" at {self.level_rms:g} {self.level_unit} RMS" if self.level_rms else ""
         return f"assembly {self.assembly}, {self.torque_nm:g} N m, {self.test.name}{level}"
 
 
@@ -129,7 +135,7 @@ class Schedule(BaseModel, frozen=True):
     @cached_property
     def steps(self) -> list[Step]:
         return [
-            Step(setting, assembly, torque_nm, test, level_rms)
+            Step(setting, assembly, torque_nm, test, level_rms, self.instruments.level_unit)
             for setting, (assembly, torque_nm) in enumerate(
                 product(self.assemblies, self.torques_nm)
             )

@@ -5,8 +5,9 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from boltwatch.service.alarms.wording import sentence
+from boltwatch.service.config.schema import MIN_COMMISSIONING_SEGMENTS
 from boltwatch.service.rigs.campaigns.conduct import prompt_id
-from boltwatch.service.rigs.campaigns.schedule import Schedule, Step, stored_schedule
+from boltwatch.service.rigs.campaigns.schedule import Schedule, ScheduledTest, Step, stored_schedule
 from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.rigs.shaker import Acquisition
 from boltwatch.service.store.campaigns import Status, StoredCampaign, read_campaign
@@ -81,11 +82,7 @@ def outline_of(schedule: Schedule, rig: Rig, *, is_monitored: bool) -> Outline:
         f"Assemblies: {', '.join(schedule.assemblies)}.",
         f"Torques: {torques} N m. From {schedule.healthy_from_nm:g} up, it counts as tight.",
     ]
-    for test in schedule.tests:
-        levels = f" at each of {_listed(test.levels_rms)} RMS" if test.shakes else ""
-        each = "hit" if test.waits_for_hits else "record"
-        records = f"{test.repeats} {each}{'s' * (test.repeats > 1)}"
-        description.append(f"Test {test.name}: {records}{levels}.")
+    description += [_describe_test(test, schedule) for test in schedule.tests]
     if is_monitored:
         is_reassembled = len(schedule.assemblies) > 1
         description.append(_UNMONITORED.format("the reassembly" if is_reassembled else "that"))
@@ -97,6 +94,19 @@ def outline_of(schedule: Schedule, rig: Rig, *, is_monitored: bool) -> Outline:
         description=description,
         is_simulated=bool(rig.settings.acquisition and rig.settings.acquisition.is_simulated),
     )
+
+
+def _describe_test(test: ScheduledTest, schedule: Schedule) -> str:
+    noun = "hit" if test.waits_for_hits else "record"
+    text = f"Test {test.name}: {test.repeats} {noun}{'s' * (test.repeats > 1)}"
+    if test.shakes:
+        each = "each of " * (len(test.levels_rms) > 1)
+        text += f" at {each}{_listed(test.levels_rms)} {schedule.instruments.level_unit} RMS"
+    tight_torques = sum(torque >= schedule.healthy_from_nm for torque in schedule.torques_nm)
+    tight = len(schedule.assemblies) * tight_torques * test.step_count * test.repeats
+    if tight < MIN_COMMISSIONING_SEGMENTS:
+        text += f". With only {tight} of the tight joint, there may be too few to train on"
+    return f"{text}."
 
 
 def read_standing(connection: Connection, rig: Rig, campaign_id: int) -> Campaign:
@@ -170,7 +180,8 @@ def _consequence(run: list[Step]) -> str:
     levels: dict[str, list[float]] = {}
     for step in run:
         levels.setdefault(step.test.name, []).append(step.level_rms or 0)
-    plays = ", then ".join(f"{name} at {_listed(each)} RMS" for name, each in levels.items())
+    unit = f"{run[0].level_unit} RMS"
+    plays = ", then ".join(f"{name} at {_listed(each)} {unit}" for name, each in levels.items())
     lulls = " It falls still between steps." if len(run) > 1 else ""
     return f"The shaker will play {plays}.{lulls} Stay clear until the next prompt."
 

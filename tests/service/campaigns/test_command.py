@@ -9,14 +9,14 @@ from boltwatch.service.cli.main import main
 from tests.service.bench import TOKEN
 from tests.service.campaigns.lab import PLAN, Lab
 from tests.service.dashboard.served import ServedBench
-from tests.service.processes import Service, free_port
+from tests.service.processes import Command, Service, free_port
 from tests.service.rigs.test_shaker import HARDWARE, command
 from tests.waiting import wait_for
 
 SHORT = """
 torques_nm = [0.8, 0.2]
 levels_rms = [4, 8]
-repeats = 2
+repeats = 6
 
 [[tests]]
 segment_s = 1
@@ -37,6 +37,7 @@ def plan(tmp_path):
 def test_a_real_rig_takes_no_word_that_a_person_has_not_typed(tmp_path, plan):
     with ServedBench(tmp_path / "data", [{"name": "bench", "acquisition": HARDWARE}]) as bench:
         assert "8 steps and 16 records" in run(bench.url, plan, "--check").output
+        assert "only 8 of the tight joint" in run(bench.url, plan, "--check").output
         assert "not simulated" in run(bench.url, plan, "--unattended").output
         assert "not from a pipe" in run(bench.url, plan, typed="go\n").output
         assert bench.health()["campaign"] is None
@@ -77,8 +78,23 @@ def test_the_command_carries_on_what_another_began_and_never_starts_unasked(
         assert "abandoned, with 0 of 16" in run(bench.url, plan, "--abandon").output
 
 
+def test_fetching_again_brings_back_what_is_missing_before_it_deletes(tmp_path, plan):
+    with ServedBench(tmp_path / "data", [{"name": "bench", "acquisition": {}}]) as bench:
+        lab = Lab(bench)
+        lab.go()
+        lab.measure()
+        bench.post(f"{lab.path}/abandon")
+        run(bench.url, plan, "--fetch")
+        [manifest], records = tmp_path.glob("*/manifest.csv"), list(tmp_path.glob("*/noise/*"))
+        manifest.write_text("edited")
+        records[0].unlink()
+        assert run(bench.url, plan, "--fetch", "--delete").exit_code == 0
+        assert "has no campaign" in run(bench.url, plan, "--fetch").output
+    assert (manifest.read_text(), [path.exists() for path in records]) == ("edited", [True] * 4)
+
+
 @pytest.mark.slow
-def test_on_the_emulator_it_resumes_after_a_kill_and_ends_in_a_report(tmp_path, plan, monkeypatch):
+def test_on_the_emulator_it_resumes_after_a_kill_and_ends_in_a_report(tmp_path, plan):
     port, config = free_port(), tmp_path / "boltwatch.toml"
     config.write_text(
         f"[server]\nport = {port}\n[[rigs]]\nname = 'beam'\n[rigs.acquisition]\n"
@@ -88,26 +104,24 @@ def test_on_the_emulator_it_resumes_after_a_kill_and_ends_in_a_report(tmp_path, 
     plan.write_text(SHORT)
     with (
         Service("serve", "--config", config, port=port) as first,
-        bw.Client(first.url, TOKEN) as client,
-    ):
-        campaign = client.begin_campaign("beam", SHORT)
-        prompt = wait_for(lambda: client.campaign("beam", campaign).position.prompt)
-        client.go_on("beam", campaign, prompt)
-        wait_for(lambda: client.campaign("beam", campaign).records)
-        early = client.fetch_campaign("beam", campaign, tmp_path / "early")
-    evaluated = []
-    monkeypatch.setattr("boltwatch.service.cli.campaign._report", evaluated.append)
+        Command("campaign", plan, "--unattended", "--url", first.url, "--out", tmp_path),
+    ):  # Leaving kills both outright.
+        wait_for(lambda: any(it["records"] for it in first.get("/rigs/beam/campaigns")["items"]))
+        assert "is open" in run(first.url, plan, "--fetch").output
+    [early] = tmp_path.glob("series-*-first-*")
     with Service("serve", "--config", config, port=port) as second:
         resumed = run(second.url, plan, "--unattended")
         assert resumed.exit_code == 0, resumed.output
+        assert "Resuming" in resumed.output
 
-    [folder] = evaluated
+    [report] = tmp_path.glob("series-*/report.html")
+    folder = report.parent
     for kept in early.glob("noise/*"):
         assert (folder / "noise" / kept.name).read_bytes() == kept.read_bytes()
     rows = list(csv.DictReader((folder / "manifest.csv").read_text().splitlines()))
-    steps = Counter((row["torque [Nm]"], row["level_rms"]) for row in rows)
-    assert steps == {(torque, level): 2 for torque in ("0.8", "0.2") for level in ("4.0", "8.0")}
-    assert len({(folder / row["file"]).read_bytes() for row in rows}) == 8
+    steps = Counter((row["torque [Nm]"], row["level [m/s2]"]) for row in rows)
+    assert steps == {(torque, level): 6 for torque in ("0.8", "0.2") for level in ("4.0", "8.0")}
+    assert len({(folder / row["file"]).read_bytes() for row in rows}) == 24
     for row in rows:
         level_rms = bw.read(folder / row["file"]).samples[0].std()
-        assert level_rms == pytest.approx(float(row["level_rms"]), rel=0.1)
+        assert level_rms == pytest.approx(float(row["level [m/s2]"]), rel=0.1)

@@ -55,7 +55,7 @@ def test_a_whole_campaign_files_each_record_under_what_it_was_taken_at(make_lab,
         "Set the bolts of assembly 2 to 0.3 N m.",
     ]
     rows = manifests(lab)["manifest.csv"]
-    labels = Counter((r["assembly"], r["torque [Nm]"], r["state"], r["level_rms"]) for r in rows)
+    labels = Counter((r["assembly"], r["torque [Nm]"], r["state"], r["level [m/s2]"]) for r in rows)
     assert labels == {
         (assembly, *torque, level): 2
         for assembly in "12"
@@ -63,7 +63,7 @@ def test_a_whole_campaign_files_each_record_under_what_it_was_taken_at(make_lab,
         for level in ("4.0", "8.0")
     }
     for row in rows:
-        assert row["record"].samples.std() == pytest.approx(float(row["level_rms"]), rel=0.1)
+        assert row["record"].samples.std() == pytest.approx(float(row["level [m/s2]"]), rel=0.1)
     assert not lab.report("stopped").run
     command(lab.bench, "start")
     assert lab.report("running", has_test=False).test is None

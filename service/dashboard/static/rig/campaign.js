@@ -1,6 +1,7 @@
 // Leads through a campaign. The service knows how far it is, so any page or terminal can carry on.
 
 import { change, download, rigPath } from "../client/api.js";
+import { live } from "../client/live.js";
 import { useResource } from "../client/resource.js";
 import { start } from "../client/stops.js";
 import { link } from "../shell/route.js";
@@ -162,8 +163,9 @@ function campaignColumns(rig) {
 }
 
 export function CampaignTab({ health: { rig, campaign, acquisition } }) {
+  const hits = live.get().shakers.get(rig)?.hits?.text;
   const { data, error } = useResource(`${rigPath(rig)}/campaigns`, {
-    keys: [campaign, acquisition.run, acquisition.pending],
+    keys: [campaign, acquisition.run, acquisition.pending, hits],
     everyMs: campaign ? 1000 : 0,
   });
   const open = data?.items.find((one) => one.position);
