@@ -47,9 +47,8 @@ def check_encoding(name: str) -> str:
 
 def read_unicode(path: Path, errors: str = "strict") -> str:
     """For settings and secrets, where a guess at a code page could do harm."""
-    content = path.read_bytes()
     try:
-        return content.decode(encoding_of(content, "utf-8"), errors)
+        return path.read_text(encoding_of(path.read_bytes(), "utf-8"), errors)
     except (BadInputError, UnicodeDecodeError):
         raise BadInputError("it is not text in UTF-8 or UTF-16: save it as UTF-8") from None
 

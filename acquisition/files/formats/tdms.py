@@ -37,6 +37,10 @@ def read_traces(path: Path, options: ReadOptions, resources: ExitStack) -> list[
     with _strictly():
         file = resources.enter_context(TdmsFile.open(stream))
         stretches = find_stretches(file, stream)
+        # A thermometer may stamp each reading. That alone does not break up the recording.
+        broken = (c for each in file.groups() for c in each.channels() if stretches[c.path][1:])
+        if all(thermometer_in(_trace(file, channel, stream)) for channel in broken):
+            stretches = {path: each[:1] for path, each in stretches.items()}
         groups = [_group_traces(file, each, stream, stretches, options) for each in file.groups()]
         return [trace for group in groups for trace in group]
 
@@ -120,8 +124,7 @@ def _trace(file: Any, channel: Any, stream: BinaryIO) -> Trace:
 
 
 def _waveforms(trace: Trace, stretches: list[Stretch]) -> list[Trace]:
-    """A thermometer stays whole, since each of its readings may have a stamp of its own."""
-    if len(stretches) == 1 or thermometer_in(trace):
+    if len(stretches) == 1:
         return [replace(trace, axis=_waveform_axis(stretches[0], trace.length))]
     stops = [*(stretch.first for stretch in stretches[1:]), trace.length]
     return [
@@ -142,6 +145,6 @@ def _waveform_axis(stretch: Stretch, length: int) -> Axis:
         return Axis(doubt=f"its samples are spaced in {unit!r}, which is not a time")
     if increment * conversion.factor == NO_TIMING:
         doubt = "its wf_increment is 1 s, which LabVIEW also writes where the rate is unknown"
-        return Axis(sample_rate_hz=1.0, doubt=doubt)
+        return Axis(sample_rate_hz=1.0, doubt=doubt, start_s=stretch.start_s)
     rate_hz = roundest_rate(increment * conversion.factor, 1e-7)
     return Axis(sample_rate_hz=rate_hz, start_s=stretch.start_s)

@@ -89,7 +89,7 @@ def _on_bare_clock(columns: list[Trace], options: ReadOptions) -> list[Trace]:
     if not _is_bare(columns) or not may_be_clock(columns[0]):
         return []
     if options.sample_rate_hz:
-        return on_clock(columns[0], columns[1:], None)
+        return on_clock(columns[0], columns, None)  # It keeps its number, as any counter does.
     timed = on_clock(replace(columns[0], unit="s"), columns[1:], None)
     low_hz, high_hz = _BARE_CLOCK_RATES_HZ
     if not low_hz <= (timed[0].axis.sample_rate_hz or 0) <= high_hz:
@@ -133,7 +133,7 @@ def time_axis(clock: Trace, stated_rate_hz: float | None = None) -> Axis:
             return Axis(sample_rate_hz=stated_rate_hz)
         return Axis(doubt=_unit_missing(clock, "s", "has"))
     try:
-        steps = fit_steps(clock)
+        steps = fit_steps(clock, may_jitter=True)
     except BadInputError as error:
         return Axis(doubt=f"its time column {error}")
     unit_s = to_si(clock.unit).factor

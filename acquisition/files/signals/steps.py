@@ -34,7 +34,7 @@ class EvenSteps:
 
 
 @np.errstate(all="ignore")
-def fit_steps(axis: Trace) -> EvenSteps:
+def fit_steps(axis: Trace, may_jitter: bool = False) -> EvenSteps:
     """Fit a line through all the values, or raise `BadInputError` if they are not evenly spaced.
 
     The first two values, or the first and last, would not do: at 25,600 Hz with six decimals,
@@ -57,7 +57,7 @@ def fit_steps(axis: Trace) -> EvenSteps:
         raise BadInputError("does not rise")
     offset = total / count - step * middle
     misfit = _Misfit.of(axis, first + offset, step)
-    if not (misfit.is_rounding() or misfit.is_jitter()):
+    if not (misfit.is_rounding() or (may_jitter and misfit.is_jitter())):
         row = misfit.worst_row
         before, after = axis.read(row - 1, row + 1)
         raise BadInputError(

@@ -38,7 +38,8 @@ class _Readings:
             values.append(np.broadcast_to(thermometer.to_celsius(block[kept].real), kept.shape))
         own_hz, signal_hz = trace.axis.sample_rate_hz, signal.axis.sample_rate_hz
         span = signal.length * own_hz / signal_hz if own_hz and signal_hz else trace.length
-        places = np.concatenate(indices) / (span or 1)
+        delay = trace.axis.delay_s(signal.axis) * (own_hz or 0)
+        places = (np.concatenate(indices) + delay) / (span or 1)
         with np.errstate(over="ignore"):
             return cls(places.astype(np.float32), np.concatenate(values).astype(np.float32))
 
@@ -57,7 +58,13 @@ class Temperatures:
     @classmethod
     def beside(cls, signal: Trace, traces: Sequence[Trace]) -> Self:
         """Of the thermometers among `traces`. One that each run repeats is the signal's own."""
-        own_last = sorted(traces, key=lambda t: (t.group == signal.group, t.part == signal.part))
+        half_s = signal.length / (signal.axis.sample_rate_hz or math.inf) / 2
+
+        def nearness(trace: Trace) -> tuple[float, bool]:
+            delay_s = trace.axis.delay_s(signal.axis)
+            return delay_s if delay_s <= half_s else -math.inf, trace.group == signal.group
+
+        own_last = sorted(traces, key=nearness)
         found = {each.name: (trace, each) for trace in own_last if (each := thermometer_in(trace))}
         return cls({name: _Readings.of(*each, signal) for name, each in found.items()})
 

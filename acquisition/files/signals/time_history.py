@@ -19,8 +19,6 @@ MAX_SEGMENT_VALUES = 2**25
 _RATE_OPTION_AGREES = 0.01
 _MOST_SIDE_READINGS = 16
 _STAMP_RESOLUTION_S = 2e-6
-_UNDATED_S = 1e9
-"""So far apart are a channel with a date and one in relative time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,11 +198,8 @@ def _check_together(traces: list[Trace]) -> None:
 
 def _check_start(first: Trace, trace: Trace) -> None:
     """A scanning converter takes its channels in turn, so they may be one sample apart."""
-    axis, other = first.axis, trace.axis
-    if axis.start_s is None or other.start_s is None or axis.sample_rate_hz is None:
-        return
-    late_s = other.start_s - axis.start_s
-    if 1 / axis.sample_rate_hz + _STAMP_RESOLUTION_S < abs(late_s) < _UNDATED_S:
+    late_s, rate_hz = trace.axis.delay_s(first.axis), first.axis.sample_rate_hz
+    if rate_hz and abs(late_s) > 1 / rate_hz + _STAMP_RESOLUTION_S:
         raise BadInputError(
             f"{trace.name!r} starts {abs(late_s):.6g} s {'after' if late_s > 0 else 'before'} "
             f"{first.name!r}, so they were not recorded together: choose one with --channels"

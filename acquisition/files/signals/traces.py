@@ -15,6 +15,8 @@ Read = Callable[[int, int], NDArray[Any]]
 """Returns the values, or the rows, from a start index up to a stop index."""
 
 BLOCK_SAMPLES = 2**18
+_UNDATED_S = 1e9
+"""So far apart are a channel with a date and one in relative time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,13 @@ class Axis:
     """When the first sample was taken, on a clock that the file's channels share."""
     assumption: str | None = None
     """What was taken for granted to get the rate."""
+
+    def delay_s(self, other: "Axis") -> float:
+        """How long after `other` this begins; 0 unless both say so on one clock."""
+        if self.start_s is None or other.start_s is None:
+            return 0.0
+        delay_s = self.start_s - other.start_s
+        return delay_s if abs(delay_s) < _UNDATED_S else 0.0
 
 
 @dataclass(frozen=True, eq=False)

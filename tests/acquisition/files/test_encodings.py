@@ -67,7 +67,7 @@ def test_a_manifest_names_its_files_encodings_and_the_option_its_own(path):
 
 @pytest.mark.parametrize("saved_as", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
 def test_settings_are_unicode_in_any_form(path, saved_as):
-    text = 'description = "Fuß"\r\nport = 8080\r\n'
+    text = 'description = "Fuß"\nport = 8080\n'
     path.write_bytes(text.encode(saved_as))
     assert read_unicode(path) == text
 

@@ -199,3 +199,21 @@ def test_a_rate_that_is_stated_after_the_data_holds_for_all_of_it(path):
     write(path, [untimed], [untimed], [channel("a", np.empty(0))])
 
     assert recordings(path) == [(400, 1000)]
+
+
+@pytest.mark.parametrize("runs_on", [False, True])
+def test_each_stretch_has_the_temperature_of_its_own_time(path, runs_on):
+    segments = [
+        [stamped("a", start_s), stamped("clamp", start_s, 10, wf_increment=0.02, unit_string="°C")]
+        for start_s in (20, 30)
+    ]
+    if runs_on:
+        log = stamped("clamp", 20, 600, wf_increment=0.02, unit_string="°C")
+        log.data[250:] = 30
+        segments = [[stamped("a", 20), log], [stamped("a", 30)]]
+    write(path, *segments)
+
+    with open_file(path) as contents:
+        records = [each.read(0, 200) for each in contents.measurements()]
+
+    assert [record.conditions.temperature_c for record in records] == [20, 30]

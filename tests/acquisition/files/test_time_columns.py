@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boltwatch.acquisition.files.signals.axes import time_axis
+from boltwatch.acquisition.files.signals.axes import frequency_axis, time_axis
 from boltwatch.acquisition.files.signals.traces import Trace
 
 RATES_HZ = [100, 1000, 1024, 12800, 25600, 44100, 51200 / 31, 51200 / 3, 25597.3]
@@ -82,3 +82,9 @@ def test_lost_rows_are_seen_through_jitter(logger, lost):
 
 def test_a_clock_that_changes_its_rate_is_not_averaged():
     assert "wanders" in axis_of(clock_of(np.repeat([1, 1.05], 1500))).doubt
+
+
+def test_frequencies_that_wander_are_left_where_they_are():
+    lines_hz = np.cumsum(np.repeat([0.998, 1.002], 1500))
+
+    assert frequency_axis(Trace.of("f", "Hz", lines_hz)).frequencies_hz == pytest.approx(lines_hz)
