@@ -6,8 +6,7 @@ goes through the headers once more.
 
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import pairwise
-from math import isclose
+from itertools import compress
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -35,12 +34,13 @@ class Stretch:
         return float(self.properties.get("wf_increment", 0))
 
     @property
-    def step_s(self) -> float:
-        return self.increment * self._unit_s
+    def timing(self) -> tuple[float | None, float]:
+        """Its start and its step, in seconds."""
+        return self.start_s, self.increment * self._unit_s
 
     @property
     def start_s(self) -> float | None:
-        """Since 1904, which is also the stamp of a channel in relative time."""
+        """Since 1904, whose first moment is the stamp of a channel in relative time."""
         stamp, offset = (self.properties.get(name) for name in _TIMING[:2])
         offset_s = offset * self._unit_s if isinstance(offset, int | float) else None
         if isinstance(stamp, TdmsTimestamp):
@@ -82,43 +82,26 @@ def find_stretches(file: Any, stream: BinaryIO) -> dict[str, list[Stretch]]:
 
 
 def _stretches(channel: Any, timings: dict[int, dict[str, Any]]) -> list[Stretch]:
+    """Writers repeat the first segment's timing, and may state the true one after the data."""
     stated: list[Stretch] = []
     properties = dict(channel.properties)
     for first, timing in timings.items():
         properties = properties | timing
         each = Stretch(first if stated else 0, properties)
-        # Writers repeat the first segment's timing, and may state the true one after the data.
-        is_news = not stated or (each.start_s, each.step_s) != (
-            stated[-1].start_s,
-            stated[-1].step_s,
-        )
-        if first < len(channel) and each.increment not in (0, NO_TIMING) and is_news:
+        is_repeat = stated and each.timing == stated[-1].timing
+        if first < len(channel) and each.increment not in (0, NO_TIMING) and not is_repeat:
             stated.append(each)
-    if len(stated) < 2:
-        return [Stretch(0, channel.properties)]
-    pairs = list(pairwise(stated))
-    pauses_s = [_pause_s(*pair) for pair in pairs]
+    return _joined(stated) if len(stated) > 1 else [Stretch(0, channel.properties)]
+
+
+def _joined(stated: list[Stretch]) -> list[Stretch]:
+    """Without those that only carry on from the one before."""
+    starts_s, steps_s = np.array([each.timing for each in stated], float).T
+    durations_s = np.diff([each.first for each in stated]) * steps_s[:-1]
+    pauses_s = np.nan_to_num(np.diff(starts_s) - durations_s)
     # No segment truly begins before the last has ended, so overlaps show how far stamps are off.
-    overlaps_s = (
-        -pause_s
-        for pause_s, pair in zip(pauses_s, pairs, strict=True)
-        if -pause_s < _duration_s(*pair) / 2
-    )
-    jitter_s = 3 * max(overlaps_s, default=0)
-    return stated[:1] + [
-        later
-        for pause_s, (earlier, later) in zip(pauses_s, pairs, strict=True)
-        if not isclose(earlier.step_s, later.step_s, rel_tol=1e-6)
-        or abs(pause_s)
-        > max(jitter_s, earlier.step_s / 2 + _CLOCKS_AGREE * _duration_s(earlier, later))
-    ]
-
-
-def _duration_s(earlier: Stretch, later: Stretch) -> float:
-    return (later.first - earlier.first) * earlier.step_s
-
-
-def _pause_s(earlier: Stretch, later: Stretch) -> float:
-    if earlier.start_s is None or later.start_s is None:
-        return 0.0
-    return later.start_s - earlier.start_s - _duration_s(earlier, later)
+    is_jitter = -pauses_s < (durations_s if pauses_s.max() > 0 else durations_s / 2)
+    jitter_s = 3 * (-pauses_s[is_jitter]).max(initial=0)
+    allowed_s = np.maximum(jitter_s, steps_s[:-1] / 2 + _CLOCKS_AGREE * durations_s)
+    is_new = (np.abs(pauses_s) > allowed_s) | ~np.isclose(steps_s[1:], steps_s[:-1], 1e-6, 0)
+    return list(compress(stated, [True, *is_new]))

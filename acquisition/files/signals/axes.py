@@ -25,6 +25,8 @@ _BARE_CLOCK_RATES_HZ = (99, 1e6)
 """No counter or list of frequencies rises so slowly, and few sample vibration at 100 kHz."""
 _NI_RATES_HZ = 51200 / np.arange(1, 32)
 """All that a module such as the NI-9234 can sample at."""
+_NOMINAL_PRECISION = 0.05
+"""A step of one digit, such as 0.1 ms, is a setting and no rounded number."""
 
 
 def on_axis(
@@ -50,12 +52,11 @@ def on_axis(
 
 
 def on_clock(clock: Trace, columns: list[Trace], stated_rate_hz: float | None) -> list[Trace]:
-    return [
-        _in_time(column, axis)
-        for own_clock, *own in by_recording(clock, columns)
-        for axis in [time_axis(own_clock, stated_rate_hz)]
-        for column in own
-    ]
+    traces = []
+    for own_clock, *own in by_recording(clock, columns):
+        axis = time_axis(own_clock, stated_rate_hz)
+        traces += [_in_time(column, axis) for column in own]
+    return traces
 
 
 def by_recording(clock: Trace, columns: list[Trace]) -> list[list[Trace]]:
@@ -88,12 +89,12 @@ def _on_bare_clock(columns: list[Trace], options: ReadOptions) -> list[Trace]:
     """Of a table with no header, if its first column rises as the seconds of a recording do."""
     if not _is_bare(columns) or not may_be_clock(columns[0]):
         return []
-    if options.sample_rate_hz:
-        return on_clock(columns[0], columns, None)  # It keeps its number, as any counter does.
     timed = on_clock(replace(columns[0], unit="s"), columns[1:], None)
     low_hz, high_hz = _BARE_CLOCK_RATES_HZ
     if not low_hz <= (timed[0].axis.sample_rate_hz or 0) <= high_hz:
         return []
+    if options.sample_rate_hz:
+        return on_clock(columns[0], columns, None)  # It keeps its number, as any counter does.
     assumption = "it has no header, so its first column was taken for the time in seconds"
     return [replace(each, axis=replace(each.axis, assumption=assumption)) for each in timed]
 
@@ -112,7 +113,7 @@ def stated_step_axis(written: str, unit_s: float = 1.0) -> Axis:
         return Axis(sample_rate_hz=rate_of_six_digit_step(step))
     rate_hz = float(f"{1 / step:.12g}")
     others = [hz for hz in _NI_RATES_HZ if 1e-9 * step < abs(1 / hz - step) <= rounding]
-    if rate_hz.is_integer() and not (others and rounding / step < 0.05):
+    if rate_hz.is_integer() and not (others and rounding / step < _NOMINAL_PRECISION):
         return Axis(sample_rate_hz=rate_hz)
     doubt = f"gives the rate to only {rounding / step:.2%}"
     if len(others) == 1:
@@ -198,6 +199,7 @@ def _is_bare(columns: list[Trace]) -> bool:
     return len(columns) > 1 and columns[0].name == "column 0" and not columns[0].unit
 
 
+@np.errstate(invalid="ignore")
 def _is_bare_spectrum(columns: list[Trace]) -> bool:
     """Whether a table with no header holds frequencies and then magnitudes.
 

@@ -69,6 +69,7 @@ def fit_steps(axis: Trace, may_jitter: bool = False) -> EvenSteps:
     return EvenSteps(first + offset, step, misfit.precision())
 
 
+@np.errstate(all="ignore")
 def find_recordings(clock: Trace) -> list[tuple[int, int]]:
     """The rows of each, where the clock starts again, or pauses after blocks of one length."""
     head = clock.read(0, min(clock.length, _FEWEST_IN_A_BURST)).astype(np.float64)

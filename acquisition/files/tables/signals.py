@@ -1,10 +1,9 @@
 """Time records, frequency responses and tracked points saved as a table, a column for each."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import replace
-from itertools import chain, count, islice, pairwise
+from itertools import chain, islice, pairwise
 
 import numpy as np
 
@@ -94,14 +93,13 @@ def _is_clock(column: Trace) -> bool:
 
 def _numbered_apart(traces: list[Trace]) -> list[Trace]:
     counts = Counter((trace.part, trace.name) for trace in traces)
-    numbers: dict[int, Iterator[int]] = defaultdict(count)
-    return [
-        replace(trace, name=f"{trace.name} {number}")
-        if counts[trace.part, trace.name] > 1
-        else trace
-        for trace in traces
-        for number in [next(numbers[trace.part])]
-    ]
+    numbered, places = [], Counter[int]()
+    for trace in traces:
+        is_shared = counts[trace.part, trace.name] > 1
+        name = f"{trace.name} {places[trace.part]}" if is_shared else trace.name
+        numbered.append(replace(trace, name=name))
+        places[trace.part] += 1
+    return numbered
 
 
 def holds_points(columns: list[Trace]) -> bool:

@@ -98,3 +98,9 @@ def test_a_title_is_no_header(tmp_path, title):
     path = written(tmp_path / "run.csv", TIMES_S[:400], TONE[:400], separator=",", header=[title])
 
     assert bw.read(path).samples == pytest.approx(TONE[None, :400], abs=1e-6)
+
+
+def test_a_counter_that_wraps_is_no_clock(tmp_path):
+    path = written(tmp_path / "run.csv", np.arange(1000) % 256, TONE[:1000])
+
+    assert bw.read(path, sample_rate_hz=2000, channels=1).samples.shape == (1, 1000)

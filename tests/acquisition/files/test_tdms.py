@@ -175,11 +175,20 @@ def test_a_channel_that_starts_late_is_not_paired(path, late):
         ([0, 0.2, 0.4], [600]),
         ([0, 0, 0], [600]),
         ([0, 0.207, 0.396, 0.604], [800]),
+        ([0, 0.38, 0.401, 0.6], [800]),
         ([0, 0.2, 0.405], [400, 200]),
         ([0, 0.207, 0.396, 60], [600, 200]),
         ([5, 0], [200, 200]),
     ],
-    ids=["exact", "repeated", "by software", "short pause", "jitter and pause", "back"],
+    ids=[
+        "exact",
+        "repeated",
+        "by software",
+        "read late",
+        "short pause",
+        "jitter and pause",
+        "back",
+    ],
 )
 def test_a_pause_between_segments_begins_a_new_recording(path, starts_s, lengths):
     write(path, *([stamped("a", start_s), stamped("b", start_s)] for start_s in starts_s))
