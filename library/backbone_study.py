@@ -122,6 +122,7 @@ class _Entry:
     torque_nm: float | None = None
     assembly: str | None = None
     pattern: str | None = None
+    options: ReadOptions | None = None
 
 
 class BackboneStudy:
@@ -170,6 +171,7 @@ class BackboneStudy:
                     truth.torque_nm,
                     manifest.conditions(row).assembly,
                     truth.pattern,
+                    manifest.options(row, self._options),
                 )
                 for row, truth in zip(manifest.rows, manifest.truths(), strict=True)
             ]
@@ -181,7 +183,8 @@ class BackboneStudy:
         for entry in entries:
             with self._leaving_out():
                 is_file = isinstance(source := entry.source, Path)
-                record = read_record(source, self._options) if isinstance(source, Path) else source
+                options = entry.options or self._options
+                record = read_record(source, options) if isinstance(source, Path) else source
                 with self._leaving_out(entry.name if is_file or not is_alone else None):
                     if isinstance(record, FrequencyRecord):
                         levels.append(self._with(from_sine, record))

@@ -197,10 +197,6 @@ class _Reading:
         return details
 
     def _may_be_header(self, row: list[str]) -> bool:
-        if 2 * sum(map(bool, map(_SETTING.match, row))) > _filled(row):
-            return False
-        if not any(map(str.isalpha, re.sub(r"(?<=[\d.])[eE](?=[-+]?\d)", "", "".join(row)))):
-            return False
         if _is_data(row):  # Channels may be named by number, as in "time, 1, 2" or "t [s], 80 mm".
             numbered = all(len(cell) <= 2 and cell.isdigit() for cell in row[1:])
             is_named = numbered or parse_heading(row[0]).unit is not None
@@ -216,7 +212,8 @@ class _Reading:
         below = self._next_row(number)
         leads_data = below is not None and (below in self.data or _is_units(self.rows[below]))
         known = _has_known_name(row) and 2 * _filled(row) > self.width
-        is_words = number not in self.data and not _is_units(row)
+        is_settings = 2 * sum(bool(_SETTING.match(cell)) for cell in row) > _filled(row)
+        is_words = not (number in self.data or _is_units(row) or is_settings)
         return known, is_words, _filled(row) >= self.width, leads_data, -number
 
     def _next_row(self, number: int) -> int | None:
@@ -243,9 +240,8 @@ def _is_detail(row: list[str], numeric: list[int]) -> bool:
 
 
 def _names_rows(heading: Heading) -> bool:
-    return name_key(heading.name) in FILE_NAMES or bool(
-        _MODE_NAME.fullmatch(name_key(heading.name))
-    )
+    key = name_key(heading.name)
+    return key in FILE_NAMES or _MODE_NAME.fullmatch(key) is not None
 
 
 def _is_all_values(row: list[str], width: int) -> bool:
@@ -257,9 +253,8 @@ def _is_units(row: list[str]) -> bool:
     if _is_data(row) or not cells:
         return False
     known = sum(cell[0] in "[(" or look_up_unit(cell) is not None for cell in cells)
-    return 2 * known >= len(cells) - (
-        name_key(cells[0]) in _UNIT_LABELS
-    ) > 0 and not _has_known_name(row)
+    stated = len(cells) - (name_key(cells[0]) in _UNIT_LABELS)
+    return 0 < stated <= 2 * known and not _has_known_name(row)
 
 
 def _has_known_name(row: list[str]) -> bool:

@@ -128,6 +128,7 @@ def test_a_workbook_reads_as_the_clean_table(tmp_path):
     [
         ("mass loss [%]\tindex one\n1.5\t2\n0\t1", ["mass loss", "index one"]),
         ("time [s],80 mm,160 mm\n0,1.5,2\n0.1,0,1", ["80 mm", "160 mm"]),
+        ("time [s],x=1,x=2\n0,1.5,2\n0.1,0,1", ["x=1", "x=2"]),
         ("time [s],acc [g],acc [g]\n0,1.5,2\n0.1,0,1", ["acc 0", "acc 1"]),
         ("time [s],rig.base,rig.tip\n0,1.5,2\n0.1,0,1", ["rig.base", "rig.tip"]),
     ],

@@ -186,7 +186,7 @@ def test_a_channel_that_starts_late_is_not_paired(path, late):
         "by software",
         "read late",
         "short pause",
-        "jitter and pause",
+        "both",
         "back",
     ],
 )
