@@ -107,7 +107,9 @@ class _Guide:
         say(f"The shaker is stopped. {prompt.instruction}")
         word = "go" if self._is_unattended else self._ask(prompt)
         if word is None:
-            say("That prompt no longer holds: someone else has acted. Keep clear of the rig.")
+            say(
+                "That prompt no longer holds: the rig has changed meanwhile. Keep clear of the rig."
+            )
             return
         if word == "quit":
             raise click.ClickException(f"the campaign is left open. {_RESUME}")

@@ -250,10 +250,13 @@ class ShakerControl:
             halt(edit, "the worker cannot play a test on demand: upgrade it")
         if shaker.run and report.has_finished and report.revision >= shaker.revision:
             stand_down(edit, report.reason)
-        if shaker.run and shaker.report and shaker.report.worker_id != report.worker_id:
+        is_new_worker = shaker.report and shaker.report.worker_id != report.worker_id
+        if shaker.run and is_new_worker:
             _count_restart(edit)
         if shaker.run and (reason := self._why_permission_ended(shaker, report, edit.now)):
             halt(edit, reason)
+        if shaker.test and is_new_worker:
+            stand_down(edit, "the worker restarted")
         if shaker.run and report.phase == "unsupervised" and shaker.is_heard_by(report):
             shaker.revision += 1
 

@@ -30,7 +30,7 @@ def run(url, plan, *options, typed=""):
 
 @pytest.fixture
 def plan(tmp_path):
-    (tmp_path / "series.toml").write_text(PLAN)
+    (tmp_path / "series.toml").write_text(PLAN, "utf-16")
     return tmp_path / "series.toml"
 
 

@@ -134,6 +134,14 @@ def test_an_interruption_pauses_it_and_loses_no_record(lab, interruption):
     assert (lab.position["step"], lab.position["kept"], lab.position["pause"]) == (1, 1, None)
 
 
+@pytest.mark.parametrize("acquisition", [RESUMING, {}])
+def test_a_word_does_not_pass_to_the_next_worker_however_soon_it_comes(make_lab, acquisition):
+    lab = make_lab(acquisition)
+    lab.go()
+    assert not lab.report("starting", worker_id="second", revision=0).run
+    assert lab.position["pause"] == "The worker restarted."
+
+
 def test_a_record_that_comes_twice_or_from_the_last_level_is_not_filed(lab):
     orders = lab.go()
     first, second, surplus = (lab.segment(orders) for _ in range(3))

@@ -8,7 +8,7 @@ from tests.service.rigs.test_shaker import HARDWARE, command
 
 @pytest.mark.slow
 def test_a_campaign_is_begun_led_and_abandoned_on_the_page(tmp_path, new_tab):
-    (tmp_path / "my series.toml").write_text(PLAN)
+    (tmp_path / "my series.toml").write_text(PLAN, "utf-16")
     with ServedBench(tmp_path, [{"name": "bench", "acquisition": HARDWARE}]) as bench:
         lab, tab = Lab(bench, plan=None), new_tab(bench.url).open(SIGNED_IN)
         lab.path = f"{CAMPAIGNS}/1"

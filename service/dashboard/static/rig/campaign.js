@@ -24,9 +24,18 @@ const Outline = ({ outline: { description, steps, records, duration_s } }) =>
       about ${duration(duration_s)} of measuring.
     </p>`;
 
+/** Unlike `file.text()`, this heeds the mark of UTF-16, which PowerShell writes. */
+const textOf = (file) =>
+  new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result);
+    reader.onerror = () => reject(reader.error);
+    reader.readAsText(file);
+  });
+
 async function askToBegin(rig, file) {
   if (file.size > MAX_PLAN_BYTES) throw new Error("that file is too large to be a plan");
-  const plan = await file.text();
+  const plan = await textOf(file);
   const stem = file.name.replace(/\.\w+$/, "").replaceAll(/[^\p{L}\p{N}_.-]+/gu, "-");
   const name = stem.replace(/^[.-]+/, "").slice(0, 64) || "campaign";
   const outline = await change("POST", `${rigPath(rig)}/campaigns/outline`, { plan });
