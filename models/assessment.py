@@ -104,6 +104,8 @@ class Assessment(Finding):
     """Numbers of the modes that have vanished."""
     changed_near: tuple[str, ...] = Field(default=(), exclude_if=lambda names: not names)
     """The responses at which the shapes changed most, if they changed and it can be told."""
+    other_test: bool = Field(default=False, exclude_if=lambda is_other: not is_other)
+    """Whether it is of another kind of test than the baseline's, and judged on shared modes."""
     level_rms: float | None = None
     """RMS of the reference channel, in its SI unit."""
     gain_ratio: float | None = None

@@ -12,6 +12,7 @@ from boltwatch.models.arrays import Floats
 from boltwatch.models.assessment import Assessment, Basis, Cause, Mode
 from boltwatch.models.averaging import Residuals
 from boltwatch.models.channels import ChannelChoice
+from boltwatch.models.detectors.auto import AutoDetector
 from boltwatch.models.detectors.interface import Detector
 from boltwatch.models.diagnoses.interface import Diagnosis
 from boltwatch.models.errors import (
@@ -25,10 +26,12 @@ from boltwatch.models.extraction.rows import ROW_EXTRACTORS
 from boltwatch.models.extraction.spectral import SpectralExtractor
 from boltwatch.models.features import Features
 from boltwatch.models.modal.shapes import signed
+from boltwatch.models.other_tests.recognition import of_another_test
+from boltwatch.models.other_tests.shared_modes import shared_features
 from boltwatch.models.repeats import Fingerprint
 from boltwatch.models.state import State, pack_state, unpack_state
 from boltwatch.models.summary import BaselineSummary, HealthyBand
-from boltwatch.records.record import Conditions, FrequencyRecord, Record
+from boltwatch.records.record import Conditions, FrequencyRecord, Record, TimeRecord
 
 FORMAT_VERSION = 2
 LEVEL_MARGIN = 1.2
@@ -90,19 +93,21 @@ class Baseline:
         earlier records give reason to believe, however far off they lie.
         """
         try:
-            arranged = self._arrange(record.under(conditions))
-            return self.judge(self.extractor.extract(arranged, believed, self.uses_curve))
+            return self.judge(self._extract(record.under(conditions), believed, False)[0])
         except InvalidMeasurementError as error:
             return unjudged(error)
 
     def examine(self, record: Record, *, believed: frozenset[str], with_curve: bool) -> Examined:
         """As `assess`, with the fingerprint and, if it is wanted, the averaged curve."""
         try:
-            arranged = self._arrange(record)
-            features = self.extractor.extract(arranged, believed, with_curve or self.uses_curve)
+            features, arranged = self._extract(record, believed, with_curve)
             assessment = self.judge(features)
             if not assessment.is_judged:
                 return Examined(assessment)
+            if isinstance(arranged, TimeRecord | FrequencyRecord) and features.is_of_another_test:
+                # Its bias would not average out, so it stays out of the running means.
+                values = arranged.samples if isinstance(arranged, TimeRecord) else arranged.values
+                return Examined(assessment, Fingerprint.of(values))
             fingerprint = self.extractor.fingerprint(arranged, self.detector.scatters)
         except InvalidMeasurementError as error:
             return Examined(unjudged(error))
@@ -116,8 +121,7 @@ class Baseline:
 
         Raises `InvalidMeasurementError`.
         """
-        arranged = self._arrange(record.under(conditions))
-        return self.extractor.extract(arranged, frozenset(), with_curve or self.uses_curve)
+        return self._extract(record.under(conditions), frozenset(), with_curve)[0]
 
     def plotted_curve(self, features: Features) -> FrequencyRecord | None:
         """With its true peaks if the healthy band has its own, so that the two compare."""
@@ -135,6 +139,11 @@ class Baseline:
             return None
 
     def judge(self, features: Features) -> Assessment:
+        if features.is_of_another_test and not isinstance(self.detector, AutoDetector):
+            return Assessment.invalid(
+                "this is another kind of test than the baseline's, which the auto detector can "
+                f"judge and {self.summary.detector} cannot"
+            )
         try:
             explanation = self.detector.explain(features)
         except InvalidMeasurementError as error:
@@ -166,6 +175,7 @@ class Baseline:
             modes=self._modes(features, explanation.shape_changes),
             missing_modes=features.vanished,
             changed_near=explanation.changed_near,
+            other_test=features.is_of_another_test,
             level_rms=features.level_rms,
             gain_ratio=features.gain_ratio,
             speed_rpm=features.speed_rpm,
@@ -183,6 +193,8 @@ class Baseline:
         """Judge a stored result's modes and level anew, matching modes by their frequencies."""
         if not earlier.is_judged:
             return earlier
+        if earlier.other_test:
+            return Assessment.invalid("a record of another kind of test must itself be judged anew")
         if self.extractor.watches_more_than_modes:
             return Assessment.invalid(
                 "this baseline watches more than the modes that a result keeps, so it needs the "
@@ -215,6 +227,18 @@ class Baseline:
                 "in the record itself"
             )
         return anew
+
+    def _extract(
+        self, record: Record, believed: frozenset[str], with_curve: bool
+    ) -> tuple[Features, Record]:
+        """With the record as it was arranged."""
+        extractor = self.extractor
+        if isinstance(extractor, SpectralExtractor) and (
+            other := of_another_test(record, extractor.source, self.channels)
+        ):
+            return shared_features(other, extractor, self.channels), other
+        arranged = self._arrange(record)
+        return extractor.extract(arranged, believed, with_curve or self.uses_curve), arranged
 
     def _arrange(self, record: Record) -> Record:
         check_kind(record, self.extractor.kind)
@@ -332,6 +356,8 @@ def describe_modes(
 
 
 def _diagnose(diagnosis: Diagnosis[Any], features: Features) -> Any:
+    if features.is_of_another_test:  # It would read another amplitude as another torque.
+        return None
     try:
         return diagnosis.diagnose(features)
     except InvalidMeasurementError:

@@ -68,6 +68,9 @@ class Features:
     tones: Tones = NO_TONES
     thermal_shift: float = 0.0
     """How far temperature has moved the modes beyond training, once the frequencies have said."""
+    other_test_scatters: Floats | None = None
+    """Only for a record of another kind of test than the baseline's, of which nothing but the
+    frequencies is comparable: how far that may move each, as a relative standard deviation."""
 
     def series(self) -> dict[str, float]:
         """The features that this record shows, by name: ``mode 1`` and so on in Hz, and `named`."""
@@ -85,6 +88,10 @@ class Features:
         if self.conditions.speed_rpm is None and self.tones.orders:
             return 60 * self.tones.orders.speed_hz
         return self.conditions.speed_rpm
+
+    @property
+    def is_of_another_test(self) -> bool:
+        return self.other_test_scatters is not None
 
     @property
     def is_gain_odd(self) -> bool:

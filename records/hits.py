@@ -1,6 +1,7 @@
 """What makes the record of one hammer blow unfit to use, whether it is live or from a file."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from boltwatch.records.record import TimeRecord
@@ -21,6 +22,7 @@ _EARLY_SHARE = 0.1
 _ANSWER_RATIO = 2.0
 _SECOND_TAP_RATIO = 2.5
 """Of a response's peak to the highest in the tenth of the record before. Beats stay under it."""
+_PIECES_LOOKED_BACK = 8
 _PULSE_POWER_SHARE, _PULSE_TIME_SHARE = 0.5, 0.005
 
 
@@ -33,6 +35,12 @@ def onset(samples: NDArray[np.float32]) -> int:
     """The sample at which a channel first shows the blow."""
     sizes = deviations(samples)
     return int(np.argmax(sizes >= ONSET_SHARE * sizes.max()))
+
+
+def begins_suddenly(samples: NDArray[np.float32]) -> bool:
+    """Whether a channel is quiet, and then at once far livelier."""
+    levels = _before_and_after(samples[None], onset(samples))
+    return levels is not None and bool(levels[1] > _ANSWER_RATIO**2 * levels[0])
 
 
 def is_pulse(samples: NDArray[np.float32]) -> bool:
@@ -92,13 +100,9 @@ def _second_pulse(force: NDArray[np.float32], start: int, sample_rate_hz: float)
 
 def _unrest(responses: NDArray[np.float32], start: int) -> str | None:
     """By the channel that shows the blow best, since another may lie at a node."""
-    quiet = start - max(start // 8, 4)  # The blow's foot comes before its onset.
-    if quiet < _FEWEST_QUIET_SAMPLES:
+    if (levels := _before_and_after(responses, start)) is None:
         return None
-    centred = responses - responses.mean(axis=1, keepdims=True)
-    early = centred[:, start : start + max(round(_EARLY_SHARE * centred.shape[1]), 1)]
-    before = centred[:, max(quiet - early.shape[1], 0) : quiet]
-    rms_before, rms_after = (np.sqrt(np.mean(each**2, axis=1)) for each in (before, early))
+    rms_before, rms_after = levels
     if (rms_before <= RINGING_SHARE * rms_after).any():
         return None
     if (rms_after < _ANSWER_RATIO * rms_before).all():
@@ -106,10 +110,22 @@ def _unrest(responses: NDArray[np.float32], start: int) -> str | None:
     return "the structure was still moving before it: wait longer, or hit harder"
 
 
+def _before_and_after(responses: NDArray[np.float32], start: int) -> NDArray[np.float32] | None:
+    """Each channel's RMS, shape (2, channels); None if too little comes before the blow."""
+    quiet = start - max(start // 8, 4)  # The blow's foot comes before its onset.
+    if quiet < _FEWEST_QUIET_SAMPLES:
+        return None
+    centred = responses - responses.mean(axis=1, keepdims=True)
+    early = centred[:, start : start + max(round(_EARLY_SHARE * centred.shape[1]), 1)]
+    before = centred[:, max(quiet - early.shape[1], 0) : quiet]
+    return np.asarray(np.sqrt([np.mean(each**2, axis=1) for each in (before, early)]))
+
+
 def _rises_again(ringing: NDArray[np.float32]) -> bool:
-    count = round(1 / _EARLY_SHARE)
+    count = round(_PIECES_LOOKED_BACK / _EARLY_SHARE)
     if len(ringing) < count:
         return False
     peaks = deviations(ringing)[: len(ringing) // count * count].reshape(count, -1).max(axis=1)
-    is_blow = (peaks[1:] > _SECOND_TAP_RATIO * peaks[:-1]) & (peaks[1:] > ONSET_SHARE * peaks[0])
-    return bool(is_blow.any())
+    before = sliding_window_view(peaks[:-1], _PIECES_LOOKED_BACK).max(axis=1)
+    least = np.maximum(_SECOND_TAP_RATIO * before, ONSET_SHARE * before[0])
+    return bool((peaks[_PIECES_LOOKED_BACK:] > least).any())

@@ -184,6 +184,8 @@ def plot_baseline(
     names = baseline.channels.response_names
     row = find_channel(str(channel), names)
     features = None if record is None else baseline.extract(as_record(record), with_curve=True)
+    if features and features.is_of_another_test:
+        raise BadInputError("the record is of another kind of test, so its curve is not comparable")
     curve = baseline.plotted_curve(features) if features else None
     axes, grid_hz = given_or_new(ax), band.frequencies_hz
     low_db, median_db, high_db = decibels([band.low[row], band.median[row], band.high[row]])

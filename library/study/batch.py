@@ -18,7 +18,7 @@ from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.names import fold
 from boltwatch.records.record import Conditions, Record
 from boltwatch.records.thermometers import ThermometerHistory, with_thermometers
-from boltwatch.study.segmenting import Segmenting, cut
+from boltwatch.study.segmenting import Segmenting, as_hits, cut
 from boltwatch.study.wording import describe_findings
 
 _WORST_LAST = ("healthy", "idle", "invalid", "changed")
@@ -171,18 +171,28 @@ class Batch:
             yield from self._score_pieces(each, name, conditions)
 
     def _score_pieces(
-        self, measurement: FileMeasurement, name: str | None, conditions: Conditions
+        self,
+        measurement: FileMeasurement,
+        name: str | None,
+        conditions: Conditions,
+        hits: Segmenting | None = None,
     ) -> Iterator[Result]:
         baseline = self._baseline
         if assembly := conditions.assembly or measurement.conditions.assembly:
             as_trained = self._assemblies.get(fold(assembly), assembly)
             conditions = replace(conditions, assembly=as_trained)
-        for piece in cut(measurement, Segmenting.of(baseline)):
+        for piece in cut(measurement, hits or Segmenting.of(baseline)):
             measured = with_thermometers(piece.load().under(conditions))
             record = self._thermometers.vetted(measured)
-            self._thermometers = self._thermometers.after(measured.conditions)
             examined = baseline.examine(record, believed=self._far_off.believed, with_curve=False)
             assessment = examined.assessment
+            # Looking for blows reads it all, so only an unusual beginning prompts that.
+            is_unusual = assessment.other_test or not assessment.is_judged
+            may_be_hits = piece.start_s == 0 and not (hits or baseline.channels.is_struck)
+            if is_unusual and may_be_hits and (found := as_hits(measurement)):
+                yield from self._score_pieces(measurement, name, conditions, found)
+                return
+            self._thermometers = self._thermometers.after(measured.conditions)
             self._far_off = self._far_off.after(assessment)
             notes = (*assessment.notes, *self._lasting_notes(examined, record.conditions.assembly))
             yield Result(**vars(assessment) | {"notes": notes}, file=name, start_s=piece.start_s)

@@ -78,6 +78,15 @@ def choose_segmenting(healthy: Sequence[Recording], holds_out: bool = False) -> 
     return _Steady(healthy, typical, sample[0], _lowest_peak_hz(sample), fewest).segmenting()
 
 
+def as_hits(measurement: FileMeasurement) -> Segmenting | None:
+    """How to cut it so that each blow keeps its ring-down. None unless it holds only blows."""
+    if not isinstance(measurement, Recording) or not (blows := _blows(measurement)):
+        return None
+    is_whole = len(blows) == 1 and length_of(measurement) <= _longest(measurement)
+    is_one_hit = is_whole and is_struck([_beginning(measurement)])
+    return Segmenting() if is_one_hit else _between_blows(measurement, blows)
+
+
 def cut_at_blows(recording: Recording) -> list[tuple[int, int]]:
     """From each blow of a series until the next. Empty for any other recording."""
     blows = _blows(recording)

@@ -71,7 +71,8 @@ class AutoDetector(Detector):
             if weather := found.weather if found else None:
                 thermal_shift = abs(weather.outside_k * self.tolerances.shift_per_kelvin)
                 features = replace(features, thermal_shift=thermal_shift)
-        weighed |= {kind: witness.weigh(features) for kind, witness in self.witnesses_.items()}
+        if not features.is_of_another_test:
+            weighed |= {kind: each.weigh(features) for kind, each in self.witnesses_.items()}
         if features.curve_score is not None:
             weighed["spectrum"] = Explanation(
                 features.curve_score,
@@ -88,7 +89,8 @@ class AutoDetector(Detector):
             raise SensorFaultError(faults[0])
 
         # The spectrum goes unweighed only when the modes speak for it.
-        unseen = set[str](self.witnesses_) - {*shown, "spectrum"}
+        unseen = set[str](self.witnesses_) - set(shown)
+        unseen = unseen if features.is_of_another_test else unseen - {"spectrum"}
         if self.frequencies_ and "frequencies" not in shown:
             unseen.update(self.frequencies_.feature_names)
         changed = [each for each in shown.values() if each.score > 1]

@@ -119,6 +119,8 @@ class HealthyModel:
         means = self.influences.means
         index = find_assembly(self.influences.assemblies, features.conditions.assembly)
         level_shifts, variances = self._for_level(features)
+        if features.other_test_scatters is not None:
+            variances = variances + features.other_test_scatters**2
         warming = self.influences.thermal.warming(features.conditions)
         shifts = values - (column_means(means) if index is None else means[index]) - level_shifts
         if not np.isfinite(shifts).any():

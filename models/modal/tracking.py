@@ -119,13 +119,14 @@ class TrackedModes:
         return np.where(self.found, self.fits.poles_hz, np.nan)
 
 
-def track_modes(lines: Lines, known: KnownModes) -> TrackedModes:
+def track_modes(lines: Lines, known: KnownModes, *, may_be_unexcited: bool = False) -> TrackedModes:
+    """With `may_be_unexcited`, sizes say nothing, so a mode that is away is always sought."""
     if not known.poles_hz.size:
         nothing = np.zeros(0, np.bool)
         return TrackedModes(PoleFits.none(), nothing, nothing, nothing, np.ones(1))
     fits, found = _fit_from(lines, known.poles_hz, known)
     is_away = known.dependable & ~found
-    is_lost = is_away.any() and not _may_be_at_home(lines, fits, found, known)
+    is_lost = is_away.any() and (may_be_unexcited or not _may_be_at_home(lines, fits, found, known))
     if is_lost or _move_contrarily(fits, found, known):
         away_hz = known.poles_hz[is_away]
         more_damped_hz = away_hz.real + LOOSE_DAMPING_RATIO * 1j * away_hz.imag

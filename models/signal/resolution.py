@@ -98,7 +98,7 @@ def resolve_impacts(
     return Resolution(settings, _shortfall(missed, f"{needed_s} s after each hit would do"))
 
 
-def highest_excited_hz(signals: TimeRecord) -> float | None:
+def highest_excited_hz(signals: TimeRecord, unexcited_db: float = _UNEXCITED_DB) -> float | None:
     """Above it the reference is faint and no response follows it, so a ratio is only noise."""
     if not signals.has_reference:
         return None
@@ -108,7 +108,7 @@ def highest_excited_hz(signals: TimeRecord) -> float | None:
     powers = np.abs(estimate_response(alone, settings).values[0]) ** 2
     bands = np.array_split(np.arange(len(powers)), min(_BANDS, len(powers)))
     levels = np.array([powers[band].mean() for band in bands])
-    is_excited = levels > levels.max() * 10 ** (-_UNEXCITED_DB / 10)
+    is_excited = levels > levels.max() * 10 ** (-unexcited_db / 10)
     if (coherence := response.coherence) is not None:
         is_excited |= [coherence[:, b].mean(axis=1).max() > _FOLLOWING_COHERENCE for b in bands]
     last = np.flatnonzero(is_excited).max(initial=0)

@@ -33,6 +33,7 @@ def command() -> None:
     multiple=True,
     help="Where to wire one up. May be repeated.",
 )
+@click.option("--hammer", is_flag=True, help="Wire up a hammer, which strikes a still beam.")
 @click.option("--speed", type=click.FloatRange(1, 100), default=1.0, help="Seconds per second.")
 @click.option("--clock-drift-ppm", type=click.FloatRange(-500, 500), default=50.0)
 @click.argument("changes", metavar="[KEY=VALUE]...", nargs=-1)
@@ -40,6 +41,7 @@ def serve(
     port: int,
     responses: int,
     thermometers: tuple["Place", ...],
+    hammer: bool,
     speed: float,
     clock_drift_ppm: float,
     changes: tuple[str, ...],
@@ -49,7 +51,11 @@ def serve(
     from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
     from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 
-    design = RigDesign(response_channels=responses, thermometers=thermometers)
+    design = RigDesign(
+        response_channels=responses,
+        thermometers=thermometers,
+        hammer="automatic" if hammer else "none",
+    )
     state = _changed(SimulatorState(), changes)
     with (
         Emulator(design, state, speed, clock_drift_ppm, port) as emulator,

@@ -17,6 +17,7 @@ _DOUBT_PER_INVALID = 2
 _DOUBT_TO_ALARM = 6
 _MOST_DOUBT = 8
 
+_OWN_TEST = "what the baseline's own kind of test showed"
 _COMPARISON = "how this assembly compares with a tight reference"
 
 
@@ -123,9 +124,11 @@ def _is_from_before_work(edit: RigEdit, result: Result) -> bool:
 
 
 def _keenness_lost(state: RigState, raising: Result | None, result: Result) -> set[str]:
-    """What it lacks, if weather, a reassembly or an older baseline now lets more pass for tight."""
+    """What it lacks, if weather, a reassembly, another test or an older baseline let more pass."""
     if conditions_alarm.could_weather_hide_change(state, result):
         return {conditions_alarm.COVERED_TEMPERATURE}
+    if result.other_test and not (raising and raising.other_test):
+        return {_OWN_TEST}
     had_reference = raising is not None and NO_TIGHT_REFERENCE not in raising.notes
     return {_COMPARISON} if had_reference and NO_TIGHT_REFERENCE in result.notes else set()
 

@@ -8,6 +8,9 @@ from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.store.recordings import find_recording, load_record
 from boltwatch.service.store.spectra import Spectrum
 
+_FAINT_DB = 20.0
+"""Below the force's peak. A pulse's side lobes lie lower still, and give mostly noise."""
+
 
 def live_hit(rig: Rig, segment: Segment) -> TimeRecord | None:
     """The record, if it is a hit that the rig's own worker took."""
@@ -26,5 +29,5 @@ def average_so_far(rig: Rig, segment: Segment, hit: TimeRecord) -> Spectrum:
                 earlier = load_record(connection, rig.id, kept.id)
                 if isinstance(earlier, TimeRecord) and earlier.samples.shape == hit.samples.shape:
                     hits.append(earlier)
-    settings = SpectralSettings(hit.duration_s, "none", 0.0, highest_excited_hz(hit))
+    settings = SpectralSettings(hit.duration_s, "none", 0.0, highest_excited_hz(hit, _FAINT_DB))
     return Spectrum.of(segment.time, average_response(hits, settings))

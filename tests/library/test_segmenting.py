@@ -1,5 +1,7 @@
 """How healthy recordings are cut, when no length is given."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -82,3 +84,13 @@ def test_a_run_of_blows_is_cut_at_each_in_training_and_in_scoring():
 def test_too_little_is_refused_with_the_cure(make, cause):
     with pytest.raises(bw.TrainingRefusedError, match=cause):
         bw.train(make())
+
+
+@pytest.mark.parametrize(
+    ("record", "hits"),
+    [(blows(3), 3), (replace(STRUCTURE, samples=8192).struck(np.random.default_rng(0)), 1)],
+)
+def test_hits_stay_whole_when_a_shakers_baseline_scores_them(record, hits):
+    rng = np.random.default_rng(1)
+    baseline = bw.train([STRUCTURE.shaken(rng) for _ in range(14)])
+    assert [result.verdict for result in baseline.score_all(record)] == ["healthy"] * hits

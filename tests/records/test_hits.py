@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import fftconvolve
 
+from boltwatch.acquisition.files.dispatch import read_record
 from boltwatch.records.hits import find_flaw, is_pulse
 from boltwatch.records.record import Channel, TimeRecord
 
@@ -55,3 +56,13 @@ def test_a_flat_top_is_an_overload_where_a_file_states_no_range():
     unranged = tuple(replace(channel, full_scale=None) for channel in CHANNELS)
     assert "overloaded" in find_flaw(replace(hit((BLOW, 700)), channels=unranged))
     assert find_flaw(replace(hit((BLOW, 400)), channels=unranged)) is None
+
+
+def test_a_measured_hit_is_sound_until_it_is_clipped_or_another_follows(measured_data):
+    measured = read_record(measured_data / "brb-hammer/HammerImpact.mat")
+    samples, later = measured.samples, round(measured.sample_rate_hz)
+    assert find_flaw(measured) is None
+    top = np.abs(samples).max() / 2
+    assert "overloaded" in find_flaw(replace(measured, samples=samples.clip(-top, top)))
+    twice = samples + np.pad(samples, ((0, 0), (later, 0)))[:, :-later] * np.float32(0.6)
+    assert "another blow" in find_flaw(replace(measured, samples=twice))

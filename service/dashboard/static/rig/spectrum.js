@@ -76,7 +76,7 @@ export function Spectrum({ health, setup, summary, zoomHz, onZoom }) {
   const [chosen, setChosen] = useState(0);
   const { data: spectrum, error } = useResource(`${path}/spectrum`, { everyMs: REFRESH_MS });
   const { data: baseline } = useResource(health.baseline && `${path}/baselines/${health.baseline}`);
-  const band = baseline?.healthy_band;
+  const band = health.latest?.other_test ? null : baseline?.healthy_band;
   const channel = chosen < spectrum?.channels.length ? chosen : 0;
   const modes = health.latest?.modes.length ? health.latest.modes : (summary?.modes ?? []);
   const plots = useMemo(
@@ -107,7 +107,9 @@ export function Spectrum({ health, setup, summary, zoomHz, onZoom }) {
         ${spectrum.channels.length === 1 && `${spectrum.channels[0]} · `}${dateTime(spectrum.time)}
       </span>`;
 
-  const title = summary?.levels_rms === null ? "Spectrum" : "Transmissibility";
+  const isPerForce = setup?.level_unit === "N" || health.latest?.other_test;
+  const ratio = isPerForce ? "Frequency response" : "Transmissibility";
+  const title = summary?.levels_rms === null ? "Spectrum" : ratio;
   return html`<${Card} title=${title} name="spectrum" tools=${tools}>
     <${Failure} error=${error} />
     ${spectrum === null && html`<${Empty}>No signal has arrived yet.<//>`}
