@@ -30,6 +30,7 @@ _SEPARATORS = ("\t", ";", ",", "|")
 _WORD_WITH_UNIT = re.compile(r'"[^"]*"|\S+(?:\s+(?:\[[^\]]*\]|\([^)]*\))(?!\S))?')
 _FILE_NAME = re.compile(r".+\.[A-Za-z][A-Za-z0-9]{2,3}", re.DOTALL)
 _COMMENT_MARKS = "#% "
+_ONLY_NUMBERS = re.compile(r"(?:[\W\d]|(?<=\d)[eE](?=[-+]?\d))*")
 _SETTING = re.compile(r"[^=]{1,30}=\s*[-+]?\d")
 _MODE_NAME = re.compile(r"(?:healthy_)?(?:f|freq|frequency|mode)_?\d+(?:_k?hz)?")
 _SPOILED = re.compile(r"\d[.,]\d|^[-+]?(?:\d|inf(?:inity)?$)|^[A-Z/0]+[!?]$", re.IGNORECASE)
@@ -197,6 +198,8 @@ class _Reading:
         return details
 
     def _may_be_header(self, row: list[str]) -> bool:
+        if _ONLY_NUMBERS.fullmatch("".join(row)):  # Values, split at the wrong separator.
+            return False
         if _is_data(row):  # Channels may be named by number, as in "time, 1, 2" or "t [s], 80 mm".
             numbered = all(len(cell) <= 2 and cell.isdigit() for cell in row[1:])
             is_named = numbered or parse_heading(row[0]).unit is not None
