@@ -3,6 +3,7 @@
 import errno
 import os
 import secrets
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +11,9 @@ from pathlib import Path
 
 from boltwatch.records.errors import BadInputError
 
+PRIVATE_FOLDER_MODE = 0o777 if sys.platform == "win32" else 0o700
+"""On Windows, 0o700 discards the access list that a folder would inherit. That shuts a service's
+account out of what an administrator made, and out of every file that is moved from there."""
 _CANNOT_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.EACCES)
 """Some network file systems sync no folder, and a drop box may be written but not opened."""
 
@@ -38,6 +42,17 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         draft.unlink(missing_ok=True)
     _sync_name(path)
+
+
+@contextmanager
+def drafts_folder(path: Path) -> Iterator[Path]:
+    """An empty folder, for files to be moved out of. It clears up after a killed predecessor."""
+    shutil.rmtree(path, ignore_errors=True)
+    path.mkdir(mode=PRIVATE_FOLDER_MODE)
+    try:
+        yield path
+    finally:
+        shutil.rmtree(path)
 
 
 def remove(path: Path) -> None:

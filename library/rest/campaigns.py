@@ -1,11 +1,13 @@
 """The calls of `Client` that lead a series of tests."""
 
 import os
+import secrets
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
+from boltwatch.acquisition.files.atomic import drafts_folder
 from boltwatch.rest.connection import Connection
 from boltwatch.rest.errors import ServiceUnavailableError
 from boltwatch.rest.replies import Campaign, Outline, Prompt
@@ -66,14 +68,15 @@ class CampaignCalls:
             or not at all, and one that is already there only gets the files that it lacks.
         """
         Path(parent).mkdir(parents=True, exist_ok=True)
-        with TemporaryFile(dir=parent) as file, TemporaryDirectory(dir=parent, prefix=".") as draft:
+        draft = Path(parent, f".{secrets.token_hex(6)}")
+        with TemporaryFile(dir=parent) as file, drafts_folder(draft):
             self._service.download(file, "rigs", rig, "campaigns", _id_of(campaign), "archive")
             try:
                 with ZipFile(file) as archive:
                     archive.extractall(draft)
             except BadZipFile as error:
                 raise ServiceUnavailableError(f"the download is damaged: {error}") from error
-            [unpacked] = Path(draft).iterdir()
+            [unpacked] = draft.iterdir()
             folder = Path(parent) / unpacked.name
             if not folder.exists():
                 return unpacked.rename(folder)

@@ -18,6 +18,7 @@ from boltwatch.service.api.connections import MAX_STALL_S, ImpatientProtocol
 from boltwatch.service.api.gate import Access
 from boltwatch.service.config.schema import Config
 from boltwatch.service.errors import USER_ERRORS, RefusalError
+from boltwatch.service.operation import event_loop
 from boltwatch.service.operation.hangup import Hangups
 from boltwatch.service.operation.systemd import Notifier
 from boltwatch.service.periodic import Periodic
@@ -26,6 +27,7 @@ from boltwatch.service.store.tokens import Caller, issue_token, list_tokens
 
 _GOODBYE_S = 3
 _HANGUP_POLL_S = 0.25
+_LOOP = f"{event_loop.__name__}:new_event_loop" if sys.platform == "win32" else "auto"
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +44,7 @@ class HttpServer(uvicorn.Server):
             access_log=False,
             server_header=False,
             proxy_headers=False,
+            loop=_LOOP,
             lifespan="off",
             ws="none",
             http=ImpatientProtocol,

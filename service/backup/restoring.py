@@ -2,15 +2,15 @@
 
 import json
 import os
-import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
 
 from sqlalchemy import Connection
 
+from boltwatch.acquisition.files.atomic import drafts_folder
 from boltwatch.service.alarms.outbox import Outbox
 from boltwatch.service.alarms.panel import AlarmPanel
 from boltwatch.service.backup.archive import Label, read_label, unpack
@@ -40,6 +40,7 @@ from boltwatch.service.store.rig_state import (
 from boltwatch.service.store.settings import read_rig_rows, rename_rigs, save_rig_settings
 from boltwatch.service.store.takes import change_take
 
+_DRAFTS = ".restoring"
 _REASON = "the store was restored from a backup"
 
 
@@ -67,7 +68,7 @@ def restore(backup: Path, location: StoreLocation, now: datetime, *, replace: bo
         if file := sqlite_file(location.store_url):
             _check_replaceable(file, replace=replace)
             known = _knowledge_of(file)
-            with _scratch(file.parent) as folder:
+            with drafts_folder(file.parent / _DRAFTS) as folder:
                 _install(prepare(folder, known), file)
             return label
         with closing(Database(location.store_url)) as target:
@@ -75,7 +76,7 @@ def restore(backup: Path, location: StoreLocation, now: datetime, *, replace: bo
                 check_vacant(connection, replace=replace)
                 known = OutsideKnowledge.of(connection)
             with (
-                _scratch(location.data_dir) as folder,
+                drafts_folder(location.data_dir / _DRAFTS) as folder,
                 closing(Database(sqlite_url(prepare(folder, known)))) as source,
             ):
                 load_postgresql(source, target, replace=replace)
@@ -152,18 +153,6 @@ def _stand_down(
         save_state(connection, rig_id, state)
         note = f"The backup was taken at {label.taken_at:%Y-%m-%d %H:%M:%S} UTC."
         add_event(connection, rig_id, now, "store.restored", "boltwatch", note)
-
-
-@contextmanager
-def _scratch(parent: Path) -> Iterator[Path]:
-    """Always the same folder, so that the next restore clears up after one that was killed."""
-    folder = parent / ".restoring"
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(mode=0o700)
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder)
 
 
 def _check_replaceable(file: Path, *, replace: bool) -> None:

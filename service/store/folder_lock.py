@@ -6,12 +6,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from boltwatch.acquisition.files.atomic import PRIVATE_FOLDER_MODE
 from boltwatch.service.errors import RefusalError
 
 
 def make_data_dir(data_dir: Path) -> None:
     """A new one is for its owner alone. One that is there keeps the access that it was given."""
-    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    data_dir.mkdir(mode=PRIVATE_FOLDER_MODE, parents=True, exist_ok=True)
 
 
 @contextmanager

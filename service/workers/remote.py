@@ -18,6 +18,8 @@ from boltwatch.service.workers.http_link import HttpLink, connect
 _POLL_S = 0.25
 _RESTART_KEYS = ("data_dir", "remote")
 
+_ENDING_SIGNALS = [one for one in signal.Signals if one.name in ("SIGINT", "SIGTERM", "SIGBREAK")]
+
 _log = logging.getLogger(__name__)
 
 
@@ -41,7 +43,7 @@ class _Outpost:
 
     def run_until_interrupted(self) -> None:
         received: list[int] = []  # Only noted, so that a second signal cannot cut the ramp short.
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in _ENDING_SIGNALS:
             signal.signal(number, lambda caught, _frame: received.append(caught))
         hangups = Hangups()
         hangups.listen()

@@ -9,13 +9,23 @@ import sys
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from tempfile import TemporaryFile
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import httpx
 import psutil
+import pytest
 
 from tests.service.bench import SECRET, TOKEN
 from tests.waiting import wait_for
+
+IS_WINDOWS = sys.platform == "win32"
+OWN_GROUP = (
+    {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    if IS_WINDOWS
+    else {"start_new_session": True}
+)
+posix_only = pytest.mark.skipif(IS_WINDOWS, reason="Windows has no such signal, socket or mode")
 
 _IN_TERMINAL = """
 import fcntl, os, sys, termios
@@ -29,21 +39,30 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def press_ctrl_c(process):
+    """For a process in a group of its own. Windows sends only Ctrl-Break to a single group."""
+    if IS_WINDOWS:
+        process.send_signal(signal.CTRL_BREAK_EVENT)
+    else:
+        os.killpg(process.pid, signal.SIGINT)
+
+
 class Command:
     """`boltwatch ARGUMENTS` in a process group of its own, all of which is gone afterwards."""
 
     def __init__(self, *arguments, token=TOKEN, terminal=None):
-        self._output = TemporaryFile()  # noqa: SIM115
+        self._log = NamedTemporaryFile(delete=False)  # noqa: SIM115
         environment = {"BOLTWATCH_TOKEN": token or "", "BOLTWATCH_WEBHOOK_SECRET": SECRET}
         program = ("-m", "boltwatch.service") if terminal is None else ("-c", _IN_TERMINAL)
         self.process = subprocess.Popen(
             [sys.executable, *program, *map(str, arguments)],
             stdin=terminal,
-            stdout=self._output,
+            stdout=self._log,
             stderr=subprocess.STDOUT,
-            env=os.environ | environment,
-            start_new_session=True,
+            env=os.environ | environment | {"PYTHONIOENCODING": "utf-8"},
+            **OWN_GROUP,
         )
+        self._log.close()
 
     def __enter__(self):
         return self
@@ -56,7 +75,8 @@ class Command:
         self.process.wait()
         if error[0]:
             print(self.output())
-        self._output.close()
+        with suppress(PermissionError):  # On Windows, a dying child may still hold it.
+            Path(self._log.name).unlink()
 
     def family(self):
         with suppress(psutil.NoSuchProcess):
@@ -65,11 +85,19 @@ class Command:
         return []
 
     def output(self):
-        return os.pread(self._output.fileno(), 2**20, 0).decode()
+        return Path(self._log.name).read_text(encoding="utf-8")
 
     def press_ctrl_c(self):
-        os.killpg(self.process.pid, signal.SIGINT)
+        press_ctrl_c(self.process)
         return self.process.wait(60)
+
+    def ask_to_end(self):
+        """As a supervisor does. Returns the name of the signal."""
+        if IS_WINDOWS:  # There, SIGTERM kills outright.
+            press_ctrl_c(self.process)
+            return "SIGBREAK"
+        self.process.terminate()
+        return "SIGTERM"
 
 
 class Service(Command):

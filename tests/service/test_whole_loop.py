@@ -1,7 +1,6 @@
 """From shaker to webhook, through real processes and real sockets."""
 
 import re
-import signal
 import socket
 
 import pytest
@@ -85,7 +84,7 @@ def test_serve_shows_its_token_once_and_keeps_its_data_folder_to_itself(tmp_path
         assert "bw_" not in service.output()
         service.client.headers["Authorization"] = f"Bearer {token}"
         assert service.get("/me")["role"] == "operator"
-        service.process.send_signal(signal.SIGTERM)
+        service.ask_to_end()
         assert service.process.wait(60) == 0
 
 

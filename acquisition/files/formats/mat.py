@@ -1,4 +1,4 @@
-"""MATLAB files up to version 7.3, whose HDF5 axes pymatreader turns the right way round."""
+"""MATLAB files up to version 7.3."""
 
 import json
 import struct
@@ -8,20 +8,21 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
-from pymatreader import read_mat
+from scipy.io.matlab import MatlabFunction, MatlabOpaque, loadmat, matfile_version
 
 from boltwatch.acquisition.files.formats.testlab import block_traces, is_testlab
 from boltwatch.acquisition.files.formats.variables import variable_traces
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.recognition import check_loaded_size, parsing
 from boltwatch.acquisition.files.signals.traces import Trace
+from boltwatch.records.errors import BadInputError
 from boltwatch.records.format import put_together
 from boltwatch.records.record import Record
 
 _VECTORS = {"frequencies_hz", "level_rms"}
 _MATRICES = {"samples", "values", "coherence", "distortion_ratio"}
+_VERSION_7_3 = 2
 _HEADER_BYTES = 128
 _MATRIX_ELEMENT, _COMPRESSED_ELEMENT = 14, 15
 _ELEMENT_TYPES = (*range(1, 8), 9, 12, 13, _MATRIX_ELEMENT, 16, 17, 18)
@@ -32,15 +33,11 @@ def read_traces(path: Path, options: ReadOptions, resources: ExitStack) -> list[
     """A file that Boltwatch wrote gives its record."""
     # It warns of each object that it leaves out. Those are never signals that we could use.
     with parsing("MAT"), warnings.catch_warnings(action="ignore"):
-        if is_hdf5 := h5py.is_hdf5(path):
-            check_loaded_size(_hdf5_bytes(path))
-        else:
-            _check_version_5(path)
-        contents = read_mat(path)
+        is_hdf5 = matfile_version(str(path), appendmat=False)[0] == _VERSION_7_3
+        contents = _read_hdf5(path) if is_hdf5 else _read_version_5(path)
         header = contents.get("header")
         if isinstance(header, str) and header.startswith('{"boltwatch_record"'):
             return _own_record(header, contents)
-        contents = _by_name(contents) if is_hdf5 else contents
         if blocks := {name: each for name, each in contents.items() if is_testlab(each)}:
             return [trace for block in blocks.items() for trace in block_traces(*block)]
     return variable_traces(contents, options)
@@ -61,11 +58,38 @@ def _by_name(node: Any) -> Any:
     return {key: _by_name(node[key]) for key in sorted(node)} if isinstance(node, dict) else node
 
 
-def _hdf5_bytes(path: Path) -> int:
+def _read_hdf5(path: Path) -> Any:
+    """pymatreader turns the axes the right way round."""
+    try:
+        import h5py
+        from pymatreader import read_mat
+    except ImportError as error:
+        raise BadInputError(
+            "it is a MATLAB 7.3 file, which needs the hdf5 extra: in Boltwatch's folder, "
+            "pip install '.[hdf5]'; or have MATLAB save it with -v7"
+        ) from error
     sizes = []
     with h5py.File(path) as file:
         file.visititems(lambda _, node: sizes.append(getattr(node, "nbytes", 0)))
-    return sum(sizes)
+    check_loaded_size(sum(sizes))
+    return _by_name(read_mat(path))
+
+
+def _read_version_5(path: Path) -> dict[str, Any]:
+    _check_version_5(path)
+    variables = loadmat(str(path), appendmat=False, squeeze_me=True)
+    return {name: _plain(value) for name, value in variables.items()}
+
+
+def _plain(node: Any) -> Any:
+    """Structures become dicts and cells become lists, as they come from version 7.3."""
+    if isinstance(node, MatlabOpaque | MatlabFunction):
+        return None
+    if isinstance(node, np.ndarray) and node.dtype.names:
+        return {name: _plain(node[name]) for name in node.dtype.names}
+    if isinstance(node, np.ndarray) and node.dtype == object:
+        return [_plain(item) for item in node] if node.ndim else _plain(node.item())
+    return node
 
 
 def _check_version_5(path: Path) -> None:

@@ -16,6 +16,7 @@ from boltwatch.service.bridges.opcua.guard import ReadOnlyServer
 from boltwatch.service.bridges.opcua.setup import OpcUaSetup
 from boltwatch.service.bridges.opcua.values import VARIABLES, known_values, unknown_values
 from boltwatch.service.clock import utc_now
+from boltwatch.service.operation.event_loop import new_event_loop
 
 NAMESPACE = "urn:boltwatch"
 _INDEX = ua.Int16(2)
@@ -36,7 +37,8 @@ _FULL_SERVICE, _NO_DATA = 255, 1
 def main(setup: OpcUaSetup, pipe: Pipe, lifeline: Pipe) -> None:
     logging.getLogger("asyncua").setLevel(logging.CRITICAL)  # Each client's mistake is an error.
     board = Board()
-    asyncio.run(_serve(RigServer(setup, board), ServiceLine(pipe, lifeline, board)))
+    with asyncio.Runner(loop_factory=new_event_loop) as runner:
+        runner.run(_serve(RigServer(setup, board), ServiceLine(pipe, lifeline, board)))
     os._exit(0)  # Taking the address space apart would keep a stopping service waiting.
 
 

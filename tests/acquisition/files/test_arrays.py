@@ -1,9 +1,9 @@
 """MAT and NumPy files."""
 
 import struct
+import sys
 import zlib
 
-import h5py
 import numpy as np
 import pytest
 from scipy.io import savemat
@@ -20,6 +20,7 @@ TIMES_S = np.arange(5) / 100
 
 def save_hdf5_mat(path, variables):
     """As MATLAB's -v7.3 does: its arrays are column-major, so HDF5 sees their axes reversed."""
+    h5py = pytest.importorskip("h5py")
 
     def store(group, members):
         for name, value in members.items():
@@ -82,6 +83,16 @@ def test_names_and_units_are_found_beside_the_arrays(tmp_path, arrays):
 
     assert [(c.name, c.unit) for c in record.channels] == [("a", "N"), ("b", "m/s")]
     assert record.sample_rate_hz == 100
+
+
+def test_only_version_7_3_needs_the_extra(tmp_path, monkeypatch):
+    savemat(tmp_path / "5.mat", {"a": A, "fs": 100.0})
+    save_hdf5_mat(tmp_path / "7.mat", {"a": A, "fs": 100.0})
+    monkeypatch.setitem(sys.modules, "h5py", None)
+    monkeypatch.setitem(sys.modules, "pymatreader", None)
+    assert read_record(tmp_path / "5.mat").sample_rate_hz == 100
+    with pytest.raises(BadInputError, match="needs the hdf5 extra"):
+        read_record(tmp_path / "7.mat")
 
 
 def test_a_bare_array_needs_its_rate(tmp_path):
@@ -151,7 +162,7 @@ def test_the_size_limit_counts_what_a_file_unpacks_to(tmp_path, monkeypatch, nam
     np.savez_compressed(tmp_path / "packed.npz", data=np.zeros(2**18))
     savemat(tmp_path / "packed.mat", {"fs": 1.0, "data": np.zeros(2**18)}, do_compression=True)
     save_hdf5_mat(tmp_path / "sparse.mat", {"fs": 1.0})
-    with h5py.File(tmp_path / "sparse.mat", "r+") as file:
+    with pytest.importorskip("h5py").File(tmp_path / "sparse.mat", "r+") as file:
         file.create_dataset("data", (2**18,), float)
 
     with pytest.raises(BadInputError, match="the limit for this format is 1 MiB"):

@@ -1,8 +1,8 @@
-import signal
 import subprocess
 from contextlib import ExitStack
 from datetime import datetime
 
+import psutil
 import pytest
 import trustme
 
@@ -106,11 +106,11 @@ def test_a_broker_that_limits_connections_still_gets_every_state(tmp_path, start
 def test_a_stalled_broker_piles_nothing_up_and_then_gets_the_last_word(broker, watcher, start):
     station = start(broker.url, {"a": "healthy"})
     run_until(lambda: watcher.state("a"), station)
-    broker.process.send_signal(signal.SIGSTOP)
+    psutil.Process(broker.process.pid).suspend()
     for state in [*["warning", "stale"] * 4, "alarm"]:
         station.board.take(update({"a": state}))
         station.step()
-    broker.process.send_signal(signal.SIGCONT)
+    psutil.Process(broker.process.pid).resume()
     run_until(lambda: watcher.state("a") == "alarm", station)
     assert watcher.states("a") in (["healthy", "alarm"], ["healthy", "warning", "alarm"])
 

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from boltwatch.service.cli.main import main
 from tests.service.bench import RIG, TOKEN
-from tests.service.processes import Service, free_port
+from tests.service.processes import Service, free_port, posix_only
 from tests.waiting import wait_for
 
 
@@ -37,6 +37,7 @@ def test_a_reload_says_what_it_did_and_what_it_left(make_terminal):
     assert "rigs[0].nmae: unknown key" in run("reload", status=2)
 
 
+@posix_only
 @pytest.mark.slow
 def test_sighup_reloads_and_a_bad_file_leaves_the_service_running(tmp_path):
     file, port = tmp_path / "boltwatch.toml", free_port()

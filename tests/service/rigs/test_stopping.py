@@ -1,8 +1,8 @@
 """A stop needs nothing that can be down."""
 
-import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 from click.testing import CliRunner
 
@@ -157,15 +157,15 @@ def test_a_service_that_starts_without_its_store_serves_stops_until_it_is_back(b
         assert said.exit_code == 1 and "bench has not confirmed the stop" in said.output
         assert not remote.report("running")
 
-        service.process.send_signal(signal.SIGSTOP)
+        psutil.Process(service.process.pid).suspend()
         store.rmdir()
         (folder / "aside").rename(store)
-        service.process.send_signal(signal.SIGCONT)
+        psutil.Process(service.process.pid).resume()
         wait_for(lambda: "Boltwatch is at" in service.output())
         assert service.get("/audit")["items"][0]["kind"] == "shaker.stopped"
-        service.process.send_signal(signal.SIGTERM)
+        name = service.ask_to_end()
         assert service.process.wait(60) == 0
-        assert "SIGTERM" in service.output()
+        assert name in service.output()
 
 
 def test_a_stop_that_the_store_has_reaches_the_worker_though_the_store_then_fails(bench, remote):

@@ -3,19 +3,16 @@
 import os
 import signal
 import stat
-import sys
 import threading
-
-import pytest
 
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.service.workers import supervisor
 from tests.acquisition.worker.scripted import ScriptedService
-from tests.service.processes import Command, Receiver
+from tests.service.processes import Command, Receiver, posix_only
 from tests.waiting import wait_for
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signal or mode")
+@posix_only
 def test_a_remote_workers_folder_is_private_and_only_a_closed_terminals_hang_up_ends_it(tmp_path):
     config = tmp_path / "boltwatch.toml"
     with Receiver() as refusing:

@@ -1,7 +1,5 @@
 """However a worker or its service ends, the emulated cDAQ's output is found at 0 V."""
 
-import os
-import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -16,6 +14,7 @@ from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.service.workers.supervisor import Supervisor
 from tests.acquisition.backends.emulator.faulty import FaultControl
 from tests.acquisition.worker.scripted import ScriptedService
+from tests.service.processes import OWN_GROUP, posix_only, press_ctrl_c
 from tests.service.workers.emulated import (
     as_if_real,
     emulated_cdaq,
@@ -29,7 +28,6 @@ from tests.waiting import children_named, is_at_work, wait_for
 LISTENING_EMULATOR = AcquisitionSettings(
     device={"kind": "ni-emulator", "speed": 25}, excitation={"kind": "listen"}, sample_rate_hz=2048
 )
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signal")
 
 
 @pytest.fixture
@@ -90,12 +88,12 @@ def test_a_hung_worker_is_killed_and_the_output_zeroed_even_at_shutdown(rig, mon
 
 
 SERVICE = """
-import pathlib, signal, sys, threading
+import pathlib, signal, sys, time
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.service.workers.supervisor import Supervisor
 from tests.acquisition.worker.scripted import ScriptedService
 
-signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(getattr(signal, "SIGBREAK", signal.SIGINT), signal.default_int_handler)
 settings = AcquisitionSettings.model_validate_json(sys.argv[1])
 service = ScriptedService()
 supervisor = Supervisor("rig", settings, pathlib.Path(sys.argv[2]), service)
@@ -103,7 +101,7 @@ supervisor.start()
 try:
     service.wait_for_segments()
     print("running", flush=True)
-    threading.Event().wait()
+    time.sleep(600)
 except KeyboardInterrupt:
     supervisor.stop()
 """
@@ -116,7 +114,7 @@ def service_process(settings, folder):
         [sys.executable, "-c", SERVICE, settings.model_dump_json(), folder],
         cwd=Path(__file__).parents[3],
         stdout=subprocess.PIPE,
-        start_new_session=True,
+        **OWN_GROUP,
     ) as service:
         try:
             assert service.stdout.readline().strip() == b"running"
@@ -129,13 +127,7 @@ def service_process(settings, folder):
     wait_for(lambda: not any(map(is_at_work, children)))
 
 
-def press_ctrl_c(service):
-    os.killpg(service.pid, signal.SIGINT)
-
-
-@pytest.mark.parametrize(
-    "end", [subprocess.Popen.kill, pytest.param(press_ctrl_c, marks=posix_only)]
-)
+@pytest.mark.parametrize("end", [subprocess.Popen.kill, press_ctrl_c])
 def test_the_end_of_the_service_leaves_0_v_and_no_process(tmp_path, end):
     with emulated_cdaq() as cdaq:
         control = FaultControl(cdaq.address)
