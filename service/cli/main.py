@@ -1,6 +1,8 @@
 """The `boltwatch` command: finds the subcommands and turns refusals into one message."""
 
+import io
 import os
+import sys
 from pkgutil import resolve_name
 from typing import Any
 
@@ -78,3 +80,7 @@ def main() -> None:
     # Our matrices are small: spinning BLAS threads only take the core that the shaker needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    if sys.platform == "win32":  # Its pipes have a code page, which cannot spell every name.
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -59,7 +59,7 @@ class Command:
             stdin=terminal,
             stdout=self._log,
             stderr=subprocess.STDOUT,
-            env=os.environ | environment | {"PYTHONIOENCODING": "utf-8"},
+            env=os.environ | environment,
             **OWN_GROUP,
         )
         self._log.close()
