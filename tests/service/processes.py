@@ -1,5 +1,6 @@
 """The real command in real processes, and a webhook receiver on a real socket."""
 
+import ctypes
 import json
 import os
 import signal
@@ -20,11 +21,6 @@ from tests.service.bench import SECRET, TOKEN
 from tests.waiting import wait_for
 
 IS_WINDOWS = sys.platform == "win32"
-OWN_GROUP = (
-    {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-    if IS_WINDOWS
-    else {"start_new_session": True}
-)
 posix_only = pytest.mark.skipif(IS_WINDOWS, reason="Windows has no such signal, socket or mode")
 
 _IN_TERMINAL = """
@@ -40,11 +36,21 @@ def free_port():
 
 
 def press_ctrl_c(process):
-    """For a process in a group of its own. Windows sends only Ctrl-Break to a single group."""
-    if IS_WINDOWS:
-        process.send_signal(signal.CTRL_BREAK_EVENT)
-    else:
-        os.killpg(process.pid, signal.SIGINT)
+    """For a process in a session of its own, and all its children."""
+    if not IS_WINDOWS:
+        return os.killpg(process.pid, signal.SIGINT)
+    # A console starts this routine in each of its processes. Asking one to do so would also
+    # interrupt the tests, and Wine has none.
+    from _winapi import PROCESS_ALL_ACCESS, CloseHandle, OpenProcess
+
+    routine = ctypes.cast(ctypes.windll.kernelbase.CtrlRoutine, ctypes.c_void_p)
+    parent = psutil.Process(process.pid)
+    for member in [*parent.children(recursive=True), parent]:
+        handle = OpenProcess(PROCESS_ALL_ACCESS, False, member.pid)
+        arguments = (ctypes.c_void_p(handle), None, 0, routine, signal.CTRL_C_EVENT.value, 0, None)
+        assert ctypes.windll.kernel32.CreateRemoteThread(*arguments)
+        CloseHandle(handle)
+    return None
 
 
 class Command:
@@ -60,7 +66,7 @@ class Command:
             stdout=self._log,
             stderr=subprocess.STDOUT,
             env=os.environ | environment,
-            **OWN_GROUP,
+            start_new_session=True,
         )
         self._log.close()
 
@@ -95,7 +101,7 @@ class Command:
         """As a supervisor does. Returns the name of the signal."""
         if IS_WINDOWS:  # There, SIGTERM kills outright.
             press_ctrl_c(self.process)
-            return "SIGBREAK"
+            return "SIGINT"
         self.process.terminate()
         return "SIGTERM"
 

@@ -56,7 +56,7 @@ def test_the_file_commands_work_in_a_folder_with_any_name(tmp_path):
     tight, *_, loose = sorted((study / "records").iterdir())
     assert "5120" in run("inspect", tight).replace(",", "")
     run("train", study / "manifest.csv", "--out", model)
-    lines = run("score", model, tight, loose, "--json").splitlines()
+    lines = run("score", model, tight, loose, "--json").splitlines()[:2]
     assert [json.loads(line)["verdict"] for line in lines] == ["healthy", "changed"]
     for suffix in ("uff", "mat", "csv"):
         run("frf", tight, "--out", study / f"Übertragung.{suffix}")

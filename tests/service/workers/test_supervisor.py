@@ -14,7 +14,7 @@ from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.service.workers.supervisor import Supervisor
 from tests.acquisition.backends.emulator.faulty import FaultControl
 from tests.acquisition.worker.scripted import ScriptedService
-from tests.service.processes import OWN_GROUP, posix_only, press_ctrl_c
+from tests.service.processes import posix_only, press_ctrl_c
 from tests.service.workers.emulated import (
     as_if_real,
     emulated_cdaq,
@@ -93,7 +93,7 @@ from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.service.workers.supervisor import Supervisor
 from tests.acquisition.worker.scripted import ScriptedService
 
-signal.signal(getattr(signal, "SIGBREAK", signal.SIGINT), signal.default_int_handler)
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings = AcquisitionSettings.model_validate_json(sys.argv[1])
 service = ScriptedService()
 supervisor = Supervisor("rig", settings, pathlib.Path(sys.argv[2]), service)
@@ -101,7 +101,8 @@ supervisor.start()
 try:
     service.wait_for_segments()
     print("running", flush=True)
-    time.sleep(600)
+    while True:
+        time.sleep(0.1)
 except KeyboardInterrupt:
     supervisor.stop()
 """
@@ -114,7 +115,7 @@ def service_process(settings, folder):
         [sys.executable, "-c", SERVICE, settings.model_dump_json(), folder],
         cwd=Path(__file__).parents[3],
         stdout=subprocess.PIPE,
-        **OWN_GROUP,
+        start_new_session=True,
     ) as service:
         try:
             assert service.stdout.readline().strip() == b"running"
