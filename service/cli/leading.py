@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from boltwatch.rest.replies import Campaign, Position, Prompt
 
 _RESUME = "The same command resumes the campaign."
+_LONG_RECORD_S = 20
+"""Records that take longer, as a stepped sine's do, each get a line."""
 _WORDS = ("go", "skip", "quit")
 
 
@@ -81,10 +83,15 @@ class _Guide:
             self._say_once(again + position.hits, again + position.hits)
         elif position.rejection:
             text = f"Repeating a bad record: {position.rejection}"
-            self._say_once((position.step, position.rejected), text)
+            self._say_once((position.step, position.rejected, text), text)
         else:
             left = f"About {describe_duration(position.time_left_s)} of measuring left."
-            self._say_once(position.step, f"{self._place(position)}. {left}")
+            subject, place = (position.step, 0), self._place(position)
+            outline = self._campaign.outline
+            if outline.duration_s > _LONG_RECORD_S * outline.records:
+                subject = position.step, position.kept
+                place += f", record {position.kept + 1} of {position.repeats}"
+            self._say_once(subject, f"{place}. {left}")
 
     def _place(self, position: "Position") -> str:
         return f"Step {position.step} of {self._campaign.outline.steps}: {position.description}"
