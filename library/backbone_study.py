@@ -123,6 +123,7 @@ class _Entry:
     assembly: str | None = None
     pattern: str | None = None
     options: ReadOptions | None = None
+    level: str | None = None
 
 
 class BackboneStudy:
@@ -172,13 +173,14 @@ class BackboneStudy:
                     manifest.conditions(row).assembly,
                     truth.pattern,
                     manifest.options(row, self._options),
+                    truth.level,
                 )
                 for row, truth in zip(manifest.rows, manifest.truths(), strict=True)
             ]
 
     def _of_one_state(self, entries: list[_Entry], is_alone: bool) -> Iterator[Backbone]:
         """A lone time record can only be meant as a ring-down, whatever it looks like."""
-        noises: list[TimeRecord] = []
+        noises: dict[str | None, list[TimeRecord]] = {}
         levels: list[Backbone] = []
         for entry in entries:
             with self._leaving_out():
@@ -191,14 +193,15 @@ class BackboneStudy:
                     elif not isinstance(record, TimeRecord):
                         raise BadInputError("it holds no signal")
                     elif not is_alone and infer_excitation(record) == "noise":
-                        noises.append(record)
+                        noises.setdefault(entry.level, []).append(record)
                         noise_name = entry.name
                     else:
                         found = self._with(from_ring_down, record)
                         yield replace(found, file=entry.name if is_file else None)
         if noises:
             with self._leaving_out(name := f"noise of the same joint as {noise_name}"):
-                for records in by_level(noises):
+                unnamed = by_level(noises.pop(None)) if None in noises else []
+                for records in [*noises.values(), *unnamed]:
                     with self._leaving_out(f"a level of {name}"):
                         levels.append(self._with(from_noise, records))
         for method in ("sine", "noise"):

@@ -13,6 +13,7 @@ SHAPES = {
     "logarithm": lambda sizes, n: np.log1p(30 * n * sizes) / np.log1p(30 * n),
     "saturating": lambda sizes, n: np.tanh(3 * n * sizes),
     "step": lambda sizes, n: sizes**2 / (sizes**2 + (0.15 * n) ** 2),
+    "onset": lambda sizes, n: np.maximum(1 - 0.1 * n / sizes, 0) ** 1.5,
 }
 
 

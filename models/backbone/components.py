@@ -2,7 +2,7 @@
 
 Each is ``exp(integral of pole dt)``, and its pole is a polynomial in the logarithm of its
 amplitude. A linear mode and mains hum have the degree 0. All are fitted together by least squares,
-so a neighbour is taken out however near it is, and no filter smears the decay. Time is in samples.
+so a near neighbour can be subtracted, and no filter smears the decay. Time is in samples.
 """
 
 from collections.abc import Sequence
@@ -22,7 +22,6 @@ from boltwatch.models.arrays import Complexes, Floats
 _MOST_COMPONENTS = 7
 _HIGHEST_DEGREE = 12
 _DEGREES_PER_ROUND = 3
-_SUSPECT_DEGREE = 6
 _COEFFICIENT_COST = 4.0
 """In noise variances. A coefficient that fits only noise gains 1 on average."""
 _COMPONENT_COST = 15.0
@@ -127,6 +126,19 @@ class Decomposition:
     def floor(self) -> float:
         return float(np.sqrt(self.noise_variance))
 
+    def doubts(self, components: Sequence[Component]) -> Complexes:
+        """Independent errors of these components' sum, each of one standard error: (samples, n)."""
+        jacobian = self.jacobian / (np.linalg.norm(self.jacobian, axis=0) + 1e-100)
+        _, strengths, directions = np.linalg.svd(jacobian, full_matrices=False)
+        spreads = directions.conj().T * self.floor / np.maximum(strengths, 1e-10)
+        total = np.zeros((len(jacobian), len(strengths)), complex)
+        for component in components:
+            columns = [each is component for each in self.components for _ in each.coefficients]
+            own = jacobian[:, columns] @ spreads[columns]
+            # One that is not determined at all can still be wrong only by about its own size.
+            total += own / max(1, float(np.linalg.norm(own)) / component.size)
+        return total
+
     def is_better_than(self, other: "Decomposition") -> bool:
         extra = _COEFFICIENT_COST * (self.unknowns - other.unknowns)
         extra += _COMPONENT_COST * (len(self.components) - len(other.components))
@@ -158,11 +170,14 @@ class Decomposition:
         components = [Component.through(each.logs, degree, floor) for each, degree in pairs]
         return self.into(components).polished()
 
-    def settled(self) -> "Decomposition":
-        """With the degrees that the signal bears out."""
+    def settled(self, fixed: int | None = None) -> "Decomposition":
+        """With the degrees that the signal bears out, except for the `fixed` component's."""
         fit = self.polished()
         for _ in range(_ROUNDS):
-            degrees = [fit._best_degree(index) for index in range(len(fit.components))]
+            degrees = [
+                each.degree if index == fixed else fit._best_degree(index)
+                for index, each in enumerate(fit.components)
+            ]
             trial = fit.with_degrees(degrees)
             is_same = degrees == [each.degree for each in fit.components]
             if not trial.is_better_than(fit):
@@ -201,41 +216,18 @@ def decompose(signal: Complexes, least_noise: float) -> Decomposition:
         if fit.components and not best.is_better_than(fit):
             break
         fit = best
-    return _pruned(_split(fit))
+    return _untangled(fit)
 
 
-def _split(fit: Decomposition) -> Decomposition:
-    """A law of high degree may be a beat with something inside the peak: a twin mode, or hum."""
-    bent = max(fit.components, key=lambda each: each.size * (each.degree >= _SUSPECT_DEGREE))
-    if bent.degree < _SUSPECT_DEGREE or len(fit.signal) < 3 * fit.unknowns:
-        return fit
-    pole, times = bent.mean_pole, np.arange(len(fit.signal))
-    # What is near and faint may itself be a patch for the beat.
-    others = [
-        each
-        for each in fit.components
-        if each is not bent
-        and (each.size > bent.size / 3 or abs(each.mean_pole - pole) > -10 * pole.real)
-    ]
-    plain = fit.into([*others, Component.through(bent.logs, 2, fit.floor)]).polished()
-    late_pole = _exponentials(fit.into(others).residual[-len(times) // 3 :], 1)[0].mean_pole
-    for guess in (pole + 2j * pole.real, pole - 2j * pole.real, 1j * late_pole.imag):
-        size = _solve(np.column_stack([plain.jacobian, np.exp(guess * times)]), plain.residual)[-1]
-        twin = Component.through(np.log(size + 1e-30) + guess * times, 0, fit.floor)
-        trial = fit.into([*plain.components, twin]).settled()
-        fit = trial if trial.is_better_than(fit) else fit
-    return fit
-
-
-def _pruned(fit: Decomposition) -> Decomposition:
-    """Without components that only patch up the law of a stronger one."""
-    for weak in sorted(fit.components, key=lambda each: each.size)[:-1]:
-        distances = [abs(each.mean_pole - weak.mean_pole) for each in fit.components]
-        own, nearest = np.argsort(distances)[[0, min(1, len(distances) - 1)]]
-        if own != nearest and distances[nearest] < 10 * abs(fit.components[nearest].mean_pole.real):
-            rest = [each for index, each in enumerate(fit.components) if index != own]
-            if not fit.is_better_than(trial := fit.into(rest).settled()):
-                fit = trial
+def _untangled(fit: Decomposition) -> Decomposition:
+    """A component that was fitted before its neighbour may have taken on that one's law."""
+    for index in range(len(fit.components)):
+        degrees = [each.degree for each in fit.components]
+        if degrees[index] > 0 and len(degrees) > 1:
+            degrees[index] = 0
+            plain = fit.with_degrees(degrees).settled(fixed=index)
+            trial = plain.settled()
+            fit = trial if trial.is_better_than(fit) else fit
     return fit
 
 

@@ -4,26 +4,35 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
 from boltwatch.models.arrays import Complexes, Floats
 from boltwatch.models.backbone.baseband import HOPS_PER_WINDOW, Baseband
 from boltwatch.models.backbone.components import Component, Decomposition, decompose
 from boltwatch.models.backbone.line import SEARCH_RATIO, BackboneLine
+from boltwatch.models.backbone.local_fits import LocalFits, LoneMode
 
-FREQUENCY_ERROR, DAMPING_ERROR = 0.00014, 0.025
-"""The largest relative standard errors of a line: over 3.5 of them make 0.05 % and 10 %."""
+FREQUENCY_ERROR, DAMPING_ERROR = 0.00016, 0.025
+"""The largest relative standard errors of a line: over three of them make 0.05 % and 10 %."""
 ROUGH_FREQUENCY_ERROR = 0.001
 _SHORTEST_RUN = 3
-_BRIDGED_EXCESS = 1.7
-_EDGE_VALUES = 1
-"""At the start a polynomial has data on one side only, and errs by more than it shows."""
+_BRIDGED_EXCESS = 1.5
+_EDGE_VALUES, _PATCHED_EDGE_VALUES = 2, 4
+"""At the start a fit has data on one side only, and a patch may hide the end of the forcing."""
 _MODEL_ERROR = 0.005
 """Of the damping: what a smooth law hides of a real joint's."""
 _TRACE_RATIO = 0.05
-"""What is so much fainter than a mode, and cannot be measured, only patches up that mode's fit."""
-_LEAST_SEPARATION = 0.5
-"""In half-widths of the mode's peak."""
+"""What is so much fainter than a mode, and close to it, is no mode of its own."""
+_REACH, _WEAK_REACH = 1.2, 6.0
+"""In half-widths of a peak: how near a part of a mode lies."""
+_WEAK_RATIO, _BENT_DEGREE = 0.2, 3
+_CLEARLY_MORE = 1.2
+_SLOWEST_START = 0.25
+"""Of the fastest decay in the upper half of the amplitudes. Anything slower is still forced."""
+_FEWEST_VALUES, _MOMENTS = 10, 100
+_WANTED_SHARE = 0.2
+"""Of the largest errors: a local fit need be no more precise."""
 _LEAST_SWING = 0.15
 _LEAST_DECAY = 0.1
 """In nepers. What falls by less is steady."""
@@ -45,6 +54,7 @@ class Decay:
     is_free: bool = False
     """Whether its beginning fits as well as its end."""
     outlasts_stretch: bool = False
+    mode_hz: float | None = None
     steady_hz: float | None = None
     """With no lines: the frequency of something nearby that does not decay."""
 
@@ -77,69 +87,110 @@ def measure_decay(band: Baseband, frequency_hz: float, derivative: float) -> Dec
     scale = float(np.abs(band.values).max())
     fit = decompose(band.values / scale, band.least_noise / scale)
     clear = _clear_components(fit, band, frequency_hz)
-    decaying = [index for index in clear if _decays(fit.components[index], fit.floor)]
+    decaying = [each for each in clear if _decays(each, fit.floor)]
     if not decaying:
-        steady_hz = _frequency_hz(fit.components[clear[0]], band) if clear else None
+        steady_hz = _frequency_hz(clear[0], band) if clear else None
         return Decay([], outlasts_stretch=True, steady_hz=steady_hz)
-    largest = max(fit.components[index].size for index in decaying)
-    for index in decaying:
-        decay = _measure_mode(fit, index, band, scale, derivative)
-        if decay.trusted_lines() or fit.components[index].size > _TRACE_RATIO * largest:
-            break
-    return decay
+    decay = _measure_mode(fit, decaying[0], band, scale, derivative)
+    return replace(decay, mode_hz=_frequency_hz(decaying[0], band))
 
 
 def _measure_mode(
-    fit: Decomposition, index: int, band: Baseband, scale: float, derivative: float
+    fit: Decomposition, mode: Component, band: Baseband, scale: float, derivative: float
 ) -> Decay:
-    # The degree that fits best hides a bias. One more shows it, and another one measures the rest.
-    fit, finer = (
-        fit.with_degrees([c.degree + more * (n == index) for n, c in enumerate(fit.components)])
-        for more in (1, 2)
+    """What is weak and close to the mode is taken for part of it, unless the two then beat."""
+    families = dict.fromkeys(
+        tuple(each for each in fit.components if each is mode or _is_part(each, mode, weak_ratio))
+        for weak_ratio in (_WEAK_RATIO, 0)
     )
-    mode = fit.components[index]
-    logs, poles = _unwindowed(mode, band, derivative)
-    variances = _local_variances(fit, mode, band)
-    errors = np.hypot(
-        _pole_errors(fit, index, variances) / band.step_s,
-        # Damping that changes within a cycle leaves the natural frequency ill defined.
-        np.gradient(poles.real, band.step_s) / np.abs(poles) / 4,
-    )
-    rate_errors = np.hypot(errors, _MODEL_ERROR * poles.real)
-    biases = _unwindowed(finer.components[index], band, derivative)[1] - poles
+    merged, *others = (_measure_family(fit, each, band, scale, derivative) for each in families)
+    for other in others:
+        if len(other.trusted_lines()) > _CLEARLY_MORE * len(merged.trusted_lines()):
+            return other
+    return merged
+
+
+def _is_part(part: Component, mode: Component, weak_ratio: float) -> bool:
+    """Where a polynomial misses a sharp turn of the mode's law, other components patch it."""
+    if part.size >= mode.size or (part.degree == 0 and not _decays(part, 0)):
+        return False
     sizes = np.abs(mode.values)
-    lines = _lines(
-        band.times_s,
-        logs + np.log(scale),
-        poles,
-        np.hypot(rate_errors, biases.real) + 1j * np.hypot(errors, biases.imag),
-        count=int((np.minimum.accumulate(sizes) > _LOWEST_OF_FLOOR * fit.floor).sum()),
-    )
-    allowed = max(_MISFIT_OF_NOISE * band.least_noise / scale, _MISFIT_OF_AMPLITUDE * sizes[0]) ** 2
-    is_falling = (poles.real[sizes > 0.5 * sizes[0]] < 0).all()
-    is_free = bool(is_falling and variances[: max(len(sizes) // 8, 1)].max() < allowed)
-    decay = Decay(lines, is_free, outlasts_stretch=bool(sizes[-1] > 3 * fit.floor))
-    if _overlaps_another(fit, mode) or _undulates(decay.trusted_lines()):
-        return replace(decay, lines=[replace(n, damping_uncertainty=np.inf) for n in lines])
-    return decay
+    swept, pole = mode.poles.imag[sizes >= 0.03 * sizes.max()], part.mean_pole
+    distance = max(swept.min() - pole.imag, pole.imag - swept.max())
+    may_patch = mode.degree >= _BENT_DEGREE and part.size < weak_ratio * mode.size
+    reach = _WEAK_REACH if may_patch else _REACH
+    return bool(distance < max(reach * abs(mode.mean_pole.real), _REACH * abs(pole.real)))
 
 
-def _overlaps_another(fit: Decomposition, mode: Component) -> bool:
-    """Two decays at one frequency are one motion that is not a free decay."""
-    return any(
-        abs((other.mean_pole - mode.mean_pole).imag) < -_LEAST_SEPARATION * mode.mean_pole.real
-        for other in fit.components
-        if other is not mode and other.size > _TRACE_RATIO * mode.size and _decays(other, fit.floor)
+def _measure_family(
+    fit: Decomposition,
+    family: tuple[Component, ...],
+    band: Baseband,
+    scale: float,
+    derivative: float,
+) -> Decay:
+    model = np.sum([each.values for each in family], axis=0)
+    sizes = np.abs(model)
+    nothing = Decay([], outlasts_stretch=bool(sizes[-1] > _LOWEST_OF_FLOOR * fit.floor))
+    sizes = sizes[np.minimum.accumulate(sizes) > _LOWEST_OF_FLOOR * fit.floor]
+    moments = _moments(sizes, _EDGE_VALUES if len(family) == 1 else _PATCHED_EDGE_VALUES)
+    if len(moments) < _SHORTEST_RUN:
+        return nothing
+    rates = -np.gradient(np.log(sizes))[moments]
+    early = rates[sizes[moments] > 0.5 * sizes[moments[0]]]
+    if early.min() < _SLOWEST_START * early.max():
+        return nothing
+
+    carrier = max(family, key=lambda each: each.size).mean_pole.imag * np.arange(len(model))
+    own = (model + fit.residual) * np.exp(-1j * carrier)
+    logs = np.log(np.abs(own) + 1e-30) + 1j * (np.unwrap(np.angle(own)) + carrier)
+    doubts = fit.doubts([each for each in fit.components if each not in family])
+    clear = slice(len(sizes))
+    lone = LoneMode(
+        logs[clear], sizes, doubts[clear] / model[clear, None], fit.noise_variance, band.noise_gain
     )
+    turn_rad = 2 * np.pi * band.centre_hz * band.step_s
+    allowed = np.minimum(FREQUENCY_ERROR * turn_rad, DAMPING_ERROR * rates)
+    local = lone.fit(moments, _WANTED_SHARE * allowed)
+    stirred = rates * _ambient_size(np.abs(own), fit.floor) / sizes[moments]
+    local = replace(local, errors=np.hypot(local.errors, stirred))
+    levels, poles, errors = _unwindowed(local, band, derivative)
+    lines = _lines(band.times_s[moments], levels + np.log(scale), poles, errors)
+    if _undulates(lines):
+        return nothing
+    misfit = max(_MISFIT_OF_NOISE * band.least_noise / scale, _MISFIT_OF_AMPLITUDE * sizes[0])
+    return replace(nothing, lines=lines, is_free=_early_variance(fit, model, band) < misfit**2)
+
+
+def _moments(sizes: Floats, first: int) -> NDArray[np.int_]:
+    """Places on an envelope, evenly spread over the logarithm of its size."""
+    if len(sizes) < _FEWEST_VALUES:
+        return np.empty(0, int)
+    fall = -np.log(np.minimum.accumulate(sizes))
+    places = np.searchsorted(fall, np.linspace(fall[first], fall[-1], _MOMENTS))
+    return np.unique(places.clip(first, len(sizes) - 1))
+
+
+def _ambient_size(envelope: Floats, floor: float) -> float:
+    """A free decay never grows again. If it does, something else keeps the mode at this size."""
+    smooth = uniform_filter1d(envelope, 2 * HOPS_PER_WINDOW)
+    grown = np.flatnonzero(smooth > 2 * np.minimum.accumulate(smooth) + floor)
+    if not len(grown):
+        return 0.0
+    return float(np.sqrt(max(np.median(smooth[grown[0] :]) ** 2 - floor**2, 0)))
 
 
 def _undulates(lines: list[BackboneLine]) -> bool:
     """A joint's damping may have one peak or dip. More are a beat with something unresolved."""
     turns: list[float] = []
-    for value in np.log([line.damping_ratio for line in lines]):
+    for line in lines:
+        if not line.damping_uncertainty < 4 * DAMPING_ERROR * line.damping_ratio:
+            continue
+        value = np.log(line.damping_ratio)
+        swing = _LEAST_SWING + 3 * line.damping_uncertainty / line.damping_ratio
         if len(turns) > 1 and (value - turns[-1]) * (turns[-1] - turns[-2]) > 0:
             turns[-1] = value
-        elif not turns or abs(value - turns[-1]) > _LEAST_SWING:
+        elif not turns or abs(value - turns[-1]) > swing:
             turns.append(value)
     return len(turns) > 3
 
@@ -148,13 +199,20 @@ def _frequency_hz(component: Component, band: Baseband) -> float:
     return band.centre_hz + component.mean_pole.imag / (2 * np.pi * band.step_s)
 
 
-def _clear_components(fit: Decomposition, band: Baseband, frequency_hz: float) -> list[int]:
-    """Those near the frequency that stand out of the noise, nearest first."""
-    sizes = [each.size for each in fit.components]
-    least = max(_LEAST_CLARITY * fit.floor, _FAINTEST_MODE * max(sizes))
-    distances = [abs(_frequency_hz(each, band) / frequency_hz - 1) for each in fit.components]
-    nearest = sorted(range(len(sizes)), key=distances.__getitem__)
-    return [n for n in nearest if distances[n] < SEARCH_RATIO and sizes[n] > least]
+def _clear_components(fit: Decomposition, band: Baseband, frequency_hz: float) -> list[Component]:
+    """Those near the frequency that stand out of the noise and by themselves, nearest first."""
+
+    def distance(component: Component) -> float:
+        return abs(_frequency_hz(component, band) / frequency_hz - 1)
+
+    least = max(_LEAST_CLARITY * fit.floor, _FAINTEST_MODE * max(c.size for c in fit.components))
+    return [
+        each
+        for each in sorted(fit.components, key=distance)
+        if distance(each) < SEARCH_RATIO
+        and each.size > least
+        and not any(_is_part(each, other, _TRACE_RATIO) for other in fit.components)
+    ]
 
 
 def _decays(component: Component, floor: float) -> bool:
@@ -164,55 +222,44 @@ def _decays(component: Component, floor: float) -> bool:
     return bool(lasts and sizes[-1] < np.exp(-_LEAST_DECAY) * sizes[0])
 
 
-def _unwindowed(mode: Component, band: Baseband, derivative: float) -> tuple[Floats, Complexes]:
-    """The logarithm of the amplitude and the pole in 1/s, as they were before the window."""
-    rates = mode.poles / band.step_s
-    bounded = rates * np.minimum(1, 3 / (np.abs(mode.poles) + 1e-30))
-    blur = np.log(band.gains(bounded)) + band.spread_s2 / 2 * _slope(rates, band)
-    poles = rates - _slope(blur, band) + 2j * np.pi * band.centre_hz
+def _unwindowed(
+    local: LocalFits, band: Baseband, derivative: float
+) -> tuple[Floats, Complexes, Complexes]:
+    """The amplitude's logarithm, the pole in 1/s and its parts' errors, without the window."""
+    logs, rates, slopes, bends = local.derivatives / band.step_s ** np.arange(4)[:, None]
+    bounded = rates * np.minimum(1, 3 / (np.abs(rates) * band.step_s + 1e-30))
+    gains, nudge = band.gains(bounded), 1e-4 / band.step_s
+    delays_s = (band.gains(bounded + nudge) / gains - 1) / nudge
+    logs = logs - np.log(gains) - band.spread_s2 / 2 * slopes
+    poles = rates - delays_s * slopes - band.spread_s2 / 2 * bends + 2j * np.pi * band.centre_hz
     # Damping takes away the action, which is frequency times displacement squared. So a
     # frequency that changes moves the envelope by itself (Feldman's FREEVIB).
-    poles -= (derivative - 0.5) * _slope(poles, band).imag / poles.imag
-    return (mode.logs - blur).real, poles
+    poles -= (derivative - 0.5) * slopes.imag / poles.imag
+    # Damping that changes within a cycle leaves the natural frequency ill defined.
+    errors = np.hypot(local.errors / band.step_s, slopes.real / np.abs(poles) / 4)
+    return logs.real, poles, np.hypot(errors, _MODEL_ERROR * poles.real) + 1j * errors
 
 
-def _slope(values: Complexes, band: Baseband) -> Complexes:
-    return np.asarray(np.gradient(values, band.step_s, edge_order=2))
-
-
-def _local_variances(fit: Decomposition, mode: Component, band: Baseband) -> Floats:
-    """Of white noise with the residual's density, near the mode and near each moment."""
+def _early_variance(fit: Decomposition, model: Complexes, band: Baseband) -> float:
+    """Of white noise with the density that the residual has near the mode, at the start."""
     count = len(fit.signal)
     length = int(np.clip(count // 30, 1, 4 * HOPS_PER_WINDOW))
-    near = uniform_filter1d(fit.residual * np.exp(-1j * mode.logs.imag), length)
+    near = uniform_filter1d(fit.residual * np.exp(-1j * np.angle(model)), length)
     powers = np.abs(near) ** 2 * np.hypot(length, band.noise_gain)
     spare = max(1 - fit.unknowns * band.noise_gain / count, 0.1)
     local = uniform_filter1d(powers, max(count // 5, 4 * HOPS_PER_WINDOW))
-    return np.asarray(np.maximum(local, min(fit.noise_variance, powers.mean())) / spare)
-
-
-def _pole_errors(fit: Decomposition, index: int, variances: Floats) -> Floats:
-    """The standard error of the pole's real part, and equally of its imaginary part."""
-    jacobian, slopes = fit.jacobian, fit.components[index].slopes
-    scales = np.linalg.norm(jacobian, axis=0) + 1e-100
-    first = sum(len(each.coefficients) for each in fit.components[:index])
-    inverse = (np.linalg.pinv(jacobian / scales) / scales[:, None])[first : first + slopes.shape[1]]
-    covariance = ((inverse * variances) @ inverse.conj().T).real
-    return np.asarray(np.sqrt(np.abs(((slopes @ covariance) * slopes).sum(axis=1)) / 2))
+    return float(local[: max(count // 8, 1)].max() / spare)
 
 
 def _lines(
-    times_s: Floats, logs: Floats, poles: Complexes, errors: Complexes, count: int
+    times_s: Floats, logs: Floats, poles: Complexes, errors: Complexes
 ) -> list[BackboneLine]:
     """At round amplitudes, so that two backbones have lines to compare."""
-    if count < _EDGE_VALUES + 3:
-        return []
-    kept = slice(_EDGE_VALUES, count)
-    decades = np.minimum.accumulate(logs[kept]) / np.log(10)
+    decades = np.minimum.accumulate(logs) / np.log(10)
     span = max(decades[0] - decades[-1], 0.01)
     per_decade = _LINES_PER_DECADE * int(np.ceil(_FEWEST_LINES / _LINES_PER_DECADE / span))
     steps = np.arange(np.floor(decades[0] * per_decade), decades[-1] * per_decade, -1) / per_decade
-    at = [np.interp(-steps, -decades, each[kept]) for each in (times_s, poles, errors)]
+    at = [np.interp(-steps, -decades, each) for each in (times_s, poles, errors)]
     return [
         BackboneLine(
             amplitude=float(10**step),

@@ -29,7 +29,7 @@ _LATER_STARTS = (0.9, 0.7, 0.5, 0.35, 0.2, 0.1)
 """Of the envelope's peak: a decay may be free only once it is below one of these for good."""
 _FEWEST_CLIPPED = 4
 _QUIET_FORCE_RATIO = 0.02
-_LEAST_RANGE = 3.0
+_LEAST_RANGE, _LEAST_ROUGH_RANGE = 3.0, 5.0
 
 
 def ring_down_lines(
@@ -64,10 +64,14 @@ def ring_down_lines(
             max((each.trusted_lines(limit) for each in choice), key=amplitude_range, default=[])
             for limit in (FREQUENCY_ERROR, ROUGH_FREQUENCY_ERROR)
         )
-        if rough:
-            enough = min(_LEAST_RANGE, np.sqrt(amplitude_range(rough)))
-            return sure if amplitude_range(sure) >= enough else rough
-    raise InvalidMeasurementError(_why_none(decays, frequency_hz))
+        if amplitude_range(sure) < _LEAST_RANGE and amplitude_range(rough) > _LEAST_ROUGH_RANGE:
+            return rough
+        if sure:
+            return sure
+    cause = _why_none(decays, frequency_hz)
+    if (clipped := _last_clipped(samples, len(samples))) >= 0:
+        cause = f"it is clipped until {clipped / rate_hz:.3g} s, and after that {cause}"
+    raise InvalidMeasurementError(cause)
 
 
 def _attempts(
@@ -96,15 +100,17 @@ def _attempts(
 
 def _why_none(decays: list[Decay], frequency_hz: float) -> str:
     if not decays:
-        return f"too few cycles of {frequency_hz:g} Hz follow its last blow or clipped sample"
-    if lines := [line for decay in decays for line in decay.lines]:
+        return f"the decay has too few cycles of {frequency_hz:g} Hz"
+    if lines := [line for decay in decays if decay.is_free for line in decay.lines]:
         found_hz = np.median([line.frequency_hz for line in lines])
-        return (
-            f"the vibration near {found_hz:.4g} Hz is no free decay that can be measured: it is "
-            "still forced, too short, or too near to the noise or to another mode"
-        )
+        return f"the decay at {found_hz:.4g} Hz is too faint or too short to be measured"
     if steady_hz := next((decay.steady_hz for decay in decays if decay.steady_hz), None):
         return f"the vibration at {steady_hz:.4g} Hz does not decay"
+    if mode_hz := next((decay.mode_hz for decay in decays if decay.mode_hz), None):
+        return (
+            f"the vibration near {mode_hz:.4g} Hz is no free decay: it is still forced, or beats "
+            "with another mode"
+        )
     return f"no decaying mode lies within {100 * SEARCH_RATIO:g} % of {frequency_hz:g} Hz"
 
 
@@ -189,4 +195,5 @@ def _unforced(force: Complexes, response: Complexes) -> int:
 def _last_clipped(samples: Floats, end: int) -> int:
     """The last sample before `end` among several that sit at one extreme, or -1."""
     piles = [np.flatnonzero(samples[:end] == extreme) for extreme in (samples.min(), samples.max())]
-    return max((int(pile[-1]) for pile in piles if len(pile) >= _FEWEST_CLIPPED), default=-1)
+    flat = [pile for pile in piles if len(pile) >= _FEWEST_CLIPPED and 1 in np.diff(pile)]
+    return max((int(pile[-1]) for pile in flat), default=-1)

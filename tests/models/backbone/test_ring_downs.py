@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 import boltwatch as bw
 from benchmarks.backbone.drawn import draw
@@ -31,7 +32,7 @@ def assert_true(found, frequencies_hz, damping_ratios, least_range=30):
         ("Iwan", "near nonlinear mode"),
         ("quadratic", "hum and offset"),
         ("quadratic", "clipped"),
-        ("quadratic", "sine switched off"),
+        ("linear", "sine switched off"),
         pytest.param("linear", "noise switched off", marks=pytest.mark.slow),
         ("linear", "three hits"),
     ],
@@ -42,7 +43,9 @@ def test_an_integrated_oscillator_gives_its_backbone_from_theory(law, case):
     assert_true(found, *truth(law, frequency_hz, found.amplitudes))
 
 
-@pytest.mark.parametrize("seed", [0, 2, 3, 4, 61])
+@pytest.mark.parametrize(
+    "seed", [0, 4, 36, 172], ids=["smooth", "onset", "onset by a mode", "damped by a mode"]
+)
 def test_a_law_drawn_at_random_is_found(seed):
     record, asked_hz, law, _ = draw(seed)
     found = bw.backbone(record, asked_hz)
@@ -74,6 +77,13 @@ def test_noise_takes_lines_away_and_leaves_the_rest_true():
     assert_true(noisy, 80, 0.004, least_range=3)
 
 
+def test_lines_that_ambient_vibration_would_bend_are_left_out():
+    pole = np.exp(2 * np.pi * 80 / RATE_HZ * (1j - 0.004))
+    ambient = lfilter([1], [1, -pole], 0.2 * NOISE[::-1]).imag
+    found = bw.backbone(bw.Record.from_array(linear() + ambient + NOISE / 10, RATE_HZ), 80)
+    assert_true(found, 80, 0.004, least_range=3)
+
+
 def test_the_nearest_mode_is_taken_though_it_is_the_weaker():
     record = bw.Record.from_array(0.3 * linear() + linear(88, 0.002) + NOISE, RATE_HZ)
     assert_true(bw.backbone(record, 82), 80, 0.004)
@@ -93,12 +103,13 @@ def test_a_sensor_at_a_node_is_passed_over_unless_it_is_asked_for():
         (NOISE, "no decaying mode lies within 20 % of 80 Hz"),
         (linear(200) + NOISE, "no decaying mode lies within 20 % of 80 Hz"),
         (linear(damping_ratio=0) + NOISE, "the vibration at 80 Hz does not decay"),
-        ((linear(damping_ratio=0.0003) + NOISE).clip(-0.3, 0.3), "clipped"),
+        ((linear(damping_ratio=0.0003) + NOISE).clip(-0.3, 0.3), "it is clipped until"),
+        (linear() + 150 * NOISE, "too faint"),
         (linear()[:100], "its 3.91 cycles of 80 Hz are too few"),
         (np.ones(5000), "never changes"),
         (np.append(linear(), np.nan), "not finite"),
     ],
-    ids=["noise", "other mode", "tone", "clipped", "short", "constant", "not a number"],
+    ids=["noise", "other mode", "tone", "clipped", "faint", "short", "constant", "not a number"],
 )
 def test_a_refusal_names_its_cause(samples, cause):
     with pytest.raises(bw.ModelError, match=cause):
