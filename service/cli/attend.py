@@ -38,11 +38,14 @@ def status(client: "Client", rig: str | None, as_json: bool, check: bool) -> Non
         say(f"{health.rig}: {health.state}. {f'{leading.headline}.' if leading else health.reason}")
         _list(_call_to_act(health, leading))
         _list([*_facts(health), *(_history(client, health) if len(healths) == 1 else ())])
-    if not (as_json or rig):
-        for alarm in (alarm for alarm in client.alarms() if alarm.rig is None):
-            say(f"The service: {alarm.headline}{'' if alarm.active else ', which has ended'}.")
-            _list([("What to do", alarm.advice), (f"Alarm {alarm.id}", _describe(alarm))])
-    if check and any(health.state not in ("healthy", "idle") for health in healths):
+    shown = {health.rig for health in healths}
+    others = [] if rig else [alarm for alarm in client.alarms() if alarm.rig not in shown]
+    for alarm in () if as_json else others:
+        owner = f"{alarm.rig}, which is not watched" if alarm.rig else "The service"
+        say(f"{owner}: {alarm.headline}{'' if alarm.active else ', which has ended'}.")
+        _list([("What to do", alarm.advice), (f"Alarm {alarm.id}", _describe(alarm))])
+    is_rig_lost = any(alarm.rig and alarm.active for alarm in others)
+    if check and (is_rig_lost or any(one.state not in ("healthy", "idle") for one in healths)):
         raise SystemExit(1)
 
 
@@ -115,9 +118,11 @@ def acknowledge(client: "Client", targets: tuple[str, ...], note: str | None) ->
     """Say that you know of an alarm.
 
     Name alarms by the numbers that `status` shows, or a rig for all of its own. If only one alarm
-    is waiting, it needs no naming.
+    is waiting, it needs no naming. That of a rig which is missing from the configuration must be
+    named by its number, since an operator closes it for good.
     """
-    waiting = [each for each in client.alarms() if each.state in ("unacknowledged", "returned")]
+    alarms, watched = client.alarms(), {None, *(health.rig for health in client.rigs())}
+    waiting = [each for each in alarms if each.state in ("unacknowledged", "returned")]
     if not targets and waiting[1:]:
         listed = ", ".join(f"{a.id} ({a.kind} of {a.rig or 'the service'})" for a in waiting[:20])
         raise RefusalError(f"several alarms are waiting, so name one or its rig: {listed}")
@@ -127,11 +132,19 @@ def acknowledge(client: "Client", targets: tuple[str, ...], note: str | None) ->
             ids.append(int(target))
         else:
             ids += [alarm.id for alarm in client.alarms(target) if alarm in waiting]
+    orphans = [alarm.id for alarm in alarms if alarm.active and alarm.rig not in watched]
+    if unnamed := [one for one in ids if one in orphans and str(one) not in targets]:
+        raise RefusalError(
+            f"the rig of alarm {unnamed[0]} is missing from the configuration, so an operator's "
+            "word would close the alarm for good: to do that, name it by its number"
+        )
     if not ids:
         say("No alarm is waiting to be acknowledged.")
     for alarm_id in dict.fromkeys(ids):
         alarm = client.acknowledge(alarm_id, note)
         condition = f"It is still present. {alarm.advice}" if alarm.active else "It has ended."
+        if alarm_id in orphans and not alarm.active:
+            condition = "It is closed, as the rig is not watched. The condition may remain."
         place = alarm.rig or "the service"
         say(f"Acknowledged alarm {alarm.id}, {alarm.kind} of {place}. {condition}")
 

@@ -16,6 +16,7 @@ from boltwatch.service.reloading.changes import (
 )
 from boltwatch.service.reloading.matching import Matching, StoredRig, match_rigs
 from boltwatch.service.reloading.minutes import Minutes
+from boltwatch.service.store.alarms import open_alarms
 from boltwatch.service.store.rig_state import read_state
 from boltwatch.service.store.settings import (
     OwnSettings,
@@ -142,7 +143,9 @@ class Enactment:
             known, changes = matching.known.get(rig.name), self._changes[rig.name]
             rig_id = known.row.id if known else minutes.add(rig, changes)
             rigs[rig_id] = rig
-            if known is None or known.row.settings != _document(rig):
+            # One that was left out has the same document as one that is retired on purpose.
+            has_alarms_to_close = rig.retired and open_alarms(connection, rig_id)
+            if known is None or known.row.settings != _document(rig) or has_alarms_to_close:
                 documents[rig_id] = _document(rig)
                 if known:
                     minutes.change(known, rig, changes, is_left_out=False)

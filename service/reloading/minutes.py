@@ -68,6 +68,7 @@ class Minutes:
                 self._retire(edit, is_left_out=is_left_out)
             elif edit.state.retired:
                 self._log(rig, "rig.returned", "Watched again, with its history.")
+                edit.alarms.clear("unwatched")
             elif has_new_hardware:
                 self._stop(edit, "its acquisition settings changed, so it waits to be started")
             edit.state.retired = new.retired
@@ -96,7 +97,7 @@ class Minutes:
         return not self.is_start or old.acquisition.is_hardware
 
     def _retire(self, edit: RigEdit, *, is_left_out: bool) -> None:
-        """Only `retired = true` closes alarms, since a rig may be left out by a slip."""
+        """A rig may be left out by a slip, so that closes no alarm, and raises one."""
         rig, is_in_alarm = edit.rig, edit.alarms.is_active("joint")
         if not edit.state.retired:
             remedy = f'If it has a new name, set renamed_from = "{rig.name}" there.'
@@ -108,6 +109,10 @@ class Minutes:
             note = "Retired while its joint was in alarm" if is_in_alarm else "Retired"
             note += f", as it is no longer in the file. {remedy}" if is_left_out else "."
             self._log((rig.id, rig.name), "rig.retired", f"{note} Its history is kept.")
+            # The first release left rigs out of the file to retire them.
+            was_judged = edit.state.baseline is not None and not self.is_first
+            if is_left_out and (is_in_alarm or was_judged):
+                edit.alarms.raise_alarm("unwatched", note, "high")
         for alarm in () if is_left_out else open_alarms(self.connection, rig.id):
             edit.alarms.close(alarm.id, self.actor, "The rig was retired.")
         self._stop(edit, "the rig was retired")

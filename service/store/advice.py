@@ -69,6 +69,12 @@ _OF_SYSTEM = {
         "Have an operator activate another baseline, restore a backup, or commission the tight "
         "joint. Until then the joint is not judged.",
     ),
+    "unwatched": Words(
+        "Rig is missing from the configuration",
+        "Nothing watches this joint now. Have an operator put the rig back in the file, give its "
+        "new name `renamed_from`, or retire it with `retired = true`.",
+        _SEE_THAT_IT_RUNS,
+    ),
     "disk": Words("Storage is running short", "Free disk space or raise the storage budget."),
     "delivery": Words(
         "Messages are not getting through",

@@ -23,6 +23,7 @@ Kind = Literal[
     "shaker",
     "stale",
     "baseline",
+    "unwatched",
     "disk",
     "delivery",
     "bridge",

@@ -50,3 +50,14 @@ def test_sighup_reloads_and_a_bad_file_leaves_the_service_running(tmp_path):
             wait_for(lambda logged=logged: logged in service.output())
         (event,) = service.get("/audit")["items"]
         assert (event["kind"], event["rig"], event["actor"]) == ("rig.retired", "fan", "(SIGHUP)")
+
+
+def test_a_rig_that_is_left_out_is_shown_and_its_alarm_is_closed_only_by_number(make_terminal):
+    run = make_terminal()
+    run.bench.commission().reload(rigs=[{"name": "fan"}]).raise_for_status()
+    said = run("status", "--check", status=1)
+    assert "bench, which is not watched: Rig is missing from the configuration." in said
+    for target in ([], ["bench"]):
+        assert "name it by its number" in run("acknowledge", *target, status=2)
+    assert "The condition may remain" in run("acknowledge", run.bench.alarm("unwatched")["id"])
+    assert run.bench.alarm("unwatched") is None

@@ -103,7 +103,22 @@ def test_a_slip_in_a_name_does_not_retire_a_rig_in_alarm(make_bench):
 
     bench = make_bench(rigs=[{"name": "bnech"}], clock=bench.clock)
     assert "Retired while its joint was in alarm" in audited(bench)[0]["note"]
-    assert bench.alarm("joint")["active"] and bench.messages() == [("alarm.raised", "joint")]
+    assert bench.alarm("joint")["active"]
+    assert bench.messages() == [("alarm.raised", "joint"), ("alarm.raised", "unwatched")]
+
+    steps(bench.reload(rigs=[BENCH]))
+    assert bench.health()["state"] == "alarm"
+    assert bench.messages()[2:] == [("alarm.cleared", "unwatched")]
+
+
+def test_a_rig_that_is_left_out_is_in_alarm_until_it_is_retired_on_purpose(make_bench):
+    bench = make_bench(rigs=[BENCH, FAN, {"name": "never-commissioned"}]).commission()
+    steps(bench.reload(rigs=[FAN]))
+    bench.wait(3600)
+    assert bench.messages() == [("alarm.raised", "unwatched")]
+    steps(bench.reload(rigs=[FAN, BENCH | {"retired": True}]))
+    steps(bench.reload(rigs=[FAN]))
+    assert bench.messages()[1:] == [("alarm.closed", "unwatched")]
 
 
 def test_a_retired_rig_is_read_only_gives_no_all_clear_and_can_come_back(bench):
