@@ -40,7 +40,7 @@ class Client(CommissioningCalls, CampaignCalls):
     ca_file : str or Path, optional
         The certificate that signed the service's, if the system does not trust it.
     is_local : bool
-        Know the service by `ca_file` alone, whatever host that names, and use no proxy.
+        Know the service by `ca_file` alone, whatever its host and dates, and use no proxy.
     """
 
     def __init__(

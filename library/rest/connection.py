@@ -17,6 +17,8 @@ from boltwatch.rest.replies import Page
 TOKEN_VARIABLE = "BOLTWATCH_TOKEN"
 UPLOAD_TIMEOUT_S = 60.0
 _PAGE_ITEMS = 1000
+_NO_CHECK_TIME = 0x200000
+"""OpenSSL's flag, which `ssl` does not name. A certificate's expiry must not hinder a stop."""
 _NEVER_ACCEPTED = (400, 413, 415, 422)
 """Any other refusal, such as of the token or the rig's name, can be mended at the service."""
 
@@ -149,5 +151,5 @@ def _tls_context(ca_file: str | os.PathLike[str] | None, is_local: bool) -> ssl.
         raise BadInputError(f"{ca_file} is not a certificate in PEM form: {error}") from error
     if is_local:
         context.check_hostname = False
-        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN | _NO_CHECK_TIME
     return context

@@ -296,7 +296,9 @@ class Reload(Reply):
     needs_restart: list[str]
 
     def __str__(self) -> str:
-        lines = [f"Applied {self.file}." if self.steps else f"{self.file} has nothing to apply."]
+        lines = [f"Applied {self.file}{', in part' if self.needs_restart else ''}."]
+        if not self.steps:
+            lines = [] if self.needs_restart else [f"{self.file} has nothing to apply."]
         lines += [f"{step.rig}: {step.note}" if step.rig else step.note for step in self.steps]
         if at_rest := [rig for rig in self.stopped if rig not in self.unconfirmed]:
             lines.append(f"Stopped: {', '.join(at_rest)}")

@@ -19,6 +19,7 @@ from boltwatch.service.api.gate import Access
 from boltwatch.service.config.schema import Config
 from boltwatch.service.errors import USER_ERRORS, RefusalError
 from boltwatch.service.operation import event_loop
+from boltwatch.service.operation.address import leave_address
 from boltwatch.service.operation.hangup import Hangups
 from boltwatch.service.operation.systemd import Notifier
 from boltwatch.service.periodic import Periodic
@@ -55,6 +56,7 @@ class HttpServer(uvicorn.Server):
             config.load()
         except OSError as error:
             raise RefusalError(f"cannot use tls_certificate and tls_key: {error}") from error
+        leave_address(settings)
         super().__init__(config)
         self.settings = settings
         self.listener = listener

@@ -13,6 +13,7 @@ from boltwatch.service.bridges.bridge import Bridge
 from boltwatch.service.bridges.mqtt.setup import Broker, MqttSetup
 from boltwatch.service.bridges.opcua.setup import OpcUaSetup
 from boltwatch.service.clock import Clock
+from boltwatch.service.config.bridges import MqttSettings, OpcUaSettings
 from boltwatch.service.config.schema import Config
 from boltwatch.service.errors import RefusalError
 from boltwatch.service.rigs.feed import HealthFeed
@@ -40,15 +41,12 @@ class Bridges:
         self._troubled_since: dict[str, datetime] = {}
         self.by_table: dict[str, Bridge] = {}
         if mqtt := config.mqtt:
-            with _reading_table("mqtt", "paho"):
-                broker = Broker.of(mqtt)
             name = mqtt.name or self._replica
-            setup = partial(MqttSetup, broker, mqtt.prefix, name, mqtt.rig_connections)
+            setup = partial(MqttSetup, broker_of(mqtt), mqtt.prefix, name, mqtt.rig_connections)
             main = "boltwatch.service.bridges.mqtt.publisher:main"
             self.by_table["mqtt"] = Bridge("MQTT", main, lambda: setup(self._store_name()), feed)
         if config.opcua:
-            with _reading_table("opcua", "asyncua"):
-                endpoint = OpcUaSetup.of(config.opcua)
+            endpoint = endpoint_of(config.opcua)
             main = "boltwatch.service.bridges.opcua.server:main"
             self.by_table["opcua"] = Bridge("OPC UA", main, lambda: endpoint, feed)
 
@@ -107,6 +105,16 @@ class Bridges:
                     replica=self._replica, bridge=title, message=message, renewed_at=now
                 )
         return list(kept.values())
+
+
+def broker_of(settings: MqttSettings) -> Broker:
+    with _reading_table("mqtt", "paho"):
+        return Broker.of(settings)
+
+
+def endpoint_of(settings: OpcUaSettings) -> OpcUaSetup:
+    with _reading_table("opcua", "asyncua"):
+        return OpcUaSetup.of(settings)
 
 
 @contextmanager

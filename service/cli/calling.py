@@ -1,6 +1,7 @@
 """What the commands that call a running service share: finding it, and naming a rig."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -70,11 +71,16 @@ def rig_options(run: Callable[..., None]) -> Callable[..., None]:
 
 def _client(url: str | None, ca_file: Path | None, config_path: Path) -> "Client":
     """Without a `url`: the service that the configuration sends to, or else the one it runs."""
-    from boltwatch.service.config.schema import load_address
+    from boltwatch.service.config.schema import load_address, load_local_data_dir
+    from boltwatch.service.operation.address import running_address
     from boltwatch.service.workers.http_link import connect
 
     if url:
         return connect(url, ca_file)
+    with suppress(RefusalError):  # The file's own address may do.
+        data_dir = load_local_data_dir(config_path)
+        if data_dir and (running := running_address(data_dir)):
+            return connect(*running, is_local=True)
     address = load_address(config_path)
     if address.remote:
         return connect(str(address.remote.url), address.remote.ca_file)

@@ -46,8 +46,8 @@ reset = _order("reset", "Release a rig's abort, once its cause has been mended."
 def reload(client: "Client") -> None:
     """Apply the service's configuration file, without a restart.
 
-    BOLTWATCH_TOKEN must hold an operator's token. If you have changed the file's [server] table,
-    give --url. The exit status is 1 if a stop is not confirmed, or a key needs a restart.
+    BOLTWATCH_TOKEN must hold an operator's token. The exit status is 1 if a stop is not confirmed,
+    or a key needs a restart.
     """
     done = client.reload()
     for line in str(done).splitlines():

@@ -4,9 +4,9 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 from urllib.parse import quote
 
 from pydantic import (
@@ -31,7 +31,6 @@ from boltwatch.service.config.targets import Subscription, TargetSettings
 from boltwatch.service.errors import RefusalError, describe_invalid
 
 SMALLEST_BUDGET_GB = 0.1
-_ADDRESS_TABLE = re.compile(r"\W*(server|remote)\b")
 
 
 class StorageSettings(Settings):
@@ -246,20 +245,48 @@ def load_config(path: Path) -> Config:
     """Relative paths in the file are relative to its folder."""
     with _explained(path):
         document = tomllib.loads(read_unicode(path))
-        return Config.model_validate(document, context={"folder": path.resolve().parent})
+        try:
+            return Config.model_validate(document, context={"folder": path.resolve().parent})
+        except ValidationError as error:
+            problems = describe_invalid(error.errors())
+            raise RefusalError(f"{path}: {problems}{_name_tables(problems, document)}") from None
+
+
+def _name_tables(problems: str, document: dict[str, Any]) -> str:
+    """Nobody counts thirty tables, least of all from zero."""
+    names = {}
+    for found in re.finditer(r"\b(rigs|targets)\[([0-9]+)\]", problems):
+        with suppress(LookupError, TypeError):
+            names[found[0]] = document[found[1]][int(found[2])]["name"]
+    listed = ", ".join(f"{place} is {name!r}" for place, name in names.items())
+    return listed and f" ({listed})"
 
 
 def load_address(path: Path) -> ServiceAddress:
     """The file is edited while shakers run, and a slip elsewhere in it must not hinder a stop."""
     with _explained(path):
-        text = read_unicode(path, errors="replace")
-        try:
-            document = tomllib.loads(text)
-        except tomllib.TOMLDecodeError:
-            top, *tables = re.split(r"(?m)^(?=[ \t]*\[)", text)
-            document = tomllib.loads(top + "".join(filter(_ADDRESS_TABLE.match, tables)))
+        document = _read_tables(path, "server|remote")
         keys = {key: document[key] for key in ServiceAddress.model_fields if key in document}
         return ServiceAddress.model_validate(keys, context={"folder": path.resolve().parent})
+
+
+def load_local_data_dir(path: Path) -> Path | None:
+    """As lenient, also about `[server]`. None if the file sends to a service elsewhere."""
+    with _explained(path):
+        document = _read_tables(path, "remote")
+        keys = {key: document[key] for key in ("data_dir",) if key in document}
+        location = StoreLocation.model_validate(keys, context={"folder": path.resolve().parent})
+    return None if "remote" in document else location.data_dir
+
+
+def _read_tables(path: Path, names: str) -> dict[str, Any]:
+    """The whole file or, if that is not TOML, its top and the tables that match `names`."""
+    text = read_unicode(path, errors="replace")
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        top, *tables = re.split(r"(?m)^(?=[ \t]*\[)", text)
+        return tomllib.loads(top + "".join(t for t in tables if re.match(rf"\W*({names})\b", t)))
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from boltwatch.service.reloading.changes import (
 )
 from boltwatch.service.reloading.matching import Matching, StoredRig, match_rigs
 from boltwatch.service.reloading.minutes import Minutes
+from boltwatch.service.reloading.restart import is_live, with_certificates
 from boltwatch.service.store.alarms import open_alarms
 from boltwatch.service.store.rig_state import read_state
 from boltwatch.service.store.settings import (
@@ -67,10 +68,10 @@ class Enactment:
         self.is_outdated &= not any(rig.has_local_worker for rig in config.rigs)
         self._targets = _targets_of(config, self._before.salt)
         own = {key: value for key, value in config if key not in ("rigs", "targets")}
-        self._own_keys = wanted = flatten(own, self._before.salt)
+        self._own_keys = wanted = with_certificates(flatten(own, self._before.salt))
         if not is_start:
-            self._own_keys = {k: v for k, v in self._own.keys.items() if not _is_live(k)}
-            self._own_keys |= {key: value for key, value in wanted.items() if _is_live(key)}
+            self._own_keys = {k: v for k, v in self._own.keys.items() if not is_live(k)}
+            self._own_keys |= {key: value for key, value in wanted.items() if is_live(key)}
         self.needs_restart = [change.key for change in compare(self._own_keys, wanted)]
         self._matching = Matching()
         if not self.is_outdated:
@@ -151,11 +152,6 @@ class Enactment:
                     minutes.change(known, rig, changes, is_left_out=False)
         save_rig_settings(connection, documents)
         return rigs
-
-
-def _is_live(key: str) -> bool:
-    """Whether a reload applies this key, which belongs neither to a rig nor to a target."""
-    return key.startswith(("storage.", "remote.")) or key == "server.public_url"
 
 
 def _document(rig: RigSettings) -> str:

@@ -20,6 +20,7 @@ from boltwatch.service.delivery.dispatcher import Dispatcher
 from boltwatch.service.errors import ConflictError, RefusalError
 from boltwatch.service.reloading.enactment import Enactment, InForce, digest_of, read_in_force
 from boltwatch.service.reloading.minutes import Minutes, Step
+from boltwatch.service.reloading.restart import check_for_restart
 from boltwatch.service.reloading.roster import Roster
 from boltwatch.service.rigs.link import LocalLink
 from boltwatch.service.rigs.recorder import Lookback
@@ -148,6 +149,7 @@ class Reloader:
                 enactment = Enactment(connection, config, self._replica, is_start=is_start)
             if enactment.is_outdated and not is_start:
                 raise ConflictError(f"{_OUTDATED}: give this one the same file")
+            check_for_restart(config, enactment.needs_restart)
             with self._database.write(lock="rigs") as connection:
                 minutes = Minutes(connection, self._make_rig, self._clock(), actor, is_start)
                 if enactment.is_current(connection):

@@ -1,12 +1,14 @@
 import signal
+from datetime import UTC, datetime
 
 import httpx
 import pytest
+import trustme
 from click.testing import CliRunner
 
 from boltwatch.service.cli.main import main
 from tests.service.bench import RIG, TOKEN
-from tests.service.processes import Service, free_port, posix_only
+from tests.service.processes import Command, Service, free_port, posix_only
 from tests.waiting import wait_for
 
 
@@ -61,3 +63,30 @@ def test_a_rig_that_is_left_out_is_shown_and_its_alarm_is_closed_only_by_number(
         assert "name it by its number" in run("acknowledge", *target, status=2)
     assert "The condition may remain" in run("acknowledge", run.bench.alarm("unwatched")["id"])
     assert run.bench.alarm("unwatched") is None
+
+
+@pytest.mark.slow
+def test_a_stop_gets_through_after_the_certificate_and_the_address_have_changed(tmp_path):
+    def issue(**validity):
+        certificate = trustme.CA().issue_cert("plant.test", **validity)
+        certificate.private_key_and_cert_chain_pem.write_to_path(tmp_path / "server.pem")
+
+    def configure(port):
+        tls = 'tls_certificate = "server.pem"\ntls_key = "server.pem"'
+        file.write_text(f'rigs = [{{name = "beam", acquisition = {{}}}}]\n[server]\n{tls}\n{port}')
+
+    def run(command):
+        done = CliRunner().invoke(main, [command, "--config", file], env={"BOLTWATCH_TOKEN": TOKEN})
+        return done.exit_code, done.output.strip()
+
+    file, port = tmp_path / "boltwatch.toml", f"port = {free_port()}"
+    issue(not_after=datetime(2020, 1, 1, tzinfo=UTC))
+    configure(port)
+    with Command("serve", "--config", file) as service:
+        wait_for(lambda: "Boltwatch is at" in service.output())
+        issue()
+        assert run("reload") == (1, "Not applied until a restart: server.tls_certificate")
+        configure("port = eighty")
+        assert run("stop")[0] == 0
+    assert "KEY" not in (tmp_path / "boltwatch-data/service.address").read_text()
+    assert "is not TOML" in run("stop")[1]

@@ -27,9 +27,7 @@ def test_every_table_is_bounded_unless_only_people_add_to_it():
     assert sum(kind.share or 0 for kind in kinds) == pytest.approx(1)
     unbounded = set(metadata.tables) - {kind.table.name for kind in kinds if kind.share}
     unbounded -= {"bridge_troubles", "settings"}  # At most two for each replica.
-    unbounded -= {
-        "spells"
-    }  # It gains a row only when what a rig is doing changes.
+    unbounded -= {"spells"}  # It gains a row only when what a rig is doing changes.
     of_campaigns = {"campaigns", "campaign_records"}
     assert unbounded == {"rigs", "spectra", "baselines", "takes", "tokens"} | of_campaigns
 

@@ -109,6 +109,9 @@ def test_a_new_target_gets_the_next_message_from_a_loop_of_its_own(make_bench):
         ({"targets": [HOOK | {"secret": "short"}]}, "target 'hook'"),
         ({"rigs": [{"name": "fan"}, {"name": "pump", "renamed_from": "bnech"}]}, "rigs[1].renamed"),
         ({"rigs": [{"name": name, "renamed_from": "bench"} for name in "ab"]}, "renamed_from"),
+        ({"rigs": [BENCH, {"name": "fan", "asset": "F-1"}]}, "(rigs[1] is 'fan')"),
+        ({"mqtt": {"url": "mtqq://broker"}}, "mqtt: url must be"),
+        ({"server": {"tls_certificate": "no", "tls_key": "no"}}, "server: cannot use tls_cert"),
         ({"rigs": [BENCH | {"retired": True}]}, "every rig is retired"),
     ],
 )
