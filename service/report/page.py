@@ -60,7 +60,11 @@ def render(findings: Findings) -> str:
         rigs=sorted(watching, key=place),
         plant=all_together(watching),
         neglected=sorted(
-            (rig for rig in watching if watching[rig].is_too_little),
+            (
+                rig
+                for rig in watching
+                if watching[rig].is_too_little and rig not in findings.retired
+            ),
             key=lambda rig: watching[rig].share("watched"),
         ),
         down_s=sum((end - start).total_seconds() for start, end in findings.outages),

@@ -221,3 +221,22 @@ def test_trends_are_listed_gravest_first_and_begin_anew_after_work(database_url,
     ]
     assert drifts["falling"].forecast.remaining_s / 86400 == pytest.approx(21, abs=0.5)
     assert "reaches 60 N m around 2026-04-10" in text_of(bench, "2026-03")
+
+
+def test_a_loose_joint_needs_attention_until_it_is_mended_and_a_retired_rig_needs_none(make_bench):
+    rigs = [{"name": name} for name in ("loose", "mended", "gone")]
+    bench = make_bench(rigs=rigs)
+    for rig in rigs:
+        bench.post(f"/api/v1/rigs/{rig['name']}/inspections", found="loose")
+    bench.post("/api/v1/rigs/mended/events", kind="retightening")
+    restart_at(bench, "13:30", *rigs[:2], {"name": "gone", "retired": True})
+    bench.clock.now = at("14:00")
+
+    def attention(until):
+        text = text_of(bench, f"2026-03-01 13:00 to 2026-03-01 {until}")
+        return text.partition("Needs attention")[2].partition("Alarms and inspections")[0]
+
+    assert attention("13:15").count("Found loose, and no retightening") == 2
+    assert "Watched too little: 3" in attention("13:15")
+    assert "loose Found loose, and no retightening" in attention("14:00")
+    assert "Watched too little: 2" in attention("14:00") and "gone" not in attention("14:00")
