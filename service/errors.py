@@ -19,6 +19,10 @@ class ConflictError(RefusalError):
     """The request does not suit the present state of things."""
 
 
+class NotYetError(ConflictError):
+    """The present state may pass, and the request is then worth sending again as it is."""
+
+
 class TemporaryError(RefusalError):
     """The same request may succeed later."""
 

@@ -119,7 +119,8 @@ class Connection:
             raise BadInputError(message)
         if response.status_code == 401 and "Authorization" not in self._http.headers:
             message = f"the service needs a token: give token=, or set {TOKEN_VARIABLE}"
-        raise ServiceRefusedError(message, response.status_code)
+        may_pass = "Retry-After" in response.headers
+        raise ServiceRefusedError(message, response.status_code, may_pass=may_pass)
 
     def _json(self, response: httpx.Response) -> Any:
         try:

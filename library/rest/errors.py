@@ -12,9 +12,11 @@ class ServiceUnavailableError(ServiceError):
 class ServiceRefusedError(ServiceError):
     """The service refuses the token, the rig's name, or the request in the rig's present state."""
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, *, may_pass: bool = False) -> None:
         super().__init__(message)
         self.status = status
+        self.may_pass = may_pass
+        """The service has asked for the same request again later."""
 
 
 class NotConfirmedError(ServiceError):

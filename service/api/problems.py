@@ -11,12 +11,23 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from boltwatch.service.errors import USER_ERRORS, ConflictError, NotFoundError, describe_invalid
+from boltwatch.service.errors import (
+    USER_ERRORS,
+    ConflictError,
+    NotFoundError,
+    NotYetError,
+    describe_invalid,
+)
 from boltwatch.service.store.database import StoreUnavailableError
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_SOON = {"Retry-After": "2"}
-_STATUSES: dict[type, int] = {NotFoundError: 404, ConflictError: 409, StoreUnavailableError: 503}
+_STATUSES: dict[type, int] = {
+    NotFoundError: 404,
+    ConflictError: 409,
+    NotYetError: 409,
+    StoreUnavailableError: 503,
+}
 
 
 class Problem(BaseModel):
@@ -50,7 +61,8 @@ def problem(
 
 async def refusal(_request: Request, error: Exception) -> JSONResponse:
     status = _STATUSES.get(type(error), 422)
-    return problem(status, str(error), RETRY_SOON if status == 503 else None)
+    may_pass = isinstance(error, NotYetError | StoreUnavailableError)
+    return problem(status, str(error), RETRY_SOON if may_pass else None)
 
 
 async def _http_error(_request: Request, error: Exception) -> JSONResponse:

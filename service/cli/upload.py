@@ -109,7 +109,9 @@ def _send(forwarder: "Forwarder", file: "LoggedFile", as_json: bool) -> BadInput
             elif as_json:
                 say(json.dumps(result.model_dump(mode="json") | {"file": str(file.path)}))
             else:
-                say(describe_result(result, str(file.path)))
+                flaw = " (late, so it bears on no alarm)" * result.late
+                flaw += " (a copy, so no evidence of health)" * result.repeated
+                say(describe_result(result, f"{file.path}{flaw}"))
     except BadInputError as error:
         say(f"Not sent: {error}", err=True)
         return error

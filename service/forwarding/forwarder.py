@@ -43,7 +43,7 @@ class Forwarder:
                             self.rig, record, time=time, speed_rpm=self.speed_rpm
                         )
                     except ServiceRefusedError as error:
-                        if error.status == HTTPStatus.CONFLICT:
+                        if error.status == HTTPStatus.CONFLICT and not error.may_pass:
                             raise BadInputError(str(error)) from error
                         raise
                 left_s -= getattr(measurement, "duration_s", 0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from boltwatch.acquisition.worker.on_demand import ordered_test_id
 from boltwatch.records.record import Gap, Segment
 from boltwatch.records.thermometers import with_thermometers
-from boltwatch.service.errors import ConflictError
+from boltwatch.service.errors import ConflictError, NotYetError
 from boltwatch.service.rigs.alarm_rules import update_alarms
 from boltwatch.service.rigs.campaigns.conduct import file_record
 from boltwatch.service.rigs.collecting import collect
@@ -17,6 +17,7 @@ from boltwatch.service.rigs.rig import Rig, RigEdit
 from boltwatch.service.rigs.thermometers import follow_thermometers, vetted
 from boltwatch.service.rigs.timekeeping import standing_of_result
 from boltwatch.service.store.events import add_gap
+from boltwatch.service.store.jobs import unfinished_jobs
 from boltwatch.service.store.recordings import find_recording, keep_recording
 from boltwatch.service.store.results import (
     Result,
@@ -95,7 +96,7 @@ class Pipeline:
     ) -> Receipt:
         rig, state, assessment = self._rig, edit.state, examination.assessment
         if state.retired and rig.settings.acquisition is None:
-            raise ConflictError(f"{rig.name} is retired")
+            raise NotYetError(f"{rig.name} is retired, or missing from the configuration")
         # What a retired rig's worker had spooled joins the history, and bears on no alarm.
         is_older = state.retired or is_behind(edit, segment)
         is_change = assessment is not None and assessment.verdict == "changed"
@@ -129,6 +130,10 @@ class Pipeline:
                 is_trended=is_trended,
             )
         elif not is_collected and rig.settings.acquisition is None:
+            if any(
+                job.status != "collecting" for job in unfinished_jobs(edit.connection, [rig.id])
+            ):
+                raise NotYetError(f"{rig.name} is learning its baseline: send this again shortly")
             raise ConflictError(
                 f"{rig.name} has no baseline to score with: commission it, or import one"
             )

@@ -22,7 +22,8 @@ class Terminal:
         reply = self.bench.client.request(
             request.method, path, content=request.read(), headers=headers
         )
-        return httpx.Response(reply.status_code, content=reply.content)
+        retry = {name: value for name, value in reply.headers.items() if name == "retry-after"}
+        return httpx.Response(reply.status_code, content=reply.content, headers=retry)
 
     def pass_time(self, _seconds):
         if take := self.bench.health()["take"]:

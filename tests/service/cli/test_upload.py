@@ -138,3 +138,26 @@ def test_files_refused_before_commissioning_never_reach_its_take(run, monkeypatc
     log(run, "3.csv")
     watch(run, monkeypatch, 60)
     assert run.bench.health()["take"]["collected"] == 1
+
+
+def test_files_wait_while_the_first_baseline_is_trained(run, monkeypatch):
+    run.bench.post(f"{RIG}/baselines")
+    run.bench.upload(30)
+    log(run, "1.csv")
+    watch(run, monkeypatch, 80, {70: run.bench.run_jobs})
+    assert "is learning its baseline" in run.said and "healthy" in run.said
+
+
+def test_files_wait_while_a_slip_leaves_their_rig_out(run, monkeypatch):
+    run.bench.commission().reload(rigs=[{"name": "bnech"}]).raise_for_status()
+    log(run, "1.csv")
+    mend = {70: lambda: run.bench.reload(rigs=[{"name": "bench"}])}
+    assert watch(run, monkeypatch, 80, mend) == [70]
+
+
+def test_a_file_that_is_older_than_the_newest_is_said_to_raise_no_alarm(run):
+    run.bench.commission()
+    old = log(run, "1.csv", looseness=1)
+    run.bench.clock.advance(3600)
+    assert "late" not in run("upload", "bench", log(run, "2.csv")).partition("2.csv")[2]
+    assert "1.csv (late, so it bears on no alarm)" in run("upload", "bench", old)
