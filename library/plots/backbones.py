@@ -91,7 +91,8 @@ def _draw(axes: Axes, backbones: Sequence[Backbone], show: Aspect) -> list[Line2
     )
     axes.ticklabel_format(axis="y", useOffset=False)
     low, high = axes.get_xlim()
-    axes.xaxis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5)))
+    subs = (1,) if high > 200 * low else (1, 3) if high > 15 * low else (1, 2, 5)
+    axes.xaxis.set_major_locator(LogLocator(subs=subs))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
 
