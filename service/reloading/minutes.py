@@ -1,6 +1,7 @@
 """What follows in the store from each change of settings, and its line in the audit log."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -9,12 +10,12 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from boltwatch.service.config.schema import RigSettings
-from boltwatch.service.errors import ConflictError
+from boltwatch.service.errors import ConflictError, NotFoundError
 from boltwatch.service.reloading.changes import Change, describe
 from boltwatch.service.reloading.matching import StoredRig
 from boltwatch.service.rigs.rig import Rig, RigEdit
 from boltwatch.service.rigs.shaker import stop_for_new_settings
-from boltwatch.service.store.alarms import open_alarms
+from boltwatch.service.store.alarms import open_alarms, read_alarm
 from boltwatch.service.store.events import add_event
 from boltwatch.service.store.rig_state import RigState, ShakerState, register_rig
 
@@ -67,8 +68,7 @@ class Minutes:
             if new.retired:
                 self._retire(edit, is_left_out=is_left_out)
             elif edit.state.retired:
-                self._log(rig, "rig.returned", "Watched again, with its history.")
-                edit.alarms.clear("unwatched")
+                self._bring_back(edit)
             elif has_new_hardware:
                 self._stop(edit, "its acquisition settings changed, so it waits to be started")
             edit.state.retired = new.retired
@@ -98,24 +98,33 @@ class Minutes:
 
     def _retire(self, edit: RigEdit, *, is_left_out: bool) -> None:
         """A rig may be left out by a slip, so that closes no alarm, and raises one."""
-        rig, is_in_alarm = edit.rig, edit.alarms.is_active("joint")
+        rig, joint = edit.rig, edit.alarms.standing("joint")
         if not edit.state.retired:
+            edit.state.alarm_when_retired = joint.id if joint else None
             remedy = f'If it has a new name, set renamed_from = "{rig.name}" there.'
-            if is_left_out and is_in_alarm and not self.is_start:
+            if is_left_out and joint and not self.is_start:
                 raise ConflictError(
                     f"rigs: {rig.name!r} is in alarm, and no longer in the file. {remedy} "
                     "To retire it, keep it with retired = true"
                 )
-            note = "Retired while its joint was in alarm" if is_in_alarm else "Retired"
+            note = "Retired while its joint was in alarm" if joint else "Retired"
             note += f", as it is no longer in the file. {remedy}" if is_left_out else "."
             self._log((rig.id, rig.name), "rig.retired", f"{note} Its history is kept.")
             # The first release left rigs out of the file to retire them.
             was_judged = edit.state.baseline is not None and not self.is_first
-            if is_left_out and (is_in_alarm or was_judged):
+            if is_left_out and (joint or was_judged):
                 edit.alarms.raise_alarm("unwatched", note, "high")
         for alarm in () if is_left_out else open_alarms(self.connection, rig.id):
             edit.alarms.close(alarm.id, self.actor, "The rig was retired.")
         self._stop(edit, "the rig was retired")
+
+    def _bring_back(self, edit: RigEdit) -> None:
+        self._log((edit.rig.id, edit.rig.name), "rig.returned", "Watched again, with its history.")
+        edit.alarms.clear("unwatched")
+        if alarm_id := edit.state.alarm_when_retired:
+            with suppress(NotFoundError):  # Housekeeping may have dropped it.
+                alarm = read_alarm(self.connection, alarm_id)
+                edit.alarms.raise_alarm("joint", alarm.message, alarm.priority, alarm.result)
 
     def _stop(self, edit: RigEdit, reason: str) -> None:
         if stop_for_new_settings(edit, reason, self.actor):

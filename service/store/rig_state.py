@@ -111,6 +111,8 @@ class ShakerState(BaseModel):
 class RigState(BaseModel):
     retired: bool = False
     """Here as well as in its settings, so that it holds on a replica that has yet to read those."""
+    alarm_when_retired: int | None = None
+    """The id of its joint alarm, which may be closed meanwhile, but has not cleared."""
     baseline: int | None = None
     structure: int = 0
     assembly: str | None = None

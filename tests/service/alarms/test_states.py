@@ -156,7 +156,8 @@ def test_the_alarm_of_a_rig_that_is_gone_is_listed_until_a_person_closes_it(make
     take_steps(bench, steps)
     bench = make_bench(rigs=[{"name": "renamed"}], clock=bench.clock)
     bench.wait(3600)
-    (alarm,) = bench.get("/api/v1/alarms", rig="bench", open=True)["items"]
+    notice, alarm = bench.get("/api/v1/alarms", rig="bench", open=True)["items"]
+    assert (notice["kind"], notice["state"]) == ("unwatched", "unacknowledged")
     assert alarm["active"] and alarm["state"] in ("unacknowledged", "acknowledged")
     assert 'rig="bench"' in bench.client.get("/metrics").text
 

@@ -87,6 +87,6 @@ def test_a_rig_that_loses_its_device_keeps_the_records(lab):
 def test_a_retired_rigs_campaign_raises_no_alarm(make_bench):
     make_bench().commission()
     lab = Lab(make_bench(rigs=[BENCH]))
-    reload(lab, FAN)
+    reload(lab, BENCH | {"retired": True}, FAN)
     lab.bench.wait(2 * 86400)
     assert lab.bench.messages() == []

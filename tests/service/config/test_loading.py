@@ -36,7 +36,7 @@ def test_the_commented_hardware_example_is_valid(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("segment_s =", "segmnt_s =", r"rigs\[0\].acquisition.segmnt_s: unknown key$"),
+        ("segment_s =", "segmnt_s =", r"rigs\[0\].acquisition.segmnt_s: unknown key \([^;]*$"),
         ("[[rigs]]", "[rigs]", "rigs: it must be a list"),
         ("[server]", 'remote.ca_file = "C:\\trust\\new.pem"\n[server]', "ca_file: .*single quotes"),
         pytest.param("[server]", f"a = {'[' * 3000}\n[server]", "nested too deeply", id="deep"),

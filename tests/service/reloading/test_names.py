@@ -133,9 +133,9 @@ def test_a_retired_rig_is_read_only_gives_no_all_clear_and_can_come_back(bench):
     assert bench.upload().status_code == bench.client.post(f"{RIG}/baselines").status_code == 409
 
     assert steps(bench.reload(rigs=[BENCH, FAN])) == [("rig.returned", "bench")]
-    bench.wait(1)
-    bench.upload(10, looseness=1)
-    assert bench.messages()[2:] == [("alarm.raised", "joint")]
+    assert bench.health()["state"] == "alarm"
+    bench.upload(30)
+    assert bench.messages()[2:] == [("alarm.raised", "joint"), ("alarm.cleared", "joint")]
 
 
 @pytest.mark.parametrize("is_lost", [False, True])
