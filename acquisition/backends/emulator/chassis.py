@@ -136,7 +136,7 @@ class Chassis:
 
     def advance(self, duration_s: float) -> None:
         self.counters.signal_time_s += duration_s
-        drive_v = self._generate(duration_s)
+        drive_v = np.append(self.output_v, self._generate(duration_s))
         task = self._running(is_output=False)
         if task is None or not (count := task.samples_due(duration_s)):
             return
@@ -144,8 +144,11 @@ class Chassis:
             self.counters.overflows += 1
             task.halt(DriverError(Code.SAMPLES_NO_LONGER_AVAILABLE, "The buffer overflowed."))
             return
-        # The output is a staircase on another clock: the input sees whichever step is current.
-        seen_v = drive_v[np.arange(count) * drive_v.size // count]
+        seen_v = np.full(count, self.output_v)
+        if (output := self._running(is_output=True)) and output.requested_rate_hz is not None:
+            # The input's filter smooths the staircase, which runs on another clock.
+            drive_s = output.last_times_s(drive_v.size) / self._output_clock_ratio
+            seen_v = np.interp(task.last_times_s(count), drive_s, drive_v)
         powered = {channel.name: channel.iepe_current_a > 0 for channel in task.channels}
         volts = self.bench.measure(seen_v, powered, task.converted)
         task.queue.put(volts * [[channel.units_per_v] for channel in task.channels])

@@ -164,6 +164,11 @@ class Task:
         self.elapsed_s += duration_s
         return math.floor(self.elapsed_s * self.rate_hz + 1e-6) - self.converted
 
+    def last_times_s(self, count: int) -> NDArray[np.float64]:
+        """Of the last samples that have fallen due, counted from now by the task's own clock."""
+        last = math.floor(self.elapsed_s * self.rate_hz + 1e-6)
+        return np.arange(last - count + 1, last + 1) / self.rate_hz - self.elapsed_s
+
     def generate(self, count: int) -> NDArray[np.float64]:
         """Return the next `count` samples of the drive, or fewer if it has run dry."""
         while self.regenerates and self.queue.count < count:

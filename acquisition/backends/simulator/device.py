@@ -59,7 +59,7 @@ class SimulatedOutput:
         return not self.queued_samples()
 
     def play(self, sample_count: int, sample_rate_hz: float) -> NDArray[np.float64]:
-        """The steps of the output's staircase that the input's next samples fall on."""
+        """The drive at the input's next samples, whose filter smooths the output's staircase."""
         step = self.sample_rate_hz / sample_rate_hz
         positions = self._position + step * np.arange(sample_count)
         played, next_position = divmod(self._position + step * sample_count, 1)
@@ -75,7 +75,7 @@ class SimulatedOutput:
             samples, self._queue = self._queue[:needed], self._queue[int(played) :]
             self._changed.notify_all()
         self._position, self.last_v = next_position, float(samples[int(played)])
-        return samples.take(positions.astype(int))
+        return np.asarray(np.interp(positions, np.arange(len(samples)), samples))
 
 
 class SimulatedDevice:
