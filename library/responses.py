@@ -197,7 +197,11 @@ def _check_alike(first_name: str, first: Any, name: str, other: Any) -> None:
         difference = _contents(other), _contents(first)
     else:
         assert isinstance(other, FrequencyRecord)
-        if np.allclose(first.frequencies_hz, other.frequencies_hz, rtol=_SAME_RATE, atol=0):
+        # Passes of a sine choose their own lines, and need share only their band.
+        lines = slice(None) if first.level_rms is None else [0, -1]
+        if np.allclose(
+            first.frequencies_hz[lines], other.frequencies_hz[lines], rtol=_SAME_RATE, atol=0
+        ):
             return
         difference = "its lines at some frequencies", "them at others"
     raise BadInputError(
@@ -216,6 +220,8 @@ def _contents(measurement: Recording | FrequencyRecord) -> str:
     if isinstance(measurement, Recording):
         return "a time record"
     phase = "with" if np.iscomplexobj(measurement.values) else "without"
+    if measurement.level_rms is not None:
+        return f"a pass of a sine, {phase} phase"
     return f"{len(measurement.frequencies_hz):,} lines {phase} phase"
 
 

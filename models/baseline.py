@@ -112,6 +112,8 @@ class Baseline:
         except InvalidMeasurementError as error:
             return Examined(unjudged(error))
         curve = self.plotted_curve(features) if with_curve else None
+        if curve and isinstance(arranged, FrequencyRecord) and arranged.level_rms is not None:
+            curve = arranged  # A sine's lines crowd where the peaks are now, and not in training.
         return Examined(assessment, fingerprint, curve, self.detector.residuals(features))
 
     def extract(

@@ -300,6 +300,13 @@ class FrequencyRecord(Record):
             if (array := getattr(self, name)) is not None:
                 _check_shape(name, array, wanted)
 
+    @property
+    def held_level_rms(self) -> float | None:
+        """Of a stepped or swept sine: the level asked for, although a limit lowered it at peaks."""
+        if self.level_rms is None or not self.level_rms.size:
+            return None
+        return float(np.quantile(self.level_rms, 0.9))
+
     def __repr__(self) -> str:
         grid_hz = self.frequencies_hz
         band = f" from {grid_hz[0]:g} to {grid_hz[-1]:g} Hz" if len(grid_hz) else ""

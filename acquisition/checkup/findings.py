@@ -13,6 +13,7 @@ from boltwatch.acquisition.backends.ni.sensors import module_of
 from boltwatch.acquisition.backends.ni.settings import NiSettings
 from boltwatch.acquisition.device import DeviceError, Thermometers
 from boltwatch.acquisition.drive.limits import AbortError, PeakGuard
+from boltwatch.acquisition.programmes.interface import PassDrive
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.records.record import Channel, TimeRecord
 from boltwatch.records.thermometers import measured
@@ -180,7 +181,14 @@ def check_shake(
     allowed_v = settings.limits.largest_v / drive.crest_factor
     yield _check_drive(drive_rms_v, scale * drive_rms_v, allowed_v)
 
-    peaks = scale * levels * drive.response_crest_factor
+    if isinstance(drive, PassDrive):  # It lowers its drive wherever a response would be too great.
+        peaks = np.append(np.sqrt(2) * highest, np.zeros(len(levels) - 1))
+        minutes = settings.segment_interval_s / 60
+        yield Finding(
+            "pass", f"expect about {minutes:.0f} min from one to the next, more if modes are many"
+        )
+    else:
+        peaks = scale * levels * drive.response_crest_factor
     for channel, level, noise, peak in zip(shaken.channels, levels, noises, peaks, strict=True):
         text = f"{level:.3g} {channel.unit} RMS"
         if level < _RESPONDS_OVER_REST * noise:
@@ -188,7 +196,8 @@ def check_shake(
             yield Finding(channel.name, f"{text}. {advice}", "problem")
             continue
         text += f", {20 * np.log10(level / noise):.0f} dB above its noise"
-        text += f"; at the full level, expect peaks of roughly {peak:.2g} {channel.unit}"
+        if peak:
+            text += f"; at the full level, expect peaks of roughly {peak:.2g} {channel.unit}"
         if channel.full_scale is not None and peak > channel.full_scale:
             advice = "Those would clip: choose a wider range or a lower level."
             yield Finding(channel.name, f"{text}. {advice}", "warning")

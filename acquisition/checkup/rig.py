@@ -21,6 +21,7 @@ from boltwatch.acquisition.checkup.findings import (
 from boltwatch.acquisition.device import Device, DeviceError, InputStream
 from boltwatch.acquisition.drive.limits import FULL_SCALE_V, AbortError, PeakGuard
 from boltwatch.acquisition.drive.regulator import Regulator
+from boltwatch.acquisition.programmes.passes import Passes, SurveyAlone
 from boltwatch.acquisition.programmes.settings import Excitation
 from boltwatch.acquisition.worker.inputs import chosen_input
 from boltwatch.acquisition.worker.session import open_session
@@ -162,8 +163,10 @@ def _record(
 ) -> tuple[TimeRecord, float]:
     """Return one settled record, and the RMS voltage that drove it."""
     record = None
-    settings = settings.model_copy(update={"segment_s": duration_s})
-    with open_session(device, settings, reads_all=with_hammer) as session:
+    settings, programme = settings.model_copy(update={"segment_s": duration_s}), settings.programme
+    if isinstance(programme, Passes):
+        programme = SurveyAlone(programme)
+    with open_session(device, settings, reads_all=with_hammer, programme=programme) as session:
         while record is None and not is_cancelled():
             record = session.advance()
         drive_rms_v = session.drive_rms_v or 0.0

@@ -1,6 +1,7 @@
 """Closes the loop: blocks from the sensors in, levels for the player out."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
+from typing import Protocol, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,42 @@ class Shaper(Protocol):
         """Reshape the signal, and return the factor by which that scales the reference, if any."""
 
 
-class Controller:
+class Loop(ABC):
+    """What every kind of drive has in common: no block steers it before the limits have seen it."""
+
+    def __init__(
+        self, sensors: InputStream, player: Player, guard: PeakGuard, usual_gain: float | None
+    ) -> None:
+        self.player = player
+        self.reference_rms: float | None = None
+        self.usual_gain = usual_gain
+        self._rate_hz = sensors.sample_rate_hz
+        self._guard = guard
+
+    @property
+    def drive_rms_v(self) -> float:
+        return self.player.level_v
+
+    @final
+    def follow(self, block: NDArray[np.float32]) -> None:
+        """Take the next (channels, samples). Raises `AbortError`, or whatever stopped the drive."""
+        is_steady, is_silent = self.player.is_steady, self.player.is_silent
+        self.player.hear(block.shape[1] / self._rate_hz)
+        if not is_silent:
+            self._guard.check(block)
+        self._regulate(block, is_steady)
+
+    def rest(self) -> None:
+        """Ramp down to 0 V."""
+        if not self.player.is_silent:  # A ramp would arm the limits while sensors settle.
+            self.player.ramp_to(0.0)
+
+    @abstractmethod
+    def _regulate(self, block: NDArray[np.float32], is_steady: bool) -> None:
+        """`is_steady` says that the block lies wholly after the player's last change of level."""
+
+
+class Controller(Loop):
     """Measures the reference only under steady drive, so that no delay can make it overshoot."""
 
     def __init__(
@@ -32,36 +68,28 @@ class Controller:
         window_s: float,
         usual_gain: float | None,
     ) -> None:
+        super().__init__(sensors, player, guard, usual_gain)
         self.is_holding = False
         """Whether the level has been reached, so that the signal is fit to be kept."""
-        self.reference_rms: float | None = None
-        self.usual_gain = usual_gain
-        self._rate_hz = sensors.sample_rate_hz
-        self.player = player
-        self._guard = guard
         self._shaper = shaper
         self._largest_rms_v = largest_rms_v
         self._regulator: Regulator | None = None
         self._level: float | None = None
-        self._window = _Stretch(window_s * self._rate_hz)
-        self._glance = _Stretch(window_s * self._rate_hz / _GLANCES_PER_WINDOW, overlaps=True)
+        self._window = Stretch(window_s * self._rate_hz)
+        self._glance = Stretch(window_s * self._rate_hz / _GLANCES_PER_WINDOW, overlaps=True)
 
-    def aim(self, level: float | None) -> None:
-        """Approach a level, or with None ramp down to rest."""
+    def aim(self, level: float) -> None:
+        """Begin to approach a level."""
         self._level, self.is_holding = level, False
-        if level is None:
-            if not self.player.is_silent:  # A ramp would arm the limits while sensors settle.
-                self._ramp_to(0.0)
-        elif self._regulator is not None:
+        if self._regulator is not None:
             self._regulator.aim(level)
             self._ramp_to(self._regulator.drive_v)
 
-    def follow(self, block: NDArray[np.float32]) -> None:
-        """Take the next (channels, samples). Raises `AbortError`, or whatever stopped the drive."""
-        is_steady, is_silent = self.player.is_steady, self.player.is_silent
-        self.player.hear(block.shape[1] / self._rate_hz)
-        if not is_silent:
-            self._guard.check(block)
+    def rest(self) -> None:
+        self._level, self.is_holding = None, False
+        super().rest()
+
+    def _regulate(self, block: NDArray[np.float32], is_steady: bool) -> None:
         if self._level is None:
             return
         if self._regulator is not None and (is_steady or self.is_holding):
@@ -92,7 +120,7 @@ class Controller:
         self._glance.clear()
 
 
-class _Stretch:
+class Stretch:
     """Joins blocks until they are long enough to be measured.
 
     Stretches that overlap by half show a change sooner, wherever in one it begins.
@@ -100,12 +128,12 @@ class _Stretch:
 
     def __init__(self, sample_count: float, *, overlaps: bool = False) -> None:
         self._overlaps = overlaps
-        self._sample_count = sample_count
+        self.sample_count = sample_count
         self._blocks: list[NDArray[np.float32]] = []
 
     def add(self, block: NDArray[np.float32]) -> NDArray[np.float32] | None:
         self._blocks.append(block)
-        if sum(map(len, self._blocks)) < self._sample_count:
+        if sum(map(len, self._blocks)) < self.sample_count:
             return None
         joined = np.concatenate(self._blocks)
         self._blocks = self._blocks[(len(self._blocks) + 1) // 2 :] if self._overlaps else []

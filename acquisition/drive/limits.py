@@ -75,6 +75,9 @@ class PeakGuard:
                     f"at {channel.full_scale:g} {channel.unit}"
                 )
         self._peaks = np.array([peak or np.inf for peak in peaks])
+        full_scales = [channel.full_scale or np.inf for channel in channels]
+        self.ceilings = np.minimum(self._peaks * input_gain, full_scales)
+        """The reading at which each channel would abort the run, or clip."""
 
     def check(self, block: NDArray[np.float32]) -> None:
         """Raise `AbortError` if any sample of (channels, samples) is beyond its limit."""

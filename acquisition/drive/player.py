@@ -137,6 +137,7 @@ class Player:
         queue_s: float,
     ) -> None:
         self.has_ramped_down = False
+        self.queue_s = queue_s
         self._output = output
         self._rate_hz = output.sample_rate_hz
         self._limiter = Limiter(peak_v, math.ceil(ramp_s * self._rate_hz))
@@ -158,6 +159,16 @@ class Player:
         """Whether the next block to be read lies wholly after the last change of level."""
         with self._lock:
             return self._heard >= self._steady_from
+
+    @property
+    def heard_s(self) -> float:
+        """The next block to be read lies wholly after so much of the signal."""
+        return self._heard / self._rate_hz - _TRANSIT_S
+
+    @property
+    def written_s(self) -> float:
+        """No block that has been read lies after so much of the signal."""
+        return self._written / self._rate_hz
 
     @property
     def level_v(self) -> float:

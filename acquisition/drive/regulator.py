@@ -13,11 +13,15 @@ _LARGEST_STEP = 8.0
 _MOST_STEPS = 16
 _TOLERANCE = 0.02
 _TRIM_SHARE, _LARGEST_TRIM = 0.4, 0.02
-_BRIEF_RATIOS = (0.5, 2.0)
+BRIEF_RATIOS = (0.5, 2.0)
 """The reference over what the drive should give: the bounds for a fraction of a second."""
 _SUSTAINED_RATIOS = (0.8, 2.0)
 _LARGEST_MAKE_UP = 1.5
 """A loss of gain, as when the coil warms, is made up for by no more than this."""
+
+
+def over_level(reading: str) -> AbortError:
+    return AbortError(f"over-level: {reading}. Check the amplifier's gain and the fixture")
 
 
 class Regulator:
@@ -67,7 +71,7 @@ class Regulator:
         self._gain = measured / self.drive_v * (reshaped_by or 1.0)
         self.drive_v = self._drive_for(self._gain, at_most_v=_LARGEST_STEP * self.drive_v)
         if reshaped_by is None and abs(measured / self._level - 1) <= _TOLERANCE:
-            self.usual_gain, self._has_settled = max(self.usual_gain or 0, self._gain), True
+            self.settle()
             return True
         self._steps += 1
         if self._steps > _MOST_STEPS:
@@ -76,6 +80,10 @@ class Regulator:
                 f"of {self._level:g}. Check for a rattle, or for other vibration"
             )
         return False
+
+    def settle(self) -> None:
+        """Take the gain last measured as one that this rig is to keep."""
+        self.usual_gain, self._has_settled = max(self.usual_gain or 0, self._gain or 0), True
 
     def trim(self, measured: float) -> None:
         """Hold the level that was reached, by corrections too small to disturb a segment."""
@@ -88,7 +96,7 @@ class Regulator:
 
     def watch(self, measured: float) -> None:
         """Check a short stretch of steady drive."""
-        self._check_ratio(measured, *_BRIEF_RATIOS)
+        self._check_ratio(measured, *BRIEF_RATIOS)
 
     def _check_ratio(self, measured: float, lowest: float, highest: float) -> None:
         if self._gain is None:
@@ -101,7 +109,7 @@ class Regulator:
             raise LostFeedbackError(reading)
         # Below the target, more than was expected is harmless: the next step allows for it.
         if measured > highest * max(expected, self._level):
-            raise AbortError(f"over-level: {reading}. Check the amplifier's gain and the fixture")
+            raise over_level(reading)
 
     def _probe_harder(self, measured: float) -> None:
         last_probe_v = min(_LAST_PROBE_SHARE * self._largest_v, self._usual_v)

@@ -1,6 +1,8 @@
 """What a kind of test must provide, and what a session does for it."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
 import numpy as np
@@ -8,6 +10,7 @@ from numpy.typing import NDArray
 
 from boltwatch.acquisition.drive.controller import Shaper
 from boltwatch.acquisition.drive.player import Signal
+from boltwatch.acquisition.drive.route import Route
 from boltwatch.acquisition.programmes.hit_count import Hits
 from boltwatch.records.record import Channel, Record
 
@@ -22,6 +25,12 @@ class Stage(Protocol):
         """Bring the reference to this level, and hold it there. With no drive it does nothing."""
 
     def take_segment(self) -> Steps: ...
+
+    def take_pass(self, level_rms: float, route: Route) -> Steps:
+        """Take a sine along the route, as near to this level as the limits allow."""
+
+    def take_survey(self, level_rms: float) -> Steps:
+        """Only the quick sweep with which every pass begins, as a time record."""
 
     def rest(self, duration_s: float) -> Steps: ...
 
@@ -57,9 +66,22 @@ class Drive(Protocol):
     def begin(self, sample_rate_hz: float) -> tuple[Signal, Shaper | None]: ...
 
 
+@dataclass(frozen=True)
+class PassDrive:
+    """A sine that moves within a band. It is for `take_pass` and `take_survey` alone."""
+
+    band_hz: tuple[float, float]
+    crest_factor = math.sqrt(2)
+
+    @property
+    def measuring_band_hz(self) -> tuple[float, float]:
+        """With a margin, since the band may be a single frequency."""
+        return self.band_hz[0] - 1, self.band_hz[1] + 1
+
+
 class Programme(Protocol):
     @property
-    def drive(self) -> Drive | None:
+    def drive(self) -> Drive | PassDrive | None:
         """None for one that leaves the shaker alone."""
 
     def run(self, stage: Stage) -> Steps:

@@ -5,6 +5,7 @@ from itertools import count
 
 from boltwatch.acquisition.programmes.interface import Drive, Programme, Stage, Steps
 from boltwatch.acquisition.programmes.noise import NoiseDrive
+from boltwatch.acquisition.programmes.passes import Passes
 from boltwatch.acquisition.programmes.settings import Excitation
 from boltwatch.acquisition.programmes.sine import SineDrive
 
@@ -31,6 +32,8 @@ def choose_programme(excitation: Excitation, *, shakes: bool) -> Programme:
     """A rig that does not shake listens, whatever its excitation says."""
     if not shakes:
         return Schedule(excitation, None)
+    if excitation.has_passes:
+        return Passes(excitation)
     if excitation.frequency_hz is not None:
         return Schedule(excitation, SineDrive(excitation.frequency_hz))
     return Schedule(excitation, NoiseDrive(excitation.noise_band_hz, excitation.flatten))

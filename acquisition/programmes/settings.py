@@ -5,11 +5,10 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
+from boltwatch.acquisition.drive.route import MOST_STEPS
 from boltwatch.acquisition.settings import Settings
 
 DEFAULT_BAND_HZ = (10.0, 2000.0)
-MOST_STEPS = 2000
-"""In one pass of a stepped sine."""
 MOST_HITS = 100
 _LOWEST_HZ = 0.1
 _PASS_KINDS = ("stepped_sine", "sweep")

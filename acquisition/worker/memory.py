@@ -116,4 +116,6 @@ class GainMemory:
 
 def _setup_of(settings: AcquisitionSettings) -> str:
     signal = {"kind": True, "band_hz": True, "flatten": True, "frequency_hz": True}
+    if settings.excitation.frequencies_hz:
+        signal["frequencies_hz"] = True
     return settings.model_dump_json(include={"device": {"kind"}, "excitation": signal})

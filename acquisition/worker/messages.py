@@ -5,6 +5,7 @@ from typing import Literal, Protocol
 from pydantic import BaseModel, Field
 
 from boltwatch.acquisition.programmes.hit_count import Hits
+from boltwatch.acquisition.programmes.pass_progress import PassProgress
 from boltwatch.acquisition.worker.on_demand import OrderedTest
 from boltwatch.records.record import Gap, Segment
 
@@ -39,6 +40,7 @@ class WorkerReport(BaseModel, frozen=True, allow_inf_nan=False, use_attribute_do
     drive_rms_v: float | None = None
     reference_rms: float | None = None
     hits: Hits | None = None
+    sine_pass: PassProgress | None = None
     spooled_segments: int = Field(0, ge=0)
     shakes_hardware: bool = False
     """By the worker's own configuration, which may differ from the service's."""

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -18,12 +19,17 @@ from boltwatch.acquisition.device import (
     InputStream,
     Recovery,
 )
-from boltwatch.acquisition.drive.controller import Controller
+from boltwatch.acquisition.drive.controller import Controller, Loop
 from boltwatch.acquisition.drive.limits import LostFeedbackError, PeakGuard
+from boltwatch.acquisition.drive.passes import PassController
 from boltwatch.acquisition.drive.player import Player
+from boltwatch.acquisition.drive.route import Route
+from boltwatch.acquisition.drive.tone import Tone
 from boltwatch.acquisition.drive.watchdog import FeedbackAge, Watchdog
 from boltwatch.acquisition.programmes.hit_count import Hits
-from boltwatch.acquisition.programmes.interface import Drive, Programme, Steps
+from boltwatch.acquisition.programmes.interface import Drive, PassDrive, Programme, Steps
+from boltwatch.acquisition.programmes.pass_progress import PassProgress
+from boltwatch.acquisition.programmes.passes import record_of
 from boltwatch.acquisition.worker.inputs import chosen_input
 from boltwatch.acquisition.worker.messages import Phase
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
@@ -31,6 +37,8 @@ from boltwatch.records.record import Channel, Record, TimeRecord
 
 _INPUT_BUFFER_S = 10.0
 """Real time for which the reads may stall while the drive is silent."""
+_PASS_RATE_HZ = 25600.0
+"""The least for the output. A coarser staircase jolts the phase, and sets a sharp mode ringing."""
 _CATCH_UP_S = 2.0
 """Real time in which the reads must make up a backlog, before the drive may rise."""
 
@@ -43,12 +51,15 @@ class Session:
         settings: AcquisitionSettings,
         programme: Programme,
         sensors: InputStream,
-        controller: Controller | None = None,
+        controller: Loop | None = None,
         watchdog: Watchdog | None = None,
     ) -> None:
         self.phase: Phase = "starting"
+        self._speed = settings.speed
         self._ramp_down_s = settings.ramp_down_s + LONGEST_WRITE_S / settings.speed
-        self._played = programme.drive.kind if programme.drive else None
+        self._played = (
+            None if isinstance(drive := programme.drive, PassDrive | None) else drive.kind
+        )
         self.record_s = 0.0
         """How much signal the latest record stands for."""
         self.hits: Hits | None = None
@@ -67,11 +78,20 @@ class Session:
 
     @property
     def drive_rms_v(self) -> float | None:
-        return self._controller.player.level_v if self._controller else None
+        return self._controller.drive_rms_v if self._controller else None
 
     @property
     def reference_rms(self) -> float | None:
         return self._controller.reference_rms if self._controller else None
+
+    @property
+    def sine_pass(self) -> PassProgress | None:
+        passes = self._controller
+        if not (isinstance(passes, PassController) and passes.is_busy):
+            return None
+        frequency_hz, band_ratio = passes.position
+        elapsed_s = self.record_s / self._speed
+        return PassProgress(elapsed_s=elapsed_s, frequency_hz=frequency_hz, band_ratio=band_ratio)
 
     @property
     def usual_gain(self) -> float | None:
@@ -93,7 +113,7 @@ class Session:
         """Return once the output is at 0 V. The peak limits hold until then."""
         if self._controller:
             player = self._controller.player
-            self._controller.aim(None)
+            self._controller.rest()
             player.finish()
             deadline_s = time.monotonic() + self._ramp_down_s + LONGEST_CALL_S
             while player.is_playing:
@@ -104,8 +124,8 @@ class Session:
 
     def reach(self, level_rms: float) -> Steps:
         if self._controller:
-            if self._watchdog and self._controller.player.is_silent:
-                yield from self._catch_up(self._watchdog)
+            assert isinstance(self._controller, Controller), "this drive takes passes"
+            yield from self._catch_up()
             self._controller.aim(level_rms)
             while not self._controller.is_holding:
                 self._read(self._block_samples)
@@ -124,10 +144,35 @@ class Session:
             samples[:, start:stop] = self._read(stop - start)
             yield record if stop == length else None
 
+    def take_pass(self, level_rms: float, route: Route) -> Steps:
+        yield from self._travel(level_rms, route)
+        yield record_of(self._passes.readings, self._channels, route)
+
+    def take_survey(self, level_rms: float) -> Steps:
+        yield from self._travel(level_rms, None)
+        rate_hz = self._sensors.sample_rate_hz
+        yield TimeRecord(self._channels, self._passes.surveyed, rate_hz, excitation="sweep")
+
+    @property
+    def _passes(self) -> PassController:
+        assert isinstance(self._controller, PassController), "this drive takes no passes"
+        return self._controller
+
+    def _travel(self, level_rms: float, route: Route | None) -> Steps:
+        yield from self._catch_up()
+        self._passes.begin(level_rms, route)
+        self.record_s = 0.0
+        while self._passes.is_busy:
+            self._read(self._block_samples)
+            self.record_s += self._block_samples / self._sensors.sample_rate_hz
+            if self._passes.readings or self.phase == "resting":
+                self.phase = "running"
+            yield None
+
     def rest(self, duration_s: float) -> Steps:
         self.phase = "resting"
         if self._controller:
-            self._controller.aim(None)
+            self._controller.rest()
         yield from self._discard(duration_s)
 
     def read_block(self) -> NDArray[np.float32]:
@@ -142,7 +187,10 @@ class Session:
             self._read(self._block_samples)
             yield None
 
-    def _catch_up(self, watchdog: Watchdog) -> Steps:
+    def _catch_up(self) -> Steps:
+        watchdog = self._watchdog
+        if not (watchdog and self._controller and self._controller.player.is_silent):
+            return
         deadline_s = time.monotonic() + _CATCH_UP_S
         while not watchdog.has_margin:
             if time.monotonic() > deadline_s:
@@ -166,9 +214,10 @@ def open_session(
     usual_gain: float | None = None,
     *,
     reads_all: bool = False,
+    programme: Programme | None = None,
 ) -> Iterator[Session]:
     """Start the streams of a connected device. Leaving cuts a drive that has not ramped down."""
-    programme = settings.programme
+    programme = programme or settings.programme
     sensors = device.open_input(settings.sample_rate_hz, _INPUT_BUFFER_S * settings.speed)
     with closing(sensors), ExitStack() as stack:
         sensors = sensors if reads_all else chosen_input(sensors, settings)
@@ -185,30 +234,46 @@ def _driving(
     device: Device,
     sensors: InputStream,
     settings: AcquisitionSettings,
-    drive: Drive,
+    drive: Drive | PassDrive,
     usual_gain: float | None,
-) -> Iterator[tuple[Controller, Watchdog]]:
+) -> Iterator[tuple[Loop, Watchdog]]:
     guard = PeakGuard(settings.limits, sensors.channels, settings.input_gain)
     peak_v = settings.limits.largest_v
-    with closing(device.open_output(settings.sample_rate_hz, settings.queue_s, peak_v)) as output:
-        signal, shaper = drive.begin(output.sample_rate_hz)
-        player = Player(
+    rate_hz = max(settings.sample_rate_hz, _PASS_RATE_HZ if isinstance(drive, PassDrive) else 0)
+    with closing(device.open_output(rate_hz, settings.queue_s, peak_v)) as output:
+        ramp_s, largest_rms_v = settings.excitation.ramp_s, peak_v / drive.crest_factor
+        play = partial(
+            Player,
             output,
-            signal,
             peak_v=peak_v,
-            ramp_s=settings.excitation.ramp_s,
+            ramp_s=ramp_s,
             block_s=settings.block_s,
             queue_s=settings.queue_s,
         )
-        controller = Controller(
-            sensors,
-            player,
-            guard,
-            shaper,
-            largest_rms_v=peak_v / drive.crest_factor,
-            window_s=drive.averaging_s,
-            usual_gain=usual_gain,
-        )
+        controller: Loop
+        if isinstance(drive, PassDrive):
+            tone = Tone(output.sample_rate_hz, largest_rms_v, drive.band_hz[1])
+            controller = PassController(
+                sensors,
+                play(tone),
+                guard,
+                tone,
+                drive.band_hz,
+                ramp_s=ramp_s,
+                usual_gain=usual_gain,
+            )
+        else:
+            signal, shaper = drive.begin(output.sample_rate_hz)
+            controller = Controller(
+                sensors,
+                play(signal),
+                guard,
+                shaper,
+                largest_rms_v=largest_rms_v,
+                window_s=drive.averaging_s,
+                usual_gain=usual_gain,
+            )
+        player = controller.player
         feedback = FeedbackAge(sensors, speed=settings.speed, keeps_time=settings.is_hardware)
         limit_s = math.inf if settings.time_can_wait else settings.max_feedback_age_s
         watchdog = Watchdog(player, feedback, device.cut_output, limit_s)

@@ -9,8 +9,10 @@ from boltwatch.acquisition.backends.ni.settings import NiSettings
 from boltwatch.acquisition.backends.settings import DeviceSettings, SimulatedSettings, Simulation
 from boltwatch.acquisition.backends.simulator.state import HAMMER
 from boltwatch.acquisition.drive.limits import Limits
+from boltwatch.acquisition.drive.route import survey_times_s
 from boltwatch.acquisition.programmes.impact import ImpactTest
-from boltwatch.acquisition.programmes.interface import Programme
+from boltwatch.acquisition.programmes.interface import PassDrive, Programme
+from boltwatch.acquisition.programmes.passes import Passes
 from boltwatch.acquisition.programmes.schedule import choose_programme
 from boltwatch.acquisition.programmes.settings import Excitation
 from boltwatch.acquisition.settings import Settings
@@ -22,6 +24,7 @@ _MAX_BLOCK_S = 0.5
 _TYPICAL_CORRECTIONS = 1
 _MOST_CORRECTIONS = 4
 _LISTENING_AMBIENT_RMS = 2.0
+_TYPICAL_MODES_PER_OCTAVE, _MOST_MODES_PER_OCTAVE = 0.5, 2.0
 
 LevelUnit = Literal["m/s2", "m/s", "N"]
 _UNITS: dict[str, LevelUnit] = {"accelerometer": "m/s2", "vibrometer": "m/s", "force": "N"}
@@ -64,6 +67,10 @@ class AcquisitionSettings(Settings):
         return self.excitation.kind == "impact" and self.device.kind != "replay"
 
     @property
+    def takes_passes(self) -> bool:
+        return self.shakes and self.excitation.has_passes
+
+    @property
     def has_shaker(self) -> bool:
         """Whether the first sensor is a shaker's reference, whatever test is run."""
         if isinstance(self.device, Simulation):
@@ -90,9 +97,11 @@ class AcquisitionSettings(Settings):
 
     @property
     def band_is_the_rigs(self) -> bool:
-        """Whether the noise takes the band of a simulated structure's modes."""
+        """Whether the drive takes the band of a simulated structure's modes."""
         excitation = self.excitation
-        return self.is_simulated and excitation.kind == "noise" and excitation.band_hz is None
+        has_band = excitation.kind == "noise" or excitation.has_passes
+        is_stated = excitation.band_hz or excitation.frequencies_hz
+        return self.is_simulated and has_band and not is_stated
 
     @property
     def speed(self) -> float:
@@ -129,6 +138,9 @@ class AcquisitionSettings(Settings):
     def segment_interval_s(self) -> float:
         """The mean signal time from one segment to the next, pauses included."""
         excitation = self.excitation
+        if isinstance(passes := self.programme, Passes):
+            rest_s = excitation.rest_s / len(excitation.levels_rms) / excitation.segments_per_level
+            return rest_s + self._pass_s(passes, _TYPICAL_MODES_PER_OCTAVE)
         if excitation.is_continuous:
             return self.segment_s
         pause_s = excitation.rest_s / len(excitation.levels_rms)
@@ -138,16 +150,24 @@ class AcquisitionSettings(Settings):
     @property
     def longest_silence_s(self) -> float:
         """The longest real time between two segments of a running rig."""
+        if isinstance(passes := self.programme, Passes):
+            pass_s = self._pass_s(passes, _MOST_MODES_PER_OCTAVE)
+            return (self.excitation.rest_s + pass_s) / self.speed
         silence_s = self.segment_s
         if not self.excitation.is_continuous:
             silence_s += self.excitation.rest_s + _MOST_CORRECTIONS * self._correction_s
         return silence_s / self.speed
 
+    def _pass_s(self, passes: Passes, modes_per_octave: float) -> float:
+        return passes.duration_s(self.queue_s + 2 * self.block_s, modes_per_octave)
+
     @property
     def _correction_s(self) -> float:
         """The signal time that it takes to change the level and measure the result."""
         drive = self.programme.drive
-        return self.queue_s + self.excitation.ramp_s + drive.averaging_s if drive else 0
+        if isinstance(drive, PassDrive | None):
+            return 0
+        return self.queue_s + self.excitation.ramp_s + drive.averaging_s
 
     def with_rig_band(self) -> Self:
         """Fill in the band of a simulated structure's modes, where the settings name none."""
@@ -203,6 +223,13 @@ class AcquisitionSettings(Settings):
                 f"a segment would hold over {MAX_SEGMENT_SAMPLES} samples: "
                 "lower segment_s or sample_rate_hz"
             )
+        if isinstance(drive, PassDrive):
+            survey_s = sum(survey_times_s(drive.band_hz[0]))
+            if channel_count * survey_s * self.sample_rate_hz > MAX_SEGMENT_SAMPLES:
+                raise ValueError(
+                    f"the survey of {survey_s:.0f} s before each pass would hold over "
+                    f"{MAX_SEGMENT_SAMPLES} samples: lower sample_rate_hz"
+                )
         return self
 
     @model_validator(mode="after")

@@ -21,7 +21,7 @@ from boltwatch.acquisition.worker.state_files import (
 )
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.format import decode_record, encode_record
-from boltwatch.records.record import Conditions, Gap, Segment, TimeRecord
+from boltwatch.records.record import Conditions, Gap, Segment
 
 PATIENCE_S = 10.0
 """What the service takes sooner than this never touches the flash."""
@@ -88,12 +88,10 @@ class Spool:
         return len(self._in_memory) + len(self._on_disk)
 
     def put(self, segment: Segment, start: datetime) -> None:
-        assert isinstance(segment.record, TimeRecord)
-        size_bytes = segment.record.samples.nbytes
         with self._changed:
             serial, self._next_serial = self._next_serial, self._next_serial + 1
             spooled = SpooledSegment(
-                serial, start, segment.time, size_bytes, segment, self._clock()
+                serial, start, segment.time, segment.record.size_bytes, segment, self._clock()
             )
             self._in_memory[serial] = spooled
             while len(self._in_memory) > 2 and self._memory_bytes() > 2 * MEMORY_BYTES:

@@ -197,8 +197,9 @@ class Worker:
             elif session.phase in ("resting", "waiting"):
                 self._gaps.cover(datetime.now(UTC), datetime.now(UTC))
             if session.phase == "waiting":
-                self._trouble = None  # No segment may come to show that the device works again.
                 self._permission.note_hands_on()
+            if session.phase == "waiting" or (session.sine_pass and session.phase == "running"):
+                self._trouble = None  # No segment may come soon to show that the device works.
             is_on_schedule = bool(session.drive_rms_v) or session.phase == "resting"
             self._permission.note_progress(is_shaking_or_resting=is_on_schedule)
             self._gains.note(session.usual_gain)
@@ -266,6 +267,7 @@ class Worker:
             drive_rms_v=session.drive_rms_v if session else None,
             reference_rms=session.reference_rms if session else None,
             hits=session.hits if session else None,
+            sine_pass=session.sine_pass if session else None,
             spooled_segments=len(self._spool),
             shakes_hardware=self._shakes_hardware,
             has_finished=self._ending is not None,

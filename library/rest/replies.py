@@ -80,6 +80,15 @@ class Hits(Reply):
     text: str
 
 
+class PassProgress(Reply):
+    """A stepped sine or a sweep: `frequency_hz`, the `band_ratio` behind it, and that as `text`."""
+
+    elapsed_s: float
+    frequency_hz: float | None = None
+    band_ratio: float
+    text: str
+
+
 class Acquisition(Reply):
     """Whether a rig has been told to `run`, whether that is still `pending`, and its `phase`."""
 
@@ -89,6 +98,7 @@ class Acquisition(Reply):
     phase: str | None = None
     reason: str | None = None
     hits: Hits | None = None
+    sine_pass: PassProgress | None = None
 
     def __str__(self) -> str:
         if self.hits:

@@ -81,8 +81,8 @@ class ResponseSource:
             is_quiet=self.activity.is_quiet(response.values),
         )
 
-    def level_rms(self, response: FrequencyRecord) -> None:
-        """A frequency response does not say how hard the structure was driven."""
+    def level_rms(self, response: FrequencyRecord) -> float | None:
+        return response.held_level_rms
 
     def curve(self, response: FrequencyRecord) -> FrequencyRecord:
         frequencies_hz, values = response.frequencies_hz, response.values
@@ -110,6 +110,8 @@ class ResponseSource:
             frequencies_hz=frequencies_hz[kept],
             values=values if self.has_phase else magnitudes,
             coherence=None if response.coherence is None else response.coherence[:, kept],
+            level_rms=None,
+            distortion_ratio=None,
         )
 
     def measured(self, response: FrequencyRecord) -> Complexes | Floats:

@@ -139,7 +139,7 @@ def average_response(records: Iterable[TimeRecord], settings: SpectralSettings) 
 
 
 def average_curves(curves: Sequence[FrequencyRecord]) -> FrequencyRecord:
-    """The mean of responses on one grid, as H1 would be if all were excited equally.
+    """The mean of responses on the first one's lines, as H1 would be if all were excited equally.
 
     The coherence falls by each one's own, and by how much they differ.
     """
@@ -149,6 +149,8 @@ def average_curves(curves: Sequence[FrequencyRecord]) -> FrequencyRecord:
         return None if any(each is None for each in arrays) else np.mean(arrays, axis=0)
 
     first = curves[0]
+    if first.level_rms is not None:
+        curves = [_on_lines(curve, first.frequencies_hz) for curve in curves]
     if np.iscomplexobj(first.values):
         values = mean_of("values")
         powers = [
@@ -166,6 +168,33 @@ def average_curves(curves: Sequence[FrequencyRecord]) -> FrequencyRecord:
         level_rms=mean_of("level_rms"),
         distortion_ratio=mean_of("distortion_ratio"),
         direction=first.direction if len({each.direction for each in curves}) == 1 else None,
+    )
+
+
+def _on_lines(curve: FrequencyRecord, lines_hz: NDArray[np.float64]) -> FrequencyRecord:
+    """Between a sine's steps a response runs round a circle, which straight lines would cut."""
+    from scipy.interpolate import Akima1DInterpolator
+
+    own_hz = curve.frequencies_hz
+    if np.array_equal(own_hz, lines_hz):
+        return curve
+
+    def curved(rows: Any) -> Any:
+        return Akima1DInterpolator(own_hz, rows, axis=1, extrapolate=True)(lines_hz)
+
+    def straight(rows: Any) -> Any:
+        if rows is None:
+            return None
+        return np.apply_along_axis(lambda row: np.interp(lines_hz, own_hz, row), -1, rows)
+
+    values = curved(curve.values.real)
+    return replace(
+        curve,
+        frequencies_hz=lines_hz,
+        values=values + 1j * curved(curve.values.imag) if np.iscomplexobj(curve.values) else values,
+        coherence=straight(curve.coherence),
+        level_rms=straight(curve.level_rms),
+        distortion_ratio=straight(curve.distortion_ratio),
     )
 
 

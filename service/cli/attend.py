@@ -75,6 +75,8 @@ def _facts(health: "Health") -> Iterator[tuple[str, str]]:
             yield "Torque", f"{torque.estimate_nm:.3g} N m (95 %: {interval})"
     if health.acquisition and (hits := health.acquisition.hits):
         yield "Hammer", hits.text
+    if health.acquisition and (sine_pass := health.acquisition.sine_pass):
+        yield "Sine", sine_pass.text
     for alarm in health.alarms:
         yield f"Alarm {alarm.id}", _describe(alarm)
     if take := health.take:

@@ -4,6 +4,7 @@ from boltwatch.models.baseline import Baseline
 from boltwatch.models.evidence import FarOff
 from boltwatch.models.extraction.interface import KIND_NAMES
 from boltwatch.models.settings import TrainingSettings
+from boltwatch.service.config.schema import RigSettings
 from boltwatch.service.errors import ConflictError
 from boltwatch.service.rigs.collecting import open_take, refuse_if_collecting, refuse_if_found_loose
 from boltwatch.service.rigs.rig import RigEdit
@@ -27,6 +28,8 @@ def commission(
     note: str | None = None,
 ) -> Job:
     """Collect a tight take, then train on it and on the takes that are in use."""
+    if obstacle := why_it_cannot_be_commissioned(edit.rig.settings):
+        raise ConflictError(obstacle)
     _refuse_if_training(edit)
     _refuse_if_it_may_be_loose(edit)
     if not keep_takes:
@@ -44,6 +47,17 @@ def commission(
     )
     edit.log("commissioning.started", actor, note, take=take.id)
     return add_job(edit.connection, edit.rig.id, training, "collecting", edit.now, actor)
+
+
+def why_it_cannot_be_commissioned(settings: RigSettings) -> str | None:
+    acquisition = settings.acquisition
+    if not (acquisition and acquisition.shakes and acquisition.excitation.kind == "sine"):
+        return None
+    return (
+        "a fixed sine cannot be commissioned, since at one frequency loosening cannot be told "
+        'from temperature or a sensor\'s gain: set excitation.kind to "noise", '
+        '"stepped_sine" or "sweep"'
+    )
 
 
 def retrain(
@@ -111,10 +125,12 @@ def add_version(
 def activate(edit: RigEdit, version: int, actor: str) -> None:
     """Score with this version from now on. An alarm stays until new segments clear it."""
     stored = read_version(edit.connection, edit.rig.id, version)
-    if edit.rig.settings.acquisition and stored.summary.kind != KIND_NAMES["time"]:
+    acquisition = edit.rig.settings.acquisition
+    measured = KIND_NAMES["frequency" if acquisition and acquisition.takes_passes else "time"]
+    if acquisition and stored.summary.kind != measured:
         raise ConflictError(
             f"baseline {version} judges a {stored.summary.kind}, and {edit.rig.name} measures "
-            "time records: commission it, or import a model that was trained on time records"
+            f"{measured}s: commission it, or import a model that was trained on {measured}s"
         )
     edit.state.baseline = version
     edit.state.scored_assembly = _name_for_assembly(stored, edit.state)

@@ -100,7 +100,7 @@ def _examine(rig: Rig, state: RigState, segment: Segment) -> Examination:
     is_idle = assessment is not None and assessment.verdict == "idle"
     curve = _own_curve(record) if is_spectrum_due and not is_idle else None
     spectrum = Spectrum.of(segment.time, curve) if curve else None
-    level_rms = None
+    level_rms = record.held_level_rms if isinstance(record, FrequencyRecord) else None
     if isinstance(record, TimeRecord) and record.has_reference:
         level_rms = float(record.samples[0].std())
     return Examination(assessment, True, baseline_fault, spectrum, own_level_rms=level_rms)

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from boltwatch.service.alarms.wording import describe_change, describe_shifts, sentence
 from boltwatch.service.config.asset import Asset
+from boltwatch.service.rigs.commissioning import why_it_cannot_be_commissioned
 from boltwatch.service.rigs.reading import Reading
 from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.rigs.shaker import Acquisition
@@ -131,7 +132,10 @@ def _judge(
     if trouble:
         return trouble
     if latest is None or latest.baseline is None:
-        return "commissioning", _commissioning_step(state, health)
+        obstacle = why_it_cannot_be_commissioned(rig.settings)
+        return "commissioning", sentence(obstacle) if obstacle else _commissioning_step(
+            state, health
+        )
     if state.evidence.level != "quiet":
         if latest.verdict == "changed":
             return "warning", f"Evidence of a change is mounting. {describe_change(latest)}"

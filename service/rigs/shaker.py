@@ -8,6 +8,7 @@ from typing import Self
 
 from boltwatch.acquisition.backends.ni.settings import NiSettings
 from boltwatch.acquisition.programmes.hit_count import Hits
+from boltwatch.acquisition.programmes.pass_progress import PassProgress
 from boltwatch.acquisition.worker.messages import Orders, Phase, WorkerReport
 from boltwatch.acquisition.worker.on_demand import OrderedTest
 from boltwatch.acquisition.worker.permission import LONGEST_STILLNESS_S
@@ -24,7 +25,7 @@ REPORT_INTERVAL = timedelta(seconds=5)
 """A report that says nothing new is stored only this often."""
 _RESTART_WINDOW = timedelta(minutes=10)
 _RESTARTS_TO_LATCH = 3
-_READINGS = {"drive_rms_v", "reference_rms", "spooled_segments"}
+_READINGS = {"drive_rms_v", "reference_rms", "sine_pass", "spooled_segments"}
 _NEWS = WorkerReport.model_fields.keys() - _READINGS
 _STILL_TOO_LONG = (
     f"the shaker was still for over {LONGEST_STILLNESS_S:g} s, so it waits to be started again"
@@ -47,6 +48,8 @@ class Acquisition(Stored):
     reported_at: datetime | None
     drive_rms_v: float | None = None
     reference_rms: float | None = None
+    sine_pass: PassProgress | None = None
+    """How a stepped sine or a sweep stands, while one is under way."""
     hits: Hits | None = None
     """How an impact test stands, while the phase is `waiting`."""
     spooled_segments: int = 0

@@ -16,11 +16,18 @@ def describe_silence(rig: Rig, state: RigState, now: datetime) -> str | None:
     if not _is_patient(rig, state):
         if state.position is None:
             return "No data has arrived yet."
-        if not rig.is_fresh(last_data_at := state.position.time, now):
+        last_data_at = state.position.time
+        if not rig.is_fresh(last_data_at, max(now - time_in_pass(state), min(last_data_at, now))):
             return f"No fresh data: the newest is from {last_data_at:%Y-%m-%d %H:%M:%S} UTC."
     if is_worker_silent(rig, state, now):
         return f"The worker has not reported since {reported_at:%Y-%m-%d %H:%M:%S} UTC."
     return None
+
+
+def time_in_pass(state: RigState) -> timedelta:
+    """A pass is waited for however long it takes. One that keeps starting again is not."""
+    report = state.shaker.report
+    return timedelta(seconds=report.sine_pass.elapsed_s if report and report.sine_pass else 0)
 
 
 def _is_patient(rig: Rig, state: RigState) -> bool:

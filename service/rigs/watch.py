@@ -8,7 +8,12 @@ from boltwatch.service.clock import Clock
 from boltwatch.service.rigs.maintenance import end_maintenance
 from boltwatch.service.rigs.rig import Rig, RigEdit
 from boltwatch.service.rigs.shaker import ShakerControl, halt
-from boltwatch.service.rigs.silence import describe_silence, is_worker_silent, worker_patience
+from boltwatch.service.rigs.silence import (
+    describe_silence,
+    is_worker_silent,
+    time_in_pass,
+    worker_patience,
+)
 from boltwatch.service.store.alarms import Kind, is_hold_over, open_alarms_of_rigs
 from boltwatch.service.store.database import Database
 from boltwatch.service.store.rig_state import OpenCampaign, RigState, read_states
@@ -72,7 +77,7 @@ class Watch:
         if state.retired or not (expects_data and (silence := describe_silence(rig, state, now))):
             return None
         waiting_since = max(rig.watched_since, min(shaker.changed_at or rig.watched_since, now))
-        patience = rig.stale_after
+        patience = rig.stale_after + time_in_pass(state)
         if is_worker_silent(rig, state, now):
             patience = min(patience, worker_patience(rig))
         if rig.settings.acquisition and shaker.report and shaker.report.phase == "starting":
@@ -89,7 +94,9 @@ def _is_test_late(state: RigState, now: datetime) -> bool:
     campaign = state.campaign
     if not (state.shaker.test and campaign and campaign.patience_s):
         return False
-    return abs(now - campaign.moved_at).total_seconds() > campaign.patience_s
+    return (
+        abs(now - campaign.moved_at) - time_in_pass(state)
+    ).total_seconds() > campaign.patience_s
 
 
 def _describe_neglect(state: RigState, campaign: OpenCampaign, now: datetime) -> str | None:

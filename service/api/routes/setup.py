@@ -34,7 +34,7 @@ class Setup(Stored):
     excitation: Excitation | None
     """Null if the rig drives no shaker."""
     driven_band_hz: tuple[float, float] | None = None
-    """Where the shaker's noise lies, and so where a response means something."""
+    """Where the shaker's noise, steps or sweeps lie, and so where a response means something."""
     hits: int | None = None
     """How many make one test; null unless the rig waits for hits."""
     level_unit: LevelUnit | None = None
@@ -53,8 +53,12 @@ def read_setup(_: Viewer, rig: TheRig) -> Setup:
         commissioning_segments=settings.commissioning_segments,
         detectors=detector_names(),
     )
-    if setup.excitation and setup.excitation.kind == "noise":
-        setup.driven_band_hz = setup.excitation.noise_band_hz
+    if (
+        acquisition
+        and (drive := acquisition.programme.drive)
+        and acquisition.excitation.kind != "sine"
+    ):
+        setup.driven_band_hz = drive.band_hz
     device = acquisition.device if acquisition else None
     if isinstance(device, Simulation):
         beam = device.design.beam

@@ -67,6 +67,12 @@ def test_cancelling_a_shake_ends_it_at_0_v(as_hardware, control):
     assert 0 < counters.peak_v <= LIMITS["drive_peak_v"] / 4
 
 
+def test_passes_are_tried_by_their_survey_and_their_time_is_foretold():
+    findings = check({"limits": LIMITS, "excitation": {"kind": "stepped_sine"}}, may_shake=True)
+    assert complaints(findings) == []
+    assert any("min from one to the next" in finding.text for finding in findings)
+
+
 def test_a_gentle_shake_predicts_the_drive_for_the_full_level():
     findings = check({"limits": LIMITS}, may_shake=True)
     assert complaints(findings) == []

@@ -18,19 +18,20 @@ from boltwatch.acquisition.worker.session import open_session
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.acquisition.worker.station import Station
 from tests.acquisition.backends.emulator.proxy import Proxy
+from tests.acquisition.drives import ON_EMULATOR
 from tests.waiting import wait_for
 
 RATE_HZ = 5120
 
 
-@pytest.fixture
-def rig(monkeypatch):
+@pytest.fixture(params=ON_EMULATOR)
+def rig(monkeypatch, request):
     with Emulator(speed=0) as cdaq, Proxy(cdaq.address) as link:
         clock = partial(FeedbackAge, clock=lambda: cdaq.counters().signal_time_s)
         monkeypatch.setattr(session_module, "FeedbackAge", clock)
         monkeypatch.setattr("boltwatch.acquisition.backends.ni.streams._LONGEST_POLL_S", 0.005)
         monkeypatch.setattr("boltwatch.acquisition.backends.ni.streams._PATIENCE_S", 60)
-        yield SimpleNamespace(cdaq=cdaq, link=link)
+        yield SimpleNamespace(cdaq=cdaq, link=link, excitation=ON_EMULATOR[request.param])
 
 
 @contextmanager
@@ -38,7 +39,7 @@ def session_on(rig):
     wiring = emulated_ni_settings(rig.link.address, RigDesign())
     settings = AcquisitionSettings(
         device=wiring.model_copy(update={"settle_s": 3, "link_timeout_s": 60}),
-        excitation={"kind": "sine", "frequency_hz": 83, "ramp_s": 0.3},
+        excitation=rig.excitation | {"ramp_s": 0.3},
         limits={"drive_peak_v": 2, "reference_peak": 50, "response_peak": 1},
         sample_rate_hz=RATE_HZ,
     )

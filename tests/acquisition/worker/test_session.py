@@ -18,6 +18,7 @@ from boltwatch.acquisition.drive.player import Player
 from boltwatch.acquisition.programmes.sine import SineDrive
 from boltwatch.acquisition.worker.session import open_session
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
+from tests.acquisition.drives import PASSES, changed, every_drive, level_of
 
 FAST = {"speed": 10_000}
 FALLEN = SimulatorState(fault="fallen_accelerometer")
@@ -49,7 +50,20 @@ def records(session, count):
 
 
 def levels(session, count):
-    return [record.samples[0].std() for record in records(session, count)]
+    return [level_of(record) for record in records(session, count)]
+
+
+def shake(session, drive):
+    """Until the second segment is well under way."""
+    records(session, 1)
+    while drive["excitation"] and not (session.sine_pass and session.sine_pass.band_ratio > 0.2):
+        session.advance()
+
+
+def loudest_rms_v(played_v, session):
+    """In any half second."""
+    halves = np.array_split(played_v, max(2 * len(played_v) // session.sample_rate_hz, 1))
+    return max(half.std() for half in halves)
 
 
 @pytest.mark.parametrize("level", [1, 4, 12])
@@ -97,14 +111,18 @@ def test_levels_are_taken_in_turn_and_no_segment_holds_a_ramp():
     assert first_halves == pytest.approx([4, 4, 12, 12, 8, 8, 4, 4], rel=0.04)
 
 
-def test_bursts_have_a_silent_rest_between_them(drive_v):
-    with running(excitation={"segments_per_level": 2, "rest_s": 20}) as (session, _):
+@every_drive
+def test_bursts_have_a_silent_rest_between_them(drive_v, drive):
+    with running(**changed(drive, segments_per_level=2, rest_s=20)) as (session, _):
         first = levels(session, 2)
         burst_end = len(drive_v())
         session.advance()
         assert session.phase == "resting"
         assert first + levels(session, 2) == pytest.approx([4] * 4, rel=0.03)
-    assert 16 < (drive_v()[burst_end:] == 0).sum() / 25600 < 21
+    longest_silence = np.diff(
+        np.flatnonzero(drive_v()[burst_end - round(session.sample_rate_hz * 3) :])
+    ).max()
+    assert 16 < longest_silence / session.sample_rate_hz < (30 if drive["excitation"] else 21)
 
 
 def test_a_sine_has_its_frequency_although_the_output_runs_at_another_rate():
@@ -123,10 +141,11 @@ def test_listening_never_opens_the_output():
     assert device.output is None
 
 
-@pytest.mark.parametrize("excitation", [{}, {"kind": "sine", "frequency_hz": 80}])
+@pytest.mark.parametrize("excitation", [{}, {"kind": "sine", "frequency_hz": 80}, *PASSES.values()])
 def test_the_drive_fades_in_and_out_within_its_limit(drive_v, excitation):
     with running(excitation=excitation, limits={"drive_peak_v": 1}) as (session, device):
-        records(session, 2)
+        while session.phase != "running" or not 3.8 < session.reference_rms < 4.2:
+            session.advance()
         session.ramp_down()
     played_v = np.trim_zeros(drive_v())
 
@@ -135,46 +154,102 @@ def test_the_drive_fades_in_and_out_within_its_limit(drive_v, excitation):
     assert np.abs(played_v[:2560]).max() < 0.03 and np.abs(played_v[-2560:]).max() < 0.03
 
 
-def test_an_accelerometer_that_falls_aborts_within_a_second_with_no_rise_in_drive(drive_v):
-    with pytest.raises(LostFeedbackError), running() as (session, device):
-        records(session, 2)
+@every_drive
+def test_an_accelerometer_that_falls_aborts_within_a_second_with_no_rise_in_drive(drive_v, drive):
+    with pytest.raises(LostFeedbackError), running(**drive) as (session, device):
+        shake(session, drive)
         fell_at, usual_v = len(drive_v()), session.drive_rms_v
         device.adjust(FALLEN)
         records(session, 1)
 
-    assert len(drive_v()) - fell_at <= 25600
-    assert session.drive_rms_v == usual_v
+    assert len(drive_v()) - fell_at <= session.sample_rate_hz
+    # A moving sine's drive follows the shaker's colouring.
+    assert session.drive_rms_v == pytest.approx(usual_v, rel=0.03 if drive["excitation"] else 0)
+
+
+@pytest.mark.slow
+@every_drive
+def test_an_accelerometer_that_falls_during_the_start_never_winds_the_drive_up(drive_v, drive):
+    with running(**drive) as (session, _):
+        blocks = sum(1 for _ in iter(lambda: (session.advance(), session.phase)[1], "running"))
+        records(session, 1)
+    usual_v = np.abs(drive_v()).max()
+    for fall in range(0, blocks, 3 if drive["excitation"] else 2):
+        with pytest.raises(AbortError), running(**drive) as (session, device):
+            for _ in range(fall):
+                session.advance()
+            device.adjust(FALLEN)
+            records(session, 2)
+    assert np.abs(drive_v()).max() < 2 * usual_v
 
 
 @pytest.mark.parametrize("fault", ["fallen_accelerometer", "dead_sensor"])
-def test_an_accelerometer_that_was_never_there_gets_less_than_the_usual_drive(drive_v, fault):
+@every_drive
+def test_an_accelerometer_that_was_never_there_gets_less_than_the_usual_drive(
+    drive_v, fault, drive
+):
     state = {"fault": fault, "fault_channel": 0}
-    with pytest.raises(LostFeedbackError), running({"state": state}) as (session, _):
+    limits = {"drive_peak_v": 4.7 if drive["excitation"] else 10}  # Either leaves 3.3 V RMS.
+    with (
+        pytest.raises(LostFeedbackError),
+        running({"state": state}, limits=limits, **drive) as (session, _),
+    ):
         records(session, 1)
-    assert 0 < drive_v()[-25600:].std() < 0.2  # The level takes 0.28 V.
+    assert 0 < loudest_rms_v(drive_v(), session) < 0.2  # The level takes 0.28 V.
 
 
-def test_an_accelerometer_that_falls_during_a_rest_gets_no_more_than_before(drive_v):
-    with running(excitation={"segments_per_level": 1, "rest_s": 10}) as (session, device):
+@every_drive
+def test_an_accelerometer_that_falls_during_a_rest_gets_no_more_than_before(drive_v, drive):
+    with running(**changed(drive, segments_per_level=1, rest_s=10)) as (session, device):
         records(session, 1)
-        usual_v = session.drive_rms_v
+        usual_v = loudest_rms_v(drive_v(), session)
         for _ in range(10):
             session.advance()
         device.adjust(FALLEN)
         with pytest.raises(LostFeedbackError):
             records(session, 1)
-    assert drive_v()[-12800:].std() < 1.15 * usual_v
+    assert loudest_rms_v(drive_v(), session) < 1.15 * usual_v
 
 
-@pytest.mark.parametrize("limit", [{"reference_peak": 8}, {"response_peak": 0.01}])
-def test_a_peak_beyond_a_limit_aborts_before_any_segment(limit):
-    with pytest.raises(AbortError, match="over-level"), running(limits=limit) as (session, _):
+@pytest.mark.parametrize("limit", [{"reference_peak": 5}, {"response_peak": 0.0005}])
+@every_drive
+def test_a_peak_beyond_a_limit_aborts_before_any_segment(limit, drive):
+    with (
+        pytest.raises(AbortError, match="over-level"),
+        running(limits=limit, **drive) as (session, _),
+    ):
         records(session, 1)
 
 
-def test_an_output_that_failed_is_not_mistaken_for_a_fallen_accelerometer(monkeypatch):
-    with pytest.raises(DeviceError, match="ran dry"), running() as (session, device):
+@pytest.mark.parametrize("gains", [(3, 1), (1, 10)], ids=["reference", "response"])
+@every_drive
+def test_a_sudden_rise_aborts_within_a_second(drive_v, gains, drive):
+    limits = {"response_peak": 0.03 if drive["excitation"] else 0.5}
+    with (
+        pytest.raises(AbortError, match="over-level"),
+        running(limits=limits, **drive) as (session, device),
+    ):
+        shake(session, drive)
+        rose_at = len(drive_v())
+        device.adjust(SimulatorState(sensor_gains=gains))
         records(session, 1)
+    assert len(drive_v()) - rose_at <= session.sample_rate_hz
+
+
+@every_drive
+def test_a_level_out_of_reach_aborts(drive):
+    limits = {"drive_peak_v": 0.2}
+    with (
+        pytest.raises(AbortError, match=r"leaves room|does not follow"),
+        running(limits=limits, **drive) as (session, _),
+    ):
+        records(session, 1)
+
+
+@every_drive
+def test_an_output_that_failed_is_not_mistaken_for_a_fallen_accelerometer(monkeypatch, drive):
+    with pytest.raises(DeviceError, match="ran dry"), running(**drive) as (session, device):
+        shake(session, drive)
         monkeypatch.setattr(SimulatedOutput, "queued_samples", lambda _: 0)
         device.adjust(FALLEN)
         records(session, 1)
@@ -216,11 +291,12 @@ def test_a_device_that_grants_another_rate_shifts_no_frequency(monkeypatch, gran
     assert record.duration_s == 2.5
 
 
-def test_a_stop_while_the_sensors_settle_is_no_over_level(monkeypatch):
+@every_drive
+def test_a_stop_while_the_sensors_settle_is_no_over_level(monkeypatch, drive):
     read = SimulatedInput.read
     power_on_step = 480  # As from a cold IEPE accelerometer.
     monkeypatch.setattr(SimulatedInput, "read", lambda *arguments: read(*arguments) + power_on_step)
-    with running(limits={"reference_peak": 100}) as (session, _):
+    with running(limits={"reference_peak": 100}, **drive) as (session, _):
         session.advance()
         session.ramp_down()
         assert session.drive_rms_v == 0
@@ -240,12 +316,16 @@ def test_a_session_runs_any_programme_under_its_control_of_the_level(monkeypatch
     assert taken[0].excitation == "sine"
 
 
-def test_a_ramp_that_never_ends_is_cut_and_a_stuck_player_is_left(monkeypatch):
+@every_drive
+def test_a_ramp_that_never_ends_is_cut_and_a_stuck_player_is_left(monkeypatch, drive):
     released = threading.Event()
     monkeypatch.setattr(Player, "_play_out", lambda _: released.wait(120))
     monkeypatch.setattr(SimulatedInput, "read", lambda _, count: np.zeros((2, count), np.float32))
     for module in ("worker.session", "drive.player"):
         monkeypatch.setattr(f"boltwatch.acquisition.{module}.LONGEST_CALL_S", 0.05)
-    with pytest.raises(DeviceError, match="did not ramp down in time"), running() as (session, _):
+    with (
+        pytest.raises(DeviceError, match="did not ramp down in time"),
+        running(**drive) as (session, _),
+    ):
         session.ramp_down()
     released.set()

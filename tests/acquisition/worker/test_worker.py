@@ -17,6 +17,7 @@ from boltwatch.acquisition.worker.simulation import SimulatorFollower
 from boltwatch.acquisition.worker.station import build_station, hold_device
 from boltwatch.acquisition.worker.worker import Worker
 from boltwatch.records.errors import BadInputError
+from tests.acquisition.drives import every_drive, level_of
 from tests.acquisition.worker.scripted import ScriptedService, poll_quickly, running
 from tests.waiting import wait_for
 
@@ -49,9 +50,10 @@ def working(service, tmp_path):
     return work
 
 
-def test_it_runs_only_while_it_is_told_to_and_a_stop_is_no_gap(service, working):
+@every_drive
+def test_it_runs_only_while_it_is_told_to_and_a_stop_is_no_gap(service, working, drive):
     service.order(run=False)
-    with working() as device:
+    with working(**drive) as device:
         service.wait_for("stopped")
         assert (service.segments, device.output) == ([], None)
         service.order(run=True)
@@ -130,12 +132,13 @@ def test_an_adjustment_is_asked_for_until_it_comes_and_an_impossible_one_is_left
 
 
 @pytest.mark.parametrize("fault", ["dead_sensor", "clipped_sensor", "noisy_sensor", "mains_hum"])
-def test_a_faulty_response_sensor_is_left_to_the_service(service, working, fault):
-    with working():
+@every_drive
+def test_a_faulty_response_sensor_is_left_to_the_service(service, working, fault, drive):
+    with working(**drive):
         service.wait_for_segments()
         service.simulate(fault=fault)
         service.wait_for("running")
-        service.wait_for_segments(12)
+        service.wait_for_segments(2 if drive["excitation"] else 12)
         assert service.gaps == {}
 
 
@@ -156,7 +159,10 @@ def test_a_failing_device_leaves_one_gap_from_segment_to_segment(service, workin
     assert 0 < (after[0].time - gap.end).total_seconds() <= 2.5 / 299
 
 
-def test_a_device_that_fails_and_twice_refuses_to_open_recovers(service, working, monkeypatch):
+@every_drive
+def test_a_device_that_fails_and_twice_refuses_to_open_recovers(
+    service, working, monkeypatch, drive
+):
     """https://github.com/ni/nidaqmx-python/issues/893"""
     script, volts_when_refusing = [], []
     read, open_input = SimulatedInput.read, SimulatedDevice.open_input
@@ -170,7 +176,7 @@ def test_a_device_that_fails_and_twice_refuses_to_open_recovers(service, working
 
     monkeypatch.setattr(SimulatedInput, "read", lambda *args: scripted("read", read, *args))
     monkeypatch.setattr(SimulatedDevice, "open_input", lambda *a: scripted("open", open_input, *a))
-    with working():
+    with working(**drive):
         service.wait_for_segments()
         script += ["read"] * 3 + ["open"] * 2
         service.wait_for("recovering")
@@ -181,39 +187,49 @@ def test_a_device_that_fails_and_twice_refuses_to_open_recovers(service, working
 
     assert phases[-3:] == ["running", "recovering", "running"]
     assert volts_when_refusing == [0, 0]
-    levels = [np.std(segment.record.samples[0]) for segment in service.segments]
+    levels = [level_of(segment.record) for segment in service.segments]
     assert levels == pytest.approx([4] * len(levels), rel=0.03)
 
 
-def test_an_abort_outlasts_restarts_until_that_very_abort_is_reset(service, working):
+@every_drive
+def test_an_abort_outlasts_restarts_until_that_very_abort_is_reset(service, working, drive):
     service.simulate(fault="fallen_accelerometer")
-    with working():
+    with working(**drive):
         aborted = service.wait_for("aborted")
     service.simulate()
     service.order(reset_abort_id="an-earlier-abort")
-    with working():
+    with working(**drive):
         again = service.wait_for("aborted")
         assert (again.abort_id, again.reason) == (aborted.abort_id, aborted.reason)
         assert service.segments == []
         service.order(reset_abort_id=aborted.abort_id)
         service.wait_for_segments()
     service.order(reset_abort_id=None)
-    with working():
+    with working(**drive):
         service.wait_for("running")
 
 
-def test_a_gain_lost_between_runs_aborts_until_a_reset_accepts_it(service, working, monkeypatch):
-    with working():
-        usual_v = service.wait_for("running").drive_rms_v
+def most_drive_v(service):
+    return max(report.drive_rms_v or 0 for report in service.reports)
+
+
+@every_drive
+def test_a_gain_lost_between_runs_aborts_until_a_reset_accepts_it(
+    service, working, monkeypatch, drive
+):
+    with working(**drive):
         service.wait_for_segments()
+    usual_v = most_drive_v(service)
     read = SimulatedInput.read
     monkeypatch.setattr(SimulatedInput, "read", lambda *arguments: 0.3 * read(*arguments))
-    with working():
+    with working(**drive):
         aborted = service.wait_for("aborted")
         assert "1.5 times the drive" in aborted.reason
-        assert max(report.drive_rms_v or 0 for report in service.reports) < 1.1 * usual_v
+        # A sine's first probe is larger, and the step from it stays within the abort's bound.
+        assert most_drive_v(service) < (1.5 if drive["excitation"] else 1.1) * usual_v
         service.order(reset_abort_id=aborted.abort_id)
-        assert service.wait_for("running").drive_rms_v == pytest.approx(usual_v / 0.3, rel=0.2)
+        service.wait_for_segments()
+    assert most_drive_v(service) == pytest.approx(usual_v / 0.3, rel=0.2)
 
 
 @pytest.mark.parametrize("content", [b"", b'{"boltwatch_worker_file": 2}'])
@@ -224,14 +240,16 @@ def test_an_abort_that_cannot_be_read_still_holds(service, working, tmp_path, co
     assert (tmp_path / "abort.json").read_bytes() == content
 
 
-def test_a_limit_that_cannot_protect_stops_the_rig_before_it_shakes(service, working):
-    with working(limits={"reference_peak": 1000}):
+@every_drive
+def test_a_limit_that_cannot_protect_stops_the_rig_before_it_shakes(service, working, drive):
+    with working(limits={"reference_peak": 1000}, **drive):
         assert "could never trip" in service.wait_for("aborted").reason
     assert not any(report.drive_rms_v for report in service.reports)
 
 
-def test_without_a_heartbeat_it_ramps_down_and_waits_for_new_orders(service, working):
-    with working(max_unsupervised_s=0.5) as device:
+@every_drive
+def test_without_a_heartbeat_it_ramps_down_and_waits_for_new_orders(service, working, drive):
+    with working(max_unsupervised_s=0.5, **drive) as device:
         service.wait_for("running")
         service.answers_check_ins = False
         service.wait_for("unsupervised")
@@ -323,17 +341,23 @@ def test_a_power_cut_leaves_a_gap_and_a_stop_leaves_none(service, working, tmp_p
     assert gap.start < first.time < gap.end < service.segments[-1].time
 
 
-def test_the_gain_is_remembered_before_the_first_segment_is_complete(working, service, tmp_path):
-    with working({"speed": 50}, segment_s=600):
+@every_drive
+def test_the_gain_is_remembered_before_the_first_segment_is_complete(
+    working, service, tmp_path, drive
+):
+    with working({"speed": 50}, segment_s=600, **drive):
         service.wait_for("running")
         wait_for((tmp_path / "gain.json").exists)
 
 
-def test_a_disk_that_hangs_does_not_hold_up_the_reads(working, service, tmp_path, monkeypatch):
+@every_drive
+def test_a_disk_that_hangs_does_not_hold_up_the_reads(
+    working, service, tmp_path, monkeypatch, drive
+):
     released = threading.Event()
     for name in ("fsync", "utime"):
         monkeypatch.setattr(os, name, lambda *_: released.wait(120))
-    with working():
+    with working(**drive):
         service.wait_for_segments(3)
         assert not (tmp_path / "gain.json").exists()
         released.set()

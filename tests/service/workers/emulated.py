@@ -9,17 +9,18 @@ from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.service.workers.supervisor import Supervisor
 from tests.acquisition.backends.emulator.faulty import FaultControl
 from tests.acquisition.backends.emulator.paced import paced_emulator
+from tests.acquisition.drives import ON_EMULATOR
 from tests.acquisition.worker.scripted import ScriptedService
 from tests.waiting import wait_for
 
 INPUT_RATE_HZ = 2048
 
 
-def as_if_real(address):
+def as_if_real(address, drive="sine"):
     device = emulated_ni_settings(address, RigDesign())
     return AcquisitionSettings(
         device=device.model_copy(update={"settle_s": 3, "link_timeout_s": 20}),
-        excitation={"kind": "sine", "frequency_hz": 83, "ramp_s": 0.3},
+        excitation=ON_EMULATOR[drive] | {"ramp_s": 0.3},
         limits={"drive_peak_v": 2, "reference_peak": 50, "response_peak": 1},
         sample_rate_hz=INPUT_RATE_HZ,
         segment_s=0.5,

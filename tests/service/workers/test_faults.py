@@ -8,6 +8,7 @@ from boltwatch.acquisition.backends.simulator.state import SimulatorState
 from boltwatch.acquisition.worker.station import build_station
 from boltwatch.acquisition.worker.worker import Worker
 from tests.acquisition.backends.emulator.faulty import FaultControl
+from tests.acquisition.drives import PASSES
 from tests.acquisition.worker.scripted import ScriptedService, poll_quickly, running
 from tests.service.workers.emulated import (
     as_if_real,
@@ -19,14 +20,17 @@ from tests.service.workers.emulated import (
 from tests.waiting import wait_for
 
 
-@pytest.fixture(scope="module")
-def shared_rig(tmp_path_factory):
+@pytest.fixture(
+    scope="module",
+    params=["sine", *(pytest.param(name, marks=pytest.mark.slow) for name in PASSES)],
+)
+def shared_rig(tmp_path_factory, request):
     """In a thread, where it can be made to check in at once."""
     service = ScriptedService()
     with emulated_cdaq() as cdaq, pytest.MonkeyPatch.context() as patch:
         poll_quickly(patch)
         patch.setattr("boltwatch.acquisition.backends.ni.streams._LONGEST_POLL_S", 0.005)
-        settings = as_if_real(cdaq.address)
+        settings = as_if_real(cdaq.address, request.param)
         worker = Worker(settings, build_station(settings), tmp_path_factory.mktemp("rig"), service)
         with running(worker):
             control = FaultControl(cdaq.address)
@@ -48,7 +52,7 @@ def rig(shared_rig):
 
 
 def test_a_stop_leaves_0_v_and_no_task(rig):
-    rig.service.wait_for_segments(3)
+    rig.service.wait_for("running")
     rig.service.order(run=False)
     rig.service.wait_for("stopped")
     assert is_at_rest(rig.control)
@@ -56,7 +60,7 @@ def test_a_stop_leaves_0_v_and_no_task(rig):
 
 
 def test_an_abort_leaves_0_v(rig):
-    rig.service.wait_for_segments()
+    rig.service.wait_for("running")
     rig.control.adjust(SimulatorState(fault="fallen_accelerometer"))
     assert "lost feedback" in rig.service.wait_for("aborted").reason
     assert is_at_rest(rig.control)
@@ -90,7 +94,7 @@ def test_each_driver_error_leaves_0_v(rig, call, code, phase):
 
 
 def test_a_cut_link_leaves_0_v_and_no_stop_is_confirmed_until_it_is_back(rig):
-    rig.service.wait_for_segments()
+    rig.service.wait_for("running")
     forbid_shaking(rig.control)
     rig.control.set_link("down")
     try:

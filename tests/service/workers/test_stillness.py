@@ -2,26 +2,33 @@
 
 import json
 
+import pytest
+
 from boltwatch.acquisition.worker.permission import Permission
 from boltwatch.acquisition.worker.station import build_station
 from boltwatch.acquisition.worker.worker import Worker
 from boltwatch.service.workers.folders import worker_folder
 from tests.acquisition.backends.emulator.faulty import FaultControl
+from tests.acquisition.drives import ON_EMULATOR
 from tests.acquisition.worker.scripted import ScriptedService, poll_quickly, running
 from tests.service.processes import Command, free_port
 from tests.service.workers.emulated import as_if_real, emulated_cdaq, is_at_rest, wait_until_shaking
 from tests.waiting import wait_for
 
 
-def test_a_device_that_comes_back_after_long_waits_for_a_start(tmp_path, monkeypatch):
+@pytest.mark.slow
+@pytest.mark.parametrize("drive", ON_EMULATOR)
+def test_a_device_that_comes_back_after_long_waits_for_a_start(tmp_path, monkeypatch, drive):
     poll_quickly(monkeypatch)
     clock, service = [0], ScriptedService()
     monkeypatch.setitem(Permission.__init__.__kwdefaults__, "clock", lambda: clock[0])
     with emulated_cdaq() as cdaq:
         control = FaultControl(cdaq.address)
-        settings = as_if_real(cdaq.address).model_copy(update={"resume_after_restart": False})
+        settings = as_if_real(cdaq.address, drive).model_copy(
+            update={"resume_after_restart": False}
+        )
         with running(Worker(settings, build_station(settings), tmp_path, service)):
-            service.wait_for_segments()
+            service.wait_for("running")
             for away_s in (5, 60):
                 control.set_link("down")
                 assert service.wait_for("recovering").may_hold_voltage

@@ -10,10 +10,12 @@ import { Notice } from "../ui/parts.js";
 import { html } from "../ui/view.js";
 import { isSimulated, isStopping } from "./states.js";
 
+const SIGNALS = { noise: "noise", stepped_sine: "a stepped sine", sweep: "a swept sine" };
+
 function describeDrive(setup) {
-  const { frequency_hz, levels_rms } = setup.excitation;
+  const { kind, frequency_hz, levels_rms } = setup.excitation;
   const band = setup.driven_band_hz;
-  const signal = band ? `noise from ${range(band, "Hz")}` : `a sine at ${frequency_hz} Hz`;
+  const signal = band ? `${SIGNALS[kind]} from ${range(band, "Hz")}` : `a sine at ${frequency_hz} Hz`;
   const levels = levels_rms.map((level) => significant(level)).join(", ");
   return `It will play ${signal}, at ${levels} ${levelUnit(setup)} RMS.`;
 }
@@ -57,11 +59,13 @@ export function describeShaker(rig) {
   if (!shakers.has(rig)) return "Takes uploads only";
   if (isStopping(rig)) return "Stopping, not yet confirmed";
   if (!areShakersFresh) return "No word of its shaker";
-  const { run, pending, phase, aborted, drive_rms_v, hits, spooled_segments } = shakers.get(rig);
+  const { run, pending, phase, aborted, drive_rms_v, hits, sine_pass, spooled_segments } =
+    shakers.get(rig);
   if (aborted) return "Aborted";
   if (!phase) return "No word from its worker";
   if (pending) return "Told to start, not yet confirmed";
   const drive = run && drive_rms_v ? `, drive ${drive_rms_v.toFixed(2)} V RMS` : "";
   const waiting = spooled_segments > 1 ? `, ${spooled_segments} segments waiting` : "";
-  return capitalised((hits?.text ?? phase) + drive + waiting);
+  const place = sine_pass ? `, ${sine_pass.text}` : "";
+  return capitalised((hits?.text ?? phase) + place + drive + waiting);
 }

@@ -4,10 +4,11 @@ from contextlib import contextmanager
 from tests.acquisition.backends.emulator.faulty import FaultyEmulator
 
 OUTPUT_RATE_HZ = 25600
+DRIFT_PPM = 100
 
 
 @contextmanager
-def paced_emulator(input_rate_hz):
+def paced_emulator(input_rate_hz, design=None):
     """Its time passes as fast as its client keeps up, so no test depends on the load."""
     has_ended = threading.Event()
 
@@ -21,7 +22,7 @@ def paced_emulator(input_rate_hz):
                 pause_s = 0
             pause_s = min(pause_s + 0.001, 0.02)
 
-    with FaultyEmulator(speed=0, clock_drift_ppm=100) as emulator:
+    with FaultyEmulator(design, speed=0, clock_drift_ppm=DRIFT_PPM) as emulator:
         clock = threading.Thread(target=keep_time)
         clock.start()
         try:
