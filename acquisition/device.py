@@ -14,6 +14,9 @@ from boltwatch.records.record import Channel
 
 LONGEST_WRITE_S = 6.0
 """Every output has this much room beyond its queue: half a period of the slowest sine, and more."""
+LOWEST_OUTPUT_RATE_HZ = 25600.0
+"""The output is a staircase. Run at a slow input's rate, its images would shake the rig nearly as
+hard as the drive does, and the input's filter would hide them from the limits."""
 LONGEST_CALL_S = 30.0
 """A thread that has been in a call to a device for this long is given up."""
 

@@ -37,8 +37,6 @@ from boltwatch.records.record import Channel, Record, TimeRecord
 
 _INPUT_BUFFER_S = 10.0
 """Real time for which the reads may stall while the drive is silent."""
-_PASS_RATE_HZ = 25600.0
-"""The least for the output. A coarser staircase jolts the phase, and sets a sharp mode ringing."""
 _CATCH_UP_S = 2.0
 """Real time in which the reads must make up a backlog, before the drive may rise."""
 
@@ -239,8 +237,7 @@ def _driving(
 ) -> Iterator[tuple[Loop, Watchdog]]:
     guard = PeakGuard(settings.limits, sensors.channels, settings.input_gain)
     peak_v = settings.limits.largest_v
-    rate_hz = max(settings.sample_rate_hz, _PASS_RATE_HZ if isinstance(drive, PassDrive) else 0)
-    with closing(device.open_output(rate_hz, settings.queue_s, peak_v)) as output:
+    with closing(device.open_output(settings.sample_rate_hz, settings.queue_s, peak_v)) as output:
         ramp_s, largest_rms_v = settings.excitation.ramp_s, peak_v / drive.crest_factor
         play = partial(
             Player,

@@ -144,7 +144,7 @@ class AcquisitionSettings(Settings):
         if excitation.is_continuous:
             return self.segment_s
         pause_s = excitation.rest_s / len(excitation.levels_rms)
-        pause_s += _TYPICAL_CORRECTIONS * self._correction_s
+        pause_s += _TYPICAL_CORRECTIONS * self.correction_s
         return self.segment_s + pause_s / excitation.segments_per_level
 
     @property
@@ -155,15 +155,15 @@ class AcquisitionSettings(Settings):
             return (self.excitation.rest_s + pass_s) / self.speed
         silence_s = self.segment_s
         if not self.excitation.is_continuous:
-            silence_s += self.excitation.rest_s + _MOST_CORRECTIONS * self._correction_s
+            silence_s += self.excitation.rest_s + _MOST_CORRECTIONS * self.correction_s
         return silence_s / self.speed
 
     def _pass_s(self, passes: Passes, modes_per_octave: float) -> float:
         return passes.duration_s(self.queue_s + 2 * self.block_s, modes_per_octave)
 
     @property
-    def _correction_s(self) -> float:
-        """The signal time that it takes to change the level and measure the result."""
+    def correction_s(self) -> float:
+        """The signal time that it takes to change the level and measure it. A pass holds its own."""
         drive = self.programme.drive
         if isinstance(drive, PassDrive | None):
             return 0

@@ -34,15 +34,17 @@ from boltwatch.acquisition.backends.ni.sensors import (
     ForceSensor,
     VibrationSensor,
 )
-from boltwatch.acquisition.device import LONGEST_WRITE_S, DeviceError, Recovery
+from boltwatch.acquisition.device import (
+    LONGEST_WRITE_S,
+    LOWEST_OUTPUT_RATE_HZ,
+    DeviceError,
+    Recovery,
+)
 from boltwatch.records.units import STANDARD_GRAVITY
 
 _PATIENCE_S = 2.0  # Beyond a block's own duration. A timeout costs the block, so be generous.
 _BUFFER_STEP = 256
 _SHORTEST_POLL_S, _LONGEST_POLL_S = 0.01, 0.05
-_LOWEST_OUTPUT_RATE_HZ = 25600.0
-"""The output is a staircase. Run at a slow input's rate, its images would shake the rig nearly as
-hard as the drive does, and the input's filter would hide them from the limits."""
 _LONGEST_TRANSFER_S = 0.05
 _PACKET_BYTES = 512
 _SAMPLE_BYTES: dict[Role, int] = {"input": 4, "output": 2}
@@ -159,7 +161,7 @@ class NiOutput(_Stream):
         limit_v: float,
     ) -> None:
         task.ao_channels.add_ao_voltage_chan(channel, min_val=-limit_v, max_val=limit_v)
-        super().__init__(task, max(sample_rate_hz, _LOWEST_OUTPUT_RATE_HZ))
+        super().__init__(task, max(sample_rate_hz, LOWEST_OUTPUT_RATE_HZ))
         # By default the buffer would repeat, and go on shaking after our death.
         task.out_stream.regen_mode = RegenerationMode.DONT_ALLOW_REGENERATION
         task.out_stream.output_buf_size = self._buffer_size(queue_s + LONGEST_WRITE_S)

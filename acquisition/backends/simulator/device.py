@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
-from boltwatch.acquisition.device import DeviceError, Recovery
+from boltwatch.acquisition.device import LOWEST_OUTPUT_RATE_HZ, DeviceError, Recovery
 from boltwatch.records.record import Channel
 
 _OUTPUT_TIMEBASE_HZ = 20e6
@@ -122,7 +122,7 @@ class SimulatedDevice:
 
     def open_output(self, sample_rate_hz: float, queue_s: float, limit_v: float) -> SimulatedOutput:
         self._refuse_if_lost()
-        self.output = SimulatedOutput(sample_rate_hz, queue_s, limit_v)
+        self.output = SimulatedOutput(max(sample_rate_hz, LOWEST_OUTPUT_RATE_HZ), queue_s, limit_v)
         return self.output
 
     def close(self) -> None:

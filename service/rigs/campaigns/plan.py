@@ -166,9 +166,8 @@ def _scheduled(test: PlannedTest, plan: Plan, rig: AcquisitionSettings) -> Sched
     segment_s = rig.segment_s if test.segment_s is None else test.segment_s
     settings = check_test(OrderedTest.new(excitation, segment_s), rig)
     lead_in_s = settings.device.settle_s if isinstance(settings.device, NiSettings) else 0.0
-    if drive := settings.programme.drive:
-        correction_s = settings.queue_s + settings.excitation.ramp_s + drive.averaging_s
-        lead_in_s += _CORRECTIONS_TO_LEVEL * correction_s
+    if settings.shakes:
+        lead_in_s += _CORRECTIONS_TO_LEVEL * settings.correction_s
     elif "levels_rms" in stated:
         raise BadInputError(f'leave out levels_rms: "{test.kind}" drives no shaker')
     return ScheduledTest(
