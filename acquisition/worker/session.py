@@ -53,7 +53,7 @@ class Session:
         watchdog: Watchdog | None = None,
     ) -> None:
         self.phase: Phase = "starting"
-        self._speed = settings.speed
+        self._pass_began_s = 0.0
         self._ramp_down_s = settings.ramp_down_s + LONGEST_WRITE_S / settings.speed
         self._played = (
             None if isinstance(drive := programme.drive, PassDrive | None) else drive.kind
@@ -88,7 +88,7 @@ class Session:
         if not (isinstance(passes, PassController) and passes.is_busy):
             return None
         frequency_hz, band_ratio = passes.position
-        elapsed_s = self.record_s / self._speed
+        elapsed_s = time.monotonic() - self._pass_began_s
         return PassProgress(elapsed_s=elapsed_s, frequency_hz=frequency_hz, band_ratio=band_ratio)
 
     @property
@@ -159,7 +159,7 @@ class Session:
     def _travel(self, level_rms: float, route: Route | None) -> Steps:
         yield from self._catch_up()
         self._passes.begin(level_rms, route)
-        self.record_s = 0.0
+        self.record_s, self._pass_began_s = 0.0, time.monotonic()
         while self._passes.is_busy:
             self._read(self._block_samples)
             self.record_s += self._block_samples / self._sensors.sample_rate_hz

@@ -163,7 +163,7 @@ class AcquisitionSettings(Settings):
 
     @property
     def correction_s(self) -> float:
-        """The signal time that it takes to change the level and measure it. A pass holds its own."""
+        """The signal time to change the level and measure it. A pass's time includes this."""
         drive = self.programme.drive
         if isinstance(drive, PassDrive | None):
             return 0

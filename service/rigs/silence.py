@@ -6,6 +6,8 @@ from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.store.rig_state import RigState
 
 _COPIES_TO_ALARM = 3
+_AGE_OF_REPORT = timedelta(seconds=10)
+"""The one in the store is renewed only every few seconds."""
 
 
 def describe_silence(rig: Rig, state: RigState, now: datetime) -> str | None:
@@ -27,7 +29,9 @@ def describe_silence(rig: Rig, state: RigState, now: datetime) -> str | None:
 def time_in_pass(state: RigState) -> timedelta:
     """A pass is waited for however long it takes. One that keeps starting again is not."""
     report = state.shaker.report
-    return timedelta(seconds=report.sine_pass.elapsed_s if report and report.sine_pass else 0)
+    if not (report and report.sine_pass):
+        return timedelta(0)
+    return timedelta(seconds=report.sine_pass.elapsed_s) + _AGE_OF_REPORT
 
 
 def _is_patient(rig: Rig, state: RigState) -> bool:
