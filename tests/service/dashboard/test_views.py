@@ -79,16 +79,21 @@ def test_the_alarm_of_a_renamed_rig_is_listed_counted_and_closed(bench, new_tab)
     bench.post(f"/api/v1/alarms/{bench.alarm('joint')['id']}/acknowledge")
     bench.reconfigure([{"name": "renamed"}])
     tab = new_tab(bench.url).open(SIGNED_IN)
-    tab.follow("Alarms 1")
+    tab.follow("Alarms 2")
     listed = tab.page.get_by_role("list", name="Open alarms")
+    expect(listed).to_contain_text("Rig is missing from the configuration · bench")
     expect(listed).to_contain_text("Joint may be loose · bench")
     expect(listed).to_contain_text("This rig is no longer in the configuration")
     expect(listed.get_by_role("link")).to_have_count(0)
 
-    tab.press("Close…")
-    tab.answer("Close the alarm")
+    for left in (1, 0):
+        listed.get_by_role("button", name="Close…").first.click()
+        tab.answer("Close the alarm")
+        expect(listed.get_by_role("listitem")).to_have_count(left)
     tab.wait_for_text("No alarm is open")
-    expect(tab.card("Earlier alarms").get_by_role("cell", name="bench", exact=True)).to_be_visible()
+    expect(tab.card("Earlier alarms").get_by_role("cell", name="bench", exact=True)).to_have_count(
+        2
+    )
     expect(tab.card("Earlier alarms").get_by_role("link")).to_have_count(0)
 
 
