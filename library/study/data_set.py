@@ -19,7 +19,7 @@ from boltwatch.models.training import LabelledRecord
 from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.record import Conditions, PointRecord, Record
 from boltwatch.study.recordings import Recording
-from boltwatch.study.sampling import sample_in_runs
+from boltwatch.study.sampling import sample_manifest
 from boltwatch.study.segmenting import Segmenting, choose_pictures, choose_segmenting, cut
 
 Progress = Callable[[int, int], None]
@@ -132,8 +132,7 @@ def _manifest_entries(path: Path, options: ReadOptions) -> tuple[list[Entry], st
     with naming(path):
         rows, truths, note = manifest.rows, manifest.truths(), None
         if len(rows) > MOST_FEATURE_ROWS and not any(map(manifest.file_name, rows)):
-            kinds = zip(truths, map(manifest.assembly, rows), strict=True)
-            kept = sample_in_runs(kinds, MOST_FEATURE_ROWS)
+            kept = sample_manifest(manifest, truths, MOST_FEATURE_ROWS)
             note = (
                 f"{len(kept):,} of the {len(rows):,} rows were used, in runs spread over the "
                 "whole of each state and assembly"
