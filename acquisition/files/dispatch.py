@@ -7,13 +7,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from boltwatch.acquisition.files.headings import check_legible
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.recognition import TABLE_FORMATS, Format, recognise
 from boltwatch.acquisition.files.signals.responses import companions
 from boltwatch.acquisition.files.signals.temperatures import Temperatures
 from boltwatch.acquisition.files.signals.time_history import TimeHistory, assemble
 from boltwatch.acquisition.files.signals.traces import Axis, Trace
-from boltwatch.acquisition.files.text import check_legible
 from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.record import (
     Conditions,

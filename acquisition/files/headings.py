@@ -1,7 +1,9 @@
 """The column names that have a meaning, and how a heading is matched with them."""
 
+import re
 from collections.abc import Collection
 
+from boltwatch.records.errors import BadInputError
 from boltwatch.records.names import Heading, name_key
 from boltwatch.records.units import look_up_unit
 
@@ -15,6 +17,17 @@ FREQUENCY_NAMES = frozenset(
     | {"частота"}
 )
 FILE_NAMES = ("file", "filename", "file_name", "files", "path", "file_path", "filepath")
+_ACCENTED = r"[\xa1-\xffŒœŠšŸŽž\u201a\u201e\u2020\u2021\u2030\u2039\u203a\ufffd]"
+_GARBLED = re.compile(rf"{_ACCENTED}{{4}}|(?<![A-Za-z]){_ACCENTED}{{3}}(?![A-Za-z])")
+
+
+def check_legible(name: str, code_page: str | None) -> None:
+    """Another alphabet comes out of Windows-1252 as accented letters alone, which no word is."""
+    if code_page is None and _GARBLED.search(name):
+        raise BadInputError(
+            f"{name[:40]!r} is garbled, since the text is neither Unicode nor Windows-1252: "
+            "name its encoding, such as cp1251 or gbk, with --encoding"
+        )
 
 
 def match_heading(

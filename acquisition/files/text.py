@@ -1,6 +1,5 @@
 """Bytes as text: Unicode in any of its usual forms, or else one code page."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,8 +16,6 @@ _EXAMINED_BYTES = 32 * 2**20
 _PADDING = b"\0\x1a"
 _BLOCK_SIZE = 2**16
 _MAX_LINE_LENGTH = 2**20
-_ACCENTED = r"[\xa1-\xffŒœŠšŸŽž\u201a\u201e\u2020\u2021\u2030\u2039\u203a\ufffd]"
-_GARBLED = re.compile(rf"{_ACCENTED}{{4}}|(?<![A-Za-z]){_ACCENTED}{{3}}(?![A-Za-z])")
 
 
 def encoding_of(content: bytes, code_page: str | None) -> str:
@@ -51,15 +48,6 @@ def read_unicode(path: Path, errors: str = "strict") -> str:
         return path.read_text(encoding_of(path.read_bytes(), "utf-8"), errors)
     except (BadInputError, UnicodeDecodeError):
         raise BadInputError("it is not text in UTF-8 or UTF-16: save it as UTF-8") from None
-
-
-def check_legible(name: str, code_page: str | None) -> None:
-    """Another alphabet comes out of Windows-1252 as accented letters alone, which no word is."""
-    if code_page is None and _GARBLED.search(name):
-        raise BadInputError(
-            f"{name[:40]!r} is garbled, since the text is neither Unicode nor Windows-1252: "
-            "name its encoding, such as cp1251 or gbk, with --encoding"
-        )
 
 
 @contextmanager

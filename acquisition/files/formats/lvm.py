@@ -22,12 +22,14 @@ from boltwatch.acquisition.files.signals.axes import (
     may_be_clock,
     stated_step_axis,
     time_axis,
+    usual_rate,
 )
 from boltwatch.acquisition.files.signals.scratch import Scratch
 from boltwatch.acquisition.files.signals.steps import RATE_PRECISION, roundest_rate
 from boltwatch.acquisition.files.signals.traces import Axis, Trace
+from boltwatch.acquisition.files.tables.clocks import clock_seconds, is_clock_time
 from boltwatch.acquisition.files.tables.layout import MAX_COLUMNS, Layout
-from boltwatch.acquisition.files.tables.numbers import NumberStyle, clock_seconds, is_clock_time
+from boltwatch.acquisition.files.tables.numbers import NumberStyle
 from boltwatch.acquisition.files.tables.numeric_rows import NumericRows
 from boltwatch.acquisition.files.tables.signals import table_columns, table_traces
 from boltwatch.acquisition.files.tables.table import OpenTable
@@ -76,7 +78,7 @@ class _Run:
     timed_rows: int = 0
     """How far the X column runs before it starts again."""
     steps_s: list[float] = field(default_factory=list)
-    """The step as the X0 of each two segments gives it, with more digits than Delta_X has."""
+    """The step as the starts of each two segments give it, with more digits than Delta_X has."""
 
 
 def read_traces(path: Path, options: ReadOptions, resources: ExitStack) -> list[Trace]:
@@ -173,9 +175,9 @@ def _begin_run(header: _Header, first_row: str, separator: str, scratch: Scratch
 def _add_segment(run: _Run, header: _Header, lines: Iterable[str], first_line: int) -> None:
     before = run.rows.count
     run.rows.extend(lines, first_line)
-    elapsed = header.number("X0", 1) - run.latest.number("X0", 1)
-    if elapsed > 0 and run.latest_rows:
-        run.steps_s.append(elapsed / run.latest_rows)
+    elapsed, by_clock_s = np.subtract(header.starts_s(), run.latest.starts_s())
+    if run.latest_rows and (duration_s := elapsed if elapsed > 0 else by_clock_s) > 0:
+        run.steps_s.append(float(duration_s) / run.latest_rows)
     if before == 0 or (elapsed > 0 and run.timed_rows == before):
         run.timed_rows = run.rows.count
     run.latest, run.latest_rows = header, run.rows.count - before
@@ -252,8 +254,11 @@ def _stated_axis(run: _Run, written: str) -> Axis:
     axis = stated_step_axis(written)
     if axis.doubt is None:
         return axis
-    # Two segments alone could have a short pause between them.
-    steps_s = run.steps_s
-    if len(steps_s) > 1 and max(steps_s) / min(steps_s) - 1 < RATE_PRECISION:
-        return Axis(sample_rate_hz=roundest_rate(sum(steps_s) / len(steps_s), RATE_PRECISION / 100))
+    if steps_s := run.steps_s:
+        step_s = sum(steps_s) / len(steps_s)
+        setting_hz = usual_rate(step_s)
+        # A short pause could lie between two segments, but would not give the rate of a setting.
+        is_regular = len(steps_s) > 1 and max(steps_s) / min(steps_s) - 1 < RATE_PRECISION
+        if setting_hz or is_regular:
+            return Axis(sample_rate_hz=setting_hz or roundest_rate(step_s, RATE_PRECISION / 100))
     return replace(axis, doubt=f"its header's Delta_X {axis.doubt}")

@@ -73,7 +73,20 @@ def variable_traces(contents: Mapping[str, Any], options: ReadOptions) -> list[T
             traces += [replace(trace, is_signal=False) for trace in on_axis(columns, options)]
         else:
             traces += _at_rate(columns, {source: rates[source] for source in sources}, options)
+    for path, values in signals.items():
+        is_one_of_several = values.ndim == 2 or path.count(".") > len(shared)
+        if is_one_of_several and len(_leaf(path)) > 1 and _is_axis(_leaf(path)):
+            return [trace.or_on(_unused_axis(path)) for trace in traces]
     return traces
+
+
+def _unused_axis(path: str) -> Axis:
+    doubt = (
+        f"it holds several curves with axes of their own, as in {path!r}: "
+        "save each curve in a file of its own"
+    )
+    is_time = match_heading(parse_heading(_leaf(path)), TIME_NAMES, "s")
+    return Axis("time" if is_time else "frequency", doubt=doubt)
 
 
 def _at_rate(columns: list[Trace], rates_hz: dict[str, float], options: ReadOptions) -> list[Trace]:
@@ -162,7 +175,9 @@ def _texts(variables: Variables, parent: str, names: tuple[str, ...]) -> list[st
     for path, values in variables.items():
         if path.rpartition(".")[0] == parent and name_key(_leaf(path)) in names:
             texts = [str(text) for text in values.astype(str).ravel()]
-            return [text.strip() for text in (texts[0].split(",") if len(texts) == 1 else texts)]
+            if len(texts) == 1:
+                return [text.strip() for text in texts[0].split(",")]
+            return ["" if "," in text else text.strip() for text in texts]  # Lists are no names.
     return []
 
 

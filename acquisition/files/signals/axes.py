@@ -21,6 +21,7 @@ from boltwatch.records.units import to_si
 MAX_FREQUENCY_LINES = 2**22
 _RATES_AGREE = 1e-3
 _FEWEST_OF_A_COUNTER = 32
+_CLOCK_TICKS_PER_S = (1, 1e3, 1e6, 1e9)
 _BARE_CLOCK_RATES_HZ = (99, 1e6)
 """No counter or list of frequencies rises so slowly, and few sample vibration at 100 kHz."""
 _NI_RATES_HZ = 51200 / np.arange(1, 32)
@@ -121,6 +122,12 @@ def stated_step_axis(written: str, unit_s: float = 1.0) -> Axis:
     return Axis(sample_rate_hz=rate_hz, doubt=doubt)
 
 
+def usual_rate(step_s: float) -> float | None:
+    """The rate of an NI module, or the rate of three digits, that has all but exactly this step."""
+    rates_hz = (*_NI_RATES_HZ, float(f"{1 / step_s:.3g}"))
+    return next((float(hz) for hz in rates_hz if abs(hz * step_s - 1) < RATE_PRECISION / 10), None)
+
+
 def last_digit(written: str) -> float:
     """What 1 in a number's last digit is worth."""
     mantissa, _, power = written.upper().replace(",", ".").partition("E")
@@ -130,9 +137,9 @@ def last_digit(written: str) -> float:
 def time_axis(clock: Trace, stated_rate_hz: float | None = None) -> Axis:
     """The rate of a time column, checked against a header's."""
     if clock.unit is None or to_si(clock.unit).si_unit != "s":
-        if stated_rate_hz is not None:
-            return Axis(sample_rate_hz=stated_rate_hz)
-        return Axis(doubt=_unit_missing(clock, "s", "has"))
+        if stated_rate_hz is None:
+            return Axis(doubt=_unit_missing(clock, "s", "has"))
+        return Axis(sample_rate_hz=stated_rate_hz, doubt=_lost_rows(clock, stated_rate_hz))
     try:
         steps = fit_steps(clock, may_jitter=True)
     except BadInputError as error:
@@ -154,6 +161,17 @@ def time_axis(clock: Trace, stated_rate_hz: float | None = None) -> Axis:
         doubt = f"its time column gives the rate to only {steps.precision:.2%}"
         return replace(axis, doubt=doubt)
     return axis
+
+
+def _lost_rows(clock: Trace, rate_hz: float) -> str | None:
+    """A column with no unit still shows them, if its usual step is the stated rate's."""
+    steps = np.diff(clock.read(0, min(clock.length, 4096)))
+    if len(steps) and np.isclose(np.median(steps) * rate_hz, _CLOCK_TICKS_PER_S, 0.05).any():
+        try:
+            fit_steps(clock, may_jitter=True)
+        except BadInputError as error:
+            return f"its time column {error}"
+    return None
 
 
 def frequency_axis(grid: Trace) -> Axis:

@@ -57,6 +57,8 @@ def fit_steps(axis: Trace, may_jitter: bool = False) -> EvenSteps:
         raise BadInputError("does not rise")
     offset = total / count - step * middle
     misfit = _Misfit.of(axis, first + offset, step)
+    if misfit.farthest > count / 2 and np.diff(axis.read(0, min(count, 4096))).min() < 0:
+        raise BadInputError("keeps starting again")
     if not (misfit.is_rounding() or (may_jitter and misfit.is_jitter())):
         row = misfit.worst_row
         before, after = axis.read(row - 1, row + 1)

@@ -84,6 +84,11 @@ class Trace:
             part=part,
         )
 
+    def or_on(self, axis: Axis) -> Self:
+        """On `axis`, if it has neither a rate nor frequencies."""
+        is_placed = self.axis.kind == "frequency" or self.axis.sample_rate_hz
+        return self if is_placed else replace(self, axis=axis)
+
     def with_stated_unit(self, options: ReadOptions) -> Self:
         for name, unit in options.units.items():
             if name_key(name) == name_key(self.name):

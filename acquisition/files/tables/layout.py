@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median_low
 
 from boltwatch.acquisition.files.headings import (
@@ -12,18 +12,16 @@ from boltwatch.acquisition.files.headings import (
     TIME_NAMES,
     match_heading,
 )
-from boltwatch.acquisition.files.tables.numbers import (
-    NumberStyle,
-    is_blank,
-    is_clock_time,
-    is_number,
-)
+from boltwatch.acquisition.files.tables.clocks import is_clock_time, is_date
+from boltwatch.acquisition.files.tables.numbers import NumberStyle, is_blank, is_number
+from boltwatch.acquisition.files.text import NOT_READ
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.names import Heading, name_key, parse_heading
 from boltwatch.records.units import look_up_unit, to_si
 
 MAX_COLUMNS = 1024
 LINES_SAMPLED = 200
+NO_TABLE = f"it holds no table of numbers, and {NOT_READ}"
 
 _SEPARATORS = ("\t", ";", ",", "|")
 """In order of preference."""
@@ -35,7 +33,8 @@ _SETTING = re.compile(r"[^=]{1,30}=\s*[-+]?\d")
 _MODE_NAME = re.compile(r"(?:healthy_)?(?:f|freq|frequency|mode)_?\d+(?:_k?hz)?")
 _SPOILED = re.compile(r"\d[.,]\d|^[-+]?(?:\d|inf(?:inity)?$)|^[A-Z/0]+[!?]$", re.IGNORECASE)
 """What is left of a number, or a spreadsheet's error in its place. It is no label."""
-_UNIT_LABELS = ("unit", "units")
+_UNIT_LABELS = ("unit", "units", "sequence")
+_NAME_LABELS = ("headers", "header", "columns", "fields", "names", "labels")
 _ROWS_COMPARED = 20
 _MOST_ROWS_AMID_DETAILS = 3
 """Some details, such as serial numbers, look like values."""
@@ -56,6 +55,10 @@ class Layout:
     first_data_line: int
     """Counted from 0."""
     numbers: NumberStyle
+    margin: int = 0
+    """How many columns on the left hold an instrument's settings, and no samples."""
+    settings: tuple[str, ...] = ()
+    """Those that stand beside the values, each as a line such as ``Increment,1e-05``."""
 
     def find(self, *names: str, unit: str | None = None) -> Column | None:
         """The column with the first of `names` there, which are in lower case with underscores.
@@ -134,7 +137,7 @@ class _Reading:
         self.data = {number: row for number, row in self.rows.items() if _is_data(row)}
         self.last_rows = list(self.data.values())[-_ROWS_COMPARED:]
         self.width = median_low([_width(row) for row in self.last_rows] or [0])
-        candidates = [number for number, row in self.rows.items() if self._may_be_header(row)]
+        candidates = list(filter(self._may_be_header, self.rows))
         self.header = max(candidates, key=self._header_merit, default=None)
 
     def is_whole_table(self) -> bool:
@@ -147,41 +150,61 @@ class _Reading:
         return values > 0, _has_known_name(header), bool(header), values, _filled(header)
 
     def layout(self) -> Layout:
-        if self.header is None:
-            wide = (number for number, row in self.data.items() if _is_all_values(row, self.width))
-            start = next(wide, None)
-            if start is None:
-                raise BadInputError("it holds no table: no row of column names was found")
-            above = self.data.get(start - 1, [])
-            if _width(above) == self.width and all(_SPOILED.search(c) or not c for c in above):
-                start -= 1
-            # A single reading may stand beside the first sample, in a column that is then empty.
-            width = max(self.width, min(_width(self.rows[start]), len(self.last_rows[-1])))
-            headings = [Heading(f"column {index}") for index in range(width)]
-        else:
-            headings = [parse_heading(cell) for cell in self.rows[self.header]]
-            details = self._details_below(self.header)
-            below = next((number for number in details if _is_units(self.rows[number])), None)
-            if below is not None:
-                units = [_bare(cell) for cell in self.rows[below]] + [""] * len(headings)
-                units[0] = "" if name_key(units[0]) in _UNIT_LABELS else units[0]
-                headings = [
-                    Heading(heading.name, heading.unit or unit or None)
-                    for heading, unit in zip(headings, units, strict=False)
-                ]
-            start = max([self.header, *details]) + 1
-        if len(headings) > MAX_COLUMNS:
+        layout = self._without_header() if self.header is None else self._under(self.header)
+        if len(layout.headings) > MAX_COLUMNS:
             raise BadInputError(
-                f"it has {len(headings):,} columns, and the limit is {MAX_COLUMNS:,}: "
+                f"it has {len(layout.headings):,} columns, and the limit is {MAX_COLUMNS:,}: "
                 "save one column per channel and one row per sample"
             )
-        cells = (cell for number, row in self.data.items() if number >= start for cell in row)
-        return Layout(self.separator, tuple(headings), start, NumberStyle.of(cells, self.separator))
+        rows = (row for number, row in self.data.items() if number >= layout.first_data_line)
+        cells = (cell for row in rows for cell in row[layout.margin :])
+        return replace(layout, numbers=NumberStyle.of(cells, self.separator))
+
+    def _without_header(self) -> Layout:
+        margin = min((next(i for i, c in enumerate(row) if c) for row in self.last_rows), default=0)
+        wide = (
+            n for n, row in self.data.items() if _is_all_values(row[margin:], self.width - margin)
+        )
+        start = next(wide, None)
+        if start is None:
+            raise BadInputError(NO_TABLE)
+        above = self.data.get(start - 1, [])
+        if _width(above) == self.width and all(_SPOILED.search(c) or not c for c in above):
+            start -= 1
+        # A single reading may stand beside the first sample, in a column that is then empty.
+        width = max(self.width, min(_width(self.rows[start]), len(self.last_rows[-1])))
+        headings = tuple(Heading(f"column {index}") for index in range(width))
+        settings = tuple(",".join(row[:margin]) for row in self.data.values() if any(row[:margin]))
+        return Layout(self.separator, headings, start, NumberStyle(), margin, settings)
+
+    def _under(self, header: int) -> Layout:
+        names = self.rows[header]
+        if _width(names) == self.width + 1 and name_key(names[0]) in _NAME_LABELS:
+            names = names[1:]
+        headings = [parse_heading(cell) for cell in names]
+        details = self._details_below(header)
+        settings: tuple[str, ...] = ()
+        if (below := next(filter(self._holds_units, details), None)) is not None:
+            units = [_bare(cell) for cell in self.rows[below]] + [""] * len(headings)
+            units[0] = "" if name_key(units[0]) in _UNIT_LABELS else units[0]
+            beside = list(zip(names, units, strict=False))[self.width :]
+            settings = tuple(f"{name},{cell}" for name, cell in beside if is_number(cell))
+            units = ["" if is_number(unit) else unit for unit in units]
+            headings = [
+                Heading(heading.name, heading.unit or unit or None)
+                for heading, unit in zip(headings, units, strict=False)
+            ]
+        start = max([header, *details]) + 1
+        return Layout(self.separator, tuple(headings), start, NumberStyle(), settings=settings)
+
+    def _holds_units(self, number: int) -> bool:
+        """Settings may follow them, further right than any value."""
+        return _is_units(self.rows.get(number, [])[: self.width or None])
 
     def _details_below(self, header: int) -> list[int]:
         """The rows between the names and the values, with units, start times, ranges and so on."""
         later = [number for number in self.rows if number > header]
-        details = later[:1] if later and _is_units(self.rows[later[0]]) else []
+        details = later[:1] if later and self._holds_units(later[0]) else []
         if any(_names_rows(parse_heading(cell)) for cell in self.rows[header]):
             return details  # Each row of a manifest counts, so a slip in one must be refused.
         numeric = [
@@ -197,13 +220,16 @@ class _Reading:
                 details = later[: place + 1]
         return details
 
-    def _may_be_header(self, row: list[str]) -> bool:
+    def _may_be_header(self, number: int) -> bool:
+        row = self.rows[number]
         if _ONLY_NUMBERS.fullmatch("".join(row)):  # Values, split at the wrong separator.
             return False
         if _is_data(row):  # Channels may be named by number, as in "time, 1, 2" or "t [s], 80 mm".
             numbered = all(len(cell) <= 2 and cell.isdigit() for cell in row[1:])
             is_named = numbered or parse_heading(row[0]).unit is not None
-            return is_named and len(row) >= self.width and _has_known_name(row[:1])
+            is_over_units = numbered and not _is_value(row[0]) and self._holds_units(number + 1)
+            is_axis = (is_named and _has_known_name(row[:1])) or is_over_units
+            return is_axis and len(row) >= self.width
         if _has_known_name(row) and _filled(row) > 1:
             return True
         if _width(row) == 1 < self.width and not _has_known_name(row):
@@ -213,7 +239,7 @@ class _Reading:
     def _header_merit(self, number: int) -> tuple[int, ...]:
         row = self.rows[number]
         below = self._next_row(number)
-        leads_data = below is not None and (below in self.data or _is_units(self.rows[below]))
+        leads_data = below is not None and (below in self.data or self._holds_units(below))
         known = _has_known_name(row) and 2 * _filled(row) > self.width
         is_settings = 2 * sum(bool(_SETTING.match(cell)) for cell in row) > _filled(row)
         is_words = not (number in self.data or _is_units(row) or is_settings)
@@ -248,7 +274,7 @@ def _names_rows(heading: Heading) -> bool:
 
 
 def _is_all_values(row: list[str], width: int) -> bool:
-    return _width(row) >= width and all(is_blank(cell) or _is_value(cell) for cell in row)
+    return _width(row) >= width and all(is_blank(c) or _is_value(c) or is_date(c) for c in row)
 
 
 def _is_units(row: list[str]) -> bool:

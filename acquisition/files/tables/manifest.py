@@ -3,14 +3,15 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from boltwatch.acquisition.files.headings import FILE_NAMES, match_heading
+from boltwatch.acquisition.files.headings import FILE_NAMES, check_legible, match_heading
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.tables.layout import Column, Layout
 from boltwatch.acquisition.files.tables.table import Row, Table
-from boltwatch.acquisition.files.text import check_encoding, check_legible
+from boltwatch.acquisition.files.text import check_encoding
 from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.names import fold, name_key
 from boltwatch.records.record import Conditions, FeatureRecord
@@ -145,6 +146,14 @@ class Manifest:
         return stated.under(
             measured({name: math.nan if c is None else c for name, c in readings_c.items()})
         )
+
+    def temperatures_c(self) -> Iterator[float | None]:
+        """Of each row's first thermometer. This is far quicker than `conditions`."""
+        column = next(iter(self._thermometers), None)
+        return (row.number(column, "degC") for row in self.rows)
+
+    def speeds_rpm(self) -> Iterator[float | None]:
+        return (row.number(self._speed, "rpm") for row in self.rows)
 
     def truths(self) -> list[Truth]:
         """The labels of every row, or `BadInputError` for the first that cannot be read."""

@@ -1,11 +1,10 @@
-"""Numbers and clock times as people and spreadsheets write them."""
+"""Numbers as people and spreadsheets write them."""
 
 import math
 import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Self
 
 from boltwatch.records.errors import BadInputError
@@ -21,7 +20,6 @@ _NUMBER = re.compile(
 _PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?")
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([., '])\d{3})(?:\1\d{3})*")
-_CLOCK = re.compile(r"(?:(\d{4}.\d\d.\d\d)[T ])?(\d+):(\d\d):(\d\d(?:[.,]\d+)?)(Z|[-+]\d\d:?\d\d)?")
 
 
 def is_blank(cell: str) -> bool:
@@ -30,23 +28,6 @@ def is_blank(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     return (_PLAIN.fullmatch(cell) or _match_number(cell)) is not None
-
-
-def is_clock_time(cell: str) -> bool:
-    return _CLOCK.fullmatch(cell) is not None
-
-
-def clock_seconds(cell: str) -> float:
-    """Seconds since midnight, or since 1970 where there is a date with its year first."""
-    match = _CLOCK.fullmatch(cell.strip())
-    if match is None:
-        raise BadInputError(f"{cell!r} is not a time such as 2025-06-30 14:05:09.125")
-    day, hours, minutes, seconds, zone = match.groups()
-    midnight_s = 0.0
-    if day:
-        midnight = datetime.fromisoformat(f"{re.sub('[./]', '-', day)}T00:00{zone or 'Z'}")
-        midnight_s = midnight.astimezone(UTC).timestamp()
-    return midnight_s + int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
 
 
 @dataclass(frozen=True)

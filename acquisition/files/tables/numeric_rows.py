@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from boltwatch.acquisition.files.signals.scratch import Scratch, ScratchRows
 from boltwatch.acquisition.files.signals.traces import Trace
+from boltwatch.acquisition.files.tables.clocks import clock_seconds, past_midnight
 from boltwatch.acquisition.files.tables.layout import Layout
-from boltwatch.acquisition.files.tables.numbers import clock_seconds, is_blank, is_number
+from boltwatch.acquisition.files.tables.numbers import is_blank, is_number
 from boltwatch.acquisition.files.tables.table import Row, split_rows
 from boltwatch.records.errors import BadInputError
 
@@ -26,6 +27,7 @@ class NumericRows:
         self._layout = layout
         self._columns = columns
         self._clocks = clocks
+        self._latest_s: dict[int, float] = {}
         self._rows = ScratchRows(scratch, len(columns))
         self._lengths = np.zeros(len(columns), int)
 
@@ -41,6 +43,9 @@ class NumericRows:
                 cells = self._parse_cells(split_rows(chunk, self._layout, first_line))
                 values = np.fromiter(cells, float).reshape(-1, len(self._columns))
             if len(values):
+                for place in map(self._columns.index, self._clocks):
+                    values[:, place] = past_midnight(values[:, place], self._latest_s.get(place))
+                    self._latest_s[place] = values[-1, place]
                 present = ~np.isnan(values[::-1])
                 ends = self.count + len(values) - present.argmax(axis=0)
                 self._lengths = np.where(present.any(axis=0), ends, self._lengths)

@@ -2,19 +2,23 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, repeat
+from string import digits
 
 import numpy as np
 
 from boltwatch.acquisition.files.headings import TIME_NAMES, match_heading
 from boltwatch.acquisition.files.options import ReadOptions
-from boltwatch.acquisition.files.signals.axes import may_be_clock, on_axis, stated_step_axis
+from boltwatch.acquisition.files.signals.axes import may_be_clock, on_axis
 from boltwatch.acquisition.files.signals.scratch import Scratch
-from boltwatch.acquisition.files.signals.traces import Trace
-from boltwatch.acquisition.files.tables.layout import is_known_heading
-from boltwatch.acquisition.files.tables.numbers import is_blank, is_clock_time, is_number
+from boltwatch.acquisition.files.signals.traces import Axis, Trace
+from boltwatch.acquisition.files.tables.clocks import is_clock_time
+from boltwatch.acquisition.files.tables.layout import NO_TABLE, Layout, is_known_heading
+from boltwatch.acquisition.files.tables.numbers import is_blank, is_number
 from boltwatch.acquisition.files.tables.numeric_rows import NumericRows
+from boltwatch.acquisition.files.tables.preamble import stated_rate_hz, stated_units
 from boltwatch.acquisition.files.tables.table import OpenTable, split_rows
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.names import Heading, name_key
@@ -22,25 +26,31 @@ from boltwatch.records.record import PointRecord
 from boltwatch.records.units import convert, to_si
 
 _ROWS_SAMPLED = 40
-_STATED_RATE = re.compile(
-    r"\b(?:sampl\w*[ _](?:rate|frequency)|fs)\W+(?:(?P<before>k?Hz)\W+)?"
-    r"(?P<rate>\d+(?:\.\d+|,\d\d?)?)(?(before)|\W*(?P<after>k?Hz))\W*$",
-    re.IGNORECASE,
-)
-_STATED_STEP = re.compile(r"\bdt *= *(\d{1,9}(?:[.,]\d{1,20})?) *([mµu]?s)\b")
+_LEAST_SHARE_OF_DIGITS = 0.15
 _COORDINATE = re.compile(r"([xy])_?(\d+)(?:_[a-z]+)?")
 
 
 def table_columns(table: OpenTable, scratch: Scratch) -> list[Trace]:
     """The columns that hold numbers."""
     layout = table.layout
-    first_line = layout.first_data_line + 1
     head = list(islice(table.lines, _ROWS_SAMPLED))
+    try:
+        return _columns(layout, head, table.lines, scratch)
+    except BadInputError as error:
+        text = "".join(table.preamble + head)
+        has_numbers = sum(map(text.count, digits)) > _LEAST_SHARE_OF_DIGITS * len(text)
+        if has_numbers or any(map(is_known_heading, layout.headings)):
+            raise
+        raise BadInputError(NO_TABLE) from error  # Prose, markup, or samples that pass for text.
+
+
+def _columns(layout: Layout, head: list[str], rest: Iterator[str], scratch: Scratch) -> list[Trace]:
+    first_line = layout.first_data_line + 1
     rows = [row.cells for row in split_rows(head, layout, first_line)]
     if not rows:
         raise BadInputError("it has a header but no rows")
     numeric, clocks = [], []
-    for index, heading in enumerate(layout.headings):
+    for index, heading in enumerate(layout.headings[layout.margin :], layout.margin):
         cells = [row[index] for row in rows if not is_blank(row[index])]
         if cells and is_clock_time(cells[0]):
             clocks.append(index)
@@ -49,7 +59,7 @@ def table_columns(table: OpenTable, scratch: Scratch) -> list[Trace]:
     if not numeric:
         raise BadInputError("no column of it holds numbers")
     numbers = NumericRows(scratch, layout, sorted(numeric + clocks), clocks)
-    numbers.extend(chain(head, table.lines), first_line)
+    numbers.extend(chain(head, rest), first_line)
     columns = [trace for trace in numbers.traces() if trace.length]
     if not columns:
         raise BadInputError("all its cells are empty")
@@ -57,7 +67,8 @@ def table_columns(table: OpenTable, scratch: Scratch) -> list[Trace]:
 
 
 def table_traces(table: OpenTable, columns: list[Trace], options: ReadOptions) -> list[Trace]:
-    rate_hz = _stated_rate(table.preamble)
+    settings = [*table.preamble, *table.layout.settings]
+    rate_hz, columns = stated_rate_hz(settings), _with_stated_units(columns, settings)
     # Some programs give each channel a time column of its own, with a rate of its own.
     first = columns[0]
     starts = [0]
@@ -70,19 +81,24 @@ def table_traces(table: OpenTable, columns: list[Trace], options: ReadOptions) -
         for start, stop in pairwise([*starts, len(columns)])
         for trace in on_axis(columns[start:stop], options, rate_hz)
     ]
+    read = {column.name for column in columns}
+    for heading in table.layout.headings:
+        if heading.name not in read and match_heading(heading, TIME_NAMES, "s"):
+            doubt = f"its column {heading.name!r} holds no seconds, nor times such as 14:05:09.125"
+            traces = [each.or_on(Axis(doubt=each.axis.doubt or doubt)) for each in traces]
     return _numbered_apart(traces)
 
 
-def _stated_rate(preamble: list[str]) -> float | None:
-    if stated := next(filter(None, map(_STATED_RATE.search, preamble)), None):
-        unit = stated["before"] or stated["after"]
-        return float(stated["rate"].replace(",", ".")) * to_si(unit).factor or None
-    steps = {step for line in preamble for step in _STATED_STEP.findall(line)}
-    if len(steps) != 1:
-        return None
-    written, unit = steps.pop()
-    axis = stated_step_axis(written, to_si(unit).factor)
-    return None if axis.doubt else axis.sample_rate_hz
+def _with_stated_units(columns: list[Trace], settings: list[str]) -> list[Trace]:
+    """An oscilloscope's first column is horizontal, unless it saves only the vertical ones."""
+    units = stated_units(settings, "Vertical")
+    horizontal = stated_units(settings, "Horizontal")[:1]
+    if (units or horizontal) and may_be_clock(columns[0]):
+        units = (horizontal or [""]) + units
+    return [
+        replace(column, unit=column.unit or unit or None)
+        for column, unit in zip(columns, chain(units, repeat("")), strict=False)
+    ]
 
 
 def _is_clock(column: Trace) -> bool:

@@ -150,3 +150,31 @@ def test_a_channel_that_starts_late_is_not_paired(path, starts):
 
     with pytest.raises(BadInputError, match="'tip' starts 3 s after 'force'"):
         read_record(path)
+
+
+@pytest.mark.parametrize("rate_hz", [51200, 50000, 25600, 5120, 2048, 51200 / 6])
+@pytest.mark.parametrize("by_clock", [False, True])
+def test_the_start_of_a_second_segment_settles_a_rounded_step(path, rate_hz, by_clock):
+    start_s = 4000 / rate_hz
+    content = without_x(f"{1 / rate_hz:.6f}", [0, start_s], rows=4000)
+    for each_s in (0, start_s) if by_clock else ():
+        stamp = f"Date\t2025/06/30\t2025/06/30\nTime\t10:00:{each_s:012.9f}\t10:00:{each_s:012.9f}"
+        content = content.replace(f"X0\t{each_s:.16E}\t{each_s:.16E}", stamp)
+    path.write_text(content)
+
+    assert read_record(path).sample_rate_hz == pytest.approx(rate_hz, rel=1e-9)
+
+
+def test_a_short_pause_settles_nothing(path):
+    path.write_text(without_x("0.000195", [0, 1000 / 5120 + 1e-4]))
+
+    with pytest.raises(BadInputError, match="Delta_X gives the rate to only"):
+        read_record(path)
+
+
+def test_single_readings_under_one_header_are_no_fast_recording(path):
+    readings = CLEAN.partition("Comment\n")[2]
+    path.write_text(CLEAN + readings * 100)
+
+    with pytest.raises(BadInputError, match="its time column keeps starting again"):
+        read_record(path)
