@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 import pyuff
 from nptdms import TdmsFile
-from pymatreader import read_mat
 
 from boltwatch.acquisition.files.dispatch import open_file, read_record
 from boltwatch.acquisition.files.options import ReadOptions
@@ -42,7 +41,7 @@ def from_mat(path):
             yield node
 
     axes = ["Time_domain", "Freq_domain", "time"]
-    contents = read_mat(path)
+    contents = pytest.importorskip("pymatreader").read_mat(path)
     contents = contents.get("HIdata", contents)
     return list(vectors({name: node for name, node in contents.items() if name not in axes}))
 

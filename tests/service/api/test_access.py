@@ -20,6 +20,7 @@ ROUTES = {
         GET RIG/baselines, GET RIG/baselines/{version}, GET RIG/baselines/{version}/file,
         GET RIG/jobs, GET RIG/takes, GET RIG/takes/{take}, GET RIG/inspections, GET RIG/coverage,
         GET RIG/recordings, GET RIG/recordings/{recording}, GET RIG/frequency-response,
+        GET RIG/campaigns, GET RIG/campaigns/{campaign}, GET RIG/campaigns/{campaign}/archive,
     """,
     "responder operator": """
         POST /alarms/{alarm}/acknowledge, POST /alarms/{alarm}/shelve,
@@ -32,6 +33,9 @@ ROUTES = {
         POST RIG/baselines/{version}/activate, POST RIG/baselines/{version}/rescore,
         POST RIG/takes, PUT RIG/takes/{take}/label, POST RIG/takes/{take}/confirm,
         DELETE RIG/takes/{take}, POST RIG/takes/{take}/bring-back,
+        POST RIG/campaigns, POST RIG/campaigns/outline, DELETE RIG/campaigns/{campaign},
+        POST RIG/campaigns/{campaign}/go, POST RIG/campaigns/{campaign}/skip,
+        POST RIG/campaigns/{campaign}/abandon,
         POST /deliveries/{delivery}/replay, POST /deliveries/{delivery}/dismiss,
         POST /targets/{target}/test, POST /targets/{target}/replay, POST /targets/{target}/dismiss,
     """,
