@@ -239,14 +239,18 @@ class _Reading:
     def _header_merit(self, number: int) -> tuple[int, ...]:
         row = self.rows[number]
         below = self._next_row(number)
-        leads_data = below is not None and (below in self.data or self._holds_units(below))
+        has_units = self._holds_units(below)
+        leads_data = has_units or below in self.data
+        # A setting such as "Horizontal Units,us" looks like units too, but no values follow it.
+        after_units = self.rows.get(self._next_row(below), [])
+        has_last_units = has_units and _is_all_values(after_units, self.width)
         known = _has_known_name(row) and 2 * _filled(row) > self.width
         is_settings = 2 * sum(bool(_SETTING.match(cell)) for cell in row) > _filled(row)
         is_words = not (number in self.data or _is_units(row) or is_settings)
-        return known, is_words, _filled(row) >= self.width, leads_data, -number
+        return known, is_words, _filled(row) >= self.width, leads_data, has_last_units, -number
 
-    def _next_row(self, number: int) -> int | None:
-        return next((later for later in self.rows if later > number), None)
+    def _next_row(self, number: int) -> int:
+        return next((later for later in self.rows if later > number), number + 1)
 
 
 def _is_value(cell: str) -> bool:

@@ -40,6 +40,12 @@ LAYOUTS = {
         "CH1",
         "V",
     ),
+    "settings that look like names and units": (
+        "Offset,CH1:0\nHorizontal Units,us\nScale,20\nSource,CH1\nSecond,Volt\n"
+        + rows("{t},{v}\n"),
+        "CH1",
+        "V",
+    ),
     "numbers over units": ("x-axis,1\nsecond,Volt\n" + rows("{t},{v}\n"), "1", "V"),
     "a label before the names": (LOGGER + rows("{t},{v}\n") + "; switched off\n", "Ax", None),
 }
