@@ -243,7 +243,7 @@ class _Reading:
         leads_data = has_units or below in self.data
         # A setting such as "Horizontal Units,us" looks like units too, but no values follow it.
         after_units = self.rows.get(self._next_row(below), [])
-        has_last_units = has_units and _is_all_values(after_units, self.width)
+        has_last_units = has_units and _is_all_values(after_units, self.width or 1)
         known = _has_known_name(row) and 2 * _filled(row) > self.width
         is_settings = 2 * sum(bool(_SETTING.match(cell)) for cell in row) > _filled(row)
         is_words = not (number in self.data or _is_units(row) or is_settings)
