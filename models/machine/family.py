@@ -15,6 +15,8 @@ LEAST_SPACING_LINES = 8
 """Closer orders could not be told apart."""
 LOW_ORDERS, MISSING_COST = 4, 0.7
 """A shaft seldom lacks its first few orders, so each that is missing halves the odds."""
+SHAFT_ORDERS = 3
+"""So many low orders beneath a family show its shaft. Half-orders could give only two."""
 CROWDING_COST = 0.6
 """For each spike that a family leaves unexplained."""
 USUAL_ORDER = 10
@@ -117,8 +119,10 @@ def find_family(
     orders = np.maximum(np.round(centres_hz / speeds_hz), 1)
     slacks_hz = np.hypot(errors_hz, orders * speed_errors_hz)
     gains = np.log(speeds_hz / (2 * slacks_hz) / (1 + orders / USUAL_ORDER))
-    gains *= (np.abs(centres_hz - orders * speeds_hz) < slacks_hz) & (gains > 0)
-    low_found = np.count_nonzero((gains > 0) & (orders <= LOW_ORDERS), axis=1)
+    fits = np.abs(centres_hz - orders * speeds_hz) < slacks_hz
+    gains *= fits & (gains > 0)
+    is_low = (gains > 0) & (orders <= LOW_ORDERS)
+    low_found = np.count_nonzero(is_low, axis=1)
     # Any one spike is some speed's order, so it is no evidence.
     log_odds = gains.sum(axis=1) - gains.max(axis=1) - MISSING_COST * (LOW_ORDERS - low_found)
     distances = np.abs(np.log(speeds_hz[:, 0] / (usual_hz or np.nan)))
@@ -126,6 +130,13 @@ def find_family(
     best = int(np.argmax(log_odds + EXPECTED_BONUS * (distances < STATED_SPEED_ERROR)))
     if not (matched := gains[best] > 0).any():
         return None
+    evidence = float(log_odds[best])
+    # Blades and teeth make a family of their own, with lower orders and so better odds.
+    own_low = np.count_nonzero(is_low & ~matched, axis=1)
+    shafts = np.flatnonzero(fits[:, matched].all(axis=1) & (own_low >= SHAFT_ORDERS))
+    if len(shafts) and not hint_hz:
+        best = int(shafts[np.argmax(log_odds[shafts])])
+        matched = gains[best] > 0
 
     weights = (orders[best] / errors_hz**2)[matched]
     speed_hz = float(weights @ centres_hz[matched] / (weights @ orders[best, matched]))
@@ -133,7 +144,7 @@ def find_family(
     wander = _usual_wander(spikes.take(matched))
     slacks_hz = errors_hz + UNSEEN_WANDER_RATIO * wander * centres_hz
     members = matched | (np.abs(centres_hz - nearest_hz) < slacks_hz)
-    return Family(speed_hz, wander, members, float(log_odds[best]), stated_hz is not None)
+    return Family(speed_hz, wander, members, evidence, stated_hz is not None)
 
 
 def _usual_wander(members: Spikes) -> float:

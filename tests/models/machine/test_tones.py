@@ -35,6 +35,13 @@ def test_a_shafts_orders_are_not_learned_as_modes():
     assert modes_hz == approx(PUMP_FOOT.frequencies_hz, rel=0.005)
 
 
+@pytest.mark.parametrize("blades", [5, 9])
+def test_the_passing_of_blades_is_not_taken_for_the_shaft(blades, rng):
+    pump = Pump(orders={1: 30, 2: 6, 3: 3} | {blades * n: 8 / n for n in range(1, 7)})
+    baseline = commissioned(tuple(pump.orders.items()))
+    assert baseline.assess(pump.running(rng)).speed_rpm == approx(1480, rel=0.002)
+
+
 @pytest.mark.parametrize("is_stated", [False, True])
 @pytest.mark.parametrize("speed_rpm", [1110, 1305, 1470, 1500, 1850, 2960])
 def test_a_tight_foot_is_healthy_at_another_speed_which_is_reported(speed_rpm, is_stated, rng):
