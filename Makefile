@@ -3,15 +3,20 @@ BIN := .venv/bin
 
 SOURCES := library records acquisition models service
 
-.PHONY: demo test lint FORCE
+.PHONY: demo test test-slow lint FORCE
 
 demo: .venv/installed-base
 	@exec $(BIN)/boltwatch demo $(ARGS)
 
 # The tests start hundreds of processes, each of which would otherwise compile the source anew.
 # Many of them wait for a process or a timer, so two cores have room for three workers.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 3 --dist worksteal
+
 test: .venv/installed-test
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: .venv/installed-test
+	$(PYTEST) -m slow $(ARGS)
 
 lint: .venv/installed-test .venv/installed-lint
 	$(BIN)/ruff check .

@@ -18,13 +18,6 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
-_LONGEST = (
-    "tests/service/test_whole_loop.py",
-    "tests/service/test_diagnoses.py",
-    "tests/service/rigs/test_invariants.py",
-    "tests/service/workers/",
-)
-
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
@@ -40,7 +33,7 @@ def pytest_collection():
 
 def pytest_collection_modifyitems(items):
     """Begin with the long tests, so that no worker is left alone with one at the end."""
-    items.sort(key=lambda item: not item.nodeid.startswith(_LONGEST))
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -18,6 +18,7 @@ def as_json(results, **changes):
     return [result.model_dump(mode="json") | changes for result in results]
 
 
+@pytest.mark.slow
 def test_a_manifest_trains_and_scores_as_the_commands_do(boltwatch, study, paths, tmp_path):
     manifest = study / "manifest.csv"
     printed = boltwatch("score", study / "model", manifest, "--json").rows
@@ -80,6 +81,7 @@ def test_an_unreadable_file_costs_only_itself(baseline, paths):
     assert [result.verdict for result in results] == ["healthy", "invalid", "changed"]
 
 
+@pytest.mark.slow
 def test_an_evaluation_counts_the_mistakes(evaluation):
     auto = evaluation.detections[0]
     assert (auto.method, auto.false_alarms.count, auto.misses.count) == ("auto", 0, 0)

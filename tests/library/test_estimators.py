@@ -56,6 +56,7 @@ def errors_in_sigmas(modes, shapes):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["noise", "impact", "ambient", "tap", "response", "magnitude"])
 def test_the_stated_uncertainty_is_the_size_of_the_true_error(rng, kind):
     shapes = np.abs(SHAPES) if kind == "magnitude" else SHAPES

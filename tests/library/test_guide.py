@@ -10,6 +10,8 @@ from matplotlib import pyplot
 from tests.service.bench import TOKEN
 from tests.service.processes import Service, free_port
 
+pytestmark = pytest.mark.slow
+
 GUIDE = (Path(__file__).parents[2] / "docs/how-to/python.md").read_text("utf-8")
 
 

@@ -45,6 +45,7 @@ def test_the_commands_help_loads_nothing_heavy():
     assert not loaded & {"numpy", "pydantic", "httpx", "sqlalchemy"}
 
 
+@pytest.mark.slow
 def test_using_it_needs_no_service_and_changes_no_global_state(study):
     program = """
 import logging, os, sys, warnings

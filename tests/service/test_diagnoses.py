@@ -9,6 +9,8 @@ from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorS
 from tests.service.bench import SECRET
 from tests.service.processes import Receiver, Service, free_port, wait_for
 
+pytestmark = pytest.mark.slow
+
 CANTILEVER = """
 [rigs.acquisition]
 sample_rate_hz = 2560

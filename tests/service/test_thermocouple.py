@@ -5,6 +5,8 @@ import pytest
 from tests.service.processes import Service, free_port
 from tests.waiting import wait_for
 
+pytestmark = pytest.mark.slow
+
 CONFIG = """
 data_dir = "data"
 server.port = {port}

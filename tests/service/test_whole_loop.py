@@ -10,6 +10,8 @@ from tests.service.bench import SECRET
 from tests.service.processes import Command, Receiver, Service, demo, free_port
 from tests.waiting import is_at_work, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("device", "speed"), [("simulated", 60), ("ni-emulator", 15)])
 def test_the_demo_commissions_alarms_signs_stops_and_resumes(tmp_path, device, speed):

@@ -5,6 +5,8 @@ from benchmarks.accuracy.measured import sets
 from benchmarks.accuracy.measured.judging import Tally, plain_tally, tally, train
 from benchmarks.accuracy.trial import Trial
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("with_phase", "most_errors"), [(True, 0.25), (False, 0.27)])
 def test_the_mass_beam_is_judged_by_its_true_modes(measured_data, with_phase, most_errors):

@@ -71,6 +71,7 @@ def test_torque_is_estimated_within_its_interval():
     assert not torque.diagnose(observe(0.05, np.random.default_rng(0))).in_calibrated_range
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CLASSIFIERS)
 def test_each_classifier_is_a_pattern_method(name):
     diagnosis = stored(PatternDiagnosis(f"frac-{name}").fit(*records(0)))

@@ -86,6 +86,7 @@ def test_files_are_commissioned_on_scored_and_plotted(make_bench, tmp_path):
     assert send("uff").json()["verdict"] == "changed"
 
 
+@pytest.mark.slow
 def test_a_forecast_appears_only_with_a_trend(make_bench):
     bench = make_bench().commission(torque_nm=0.8)
     for torque_nm in (0.6, 0.4, 0.2):

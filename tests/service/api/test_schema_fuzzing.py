@@ -1,5 +1,6 @@
 """Requests made up from the service's own OpenAPI document never meet a server error."""
 
+import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis.strategies import one_of
@@ -14,6 +15,7 @@ RIGS = [
 ACQUIRING = ("/acquisition", "/simulator", "/worker")
 
 
+@pytest.mark.slow
 def test_no_request_meets_a_server_error(make_bench):
     bench = make_bench(rigs=RIGS).commission()
     bench.upload(30, looseness=1)

@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.service.bench import RIG
 
 
+@pytest.mark.slow
 def test_a_rig_is_commissioned_calibrated_and_attended_to(make_terminal, tmp_path):
     run = make_terminal()
     bench = run.bench

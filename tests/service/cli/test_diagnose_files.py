@@ -48,6 +48,7 @@ def dic_model(tmp_path_factory):
     return folder / "rows.model"
 
 
+@pytest.mark.slow
 def test_dic_files_of_a_later_series_get_a_verdict_and_their_rows(dic_model, tmp_path):
     results = score(dic_model, *(film_to(tmp_path, name, 10, 1) for name in SCENARIOS))
     assert [one["pattern"]["label"] for one in results] == list(SCENARIOS)

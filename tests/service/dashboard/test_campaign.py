@@ -5,8 +5,9 @@ from tests.service.campaigns.lab import CAMPAIGNS, PLAN, Lab
 from tests.service.dashboard.served import SIGNED_IN, ServedBench
 from tests.service.rigs.test_shaker import HARDWARE, command
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_a_campaign_is_begun_led_and_abandoned_on_the_page(tmp_path, new_tab):
     (tmp_path / "my series.toml").write_text(PLAN, "utf-16")
     with ServedBench(tmp_path, [{"name": "bench", "acquisition": HARDWARE}]) as bench:

@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 from tests.service.bench import SECRET, TOKEN
 from tests.service.processes import Receiver, Service, demo, free_port, wait_for
 
+pytestmark = pytest.mark.slow
+
 NAME = '<img src=x onerror=alert(1)> & "100%"'
 NOTE = "<script>alert(2)</script><b>bold</b>"
 RIG = f"/rigs/{quote(NAME)}"

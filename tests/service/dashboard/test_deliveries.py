@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 from sqlalchemy import update
 
@@ -9,6 +10,8 @@ from boltwatch.service.store.tables import deliveries
 from tests.service.dashboard.browser import PHONE
 from tests.service.dashboard.test_views import SIGNED_IN, ServedBench
 from tests.service.delivery.mocks import log_of, raise_alarm
+
+pytestmark = pytest.mark.slow
 
 
 def test_each_backlog_has_a_row_and_a_removed_targets_can_be_given_up(tmp_path, new_tab):

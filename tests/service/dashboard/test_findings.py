@@ -13,6 +13,8 @@ from tests.service.dashboard.browser import PHONE
 from tests.service.dashboard.served import SIGNED_IN, ServedBench
 from tests.service.shapes import activate_with_shapes, upload_with_shape
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def bench(tmp_path):

@@ -3,8 +3,9 @@ from playwright.sync_api import expect
 
 from tests.service.dashboard.served import SIGNED_IN, ServedBench
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_an_open_page_follows_its_rig_through_a_renaming_and_a_retirement(tmp_path, new_tab):
     pump = {"name": "pump", "renamed_from": "bench"}
     with ServedBench(tmp_path, [{"name": "bench"}]) as bench:

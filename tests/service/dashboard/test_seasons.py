@@ -1,10 +1,13 @@
 """An alarm that commissioning cannot hide, an inspection, and a baseline that is held back."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.service.bench import RIG
 from tests.service.dashboard.browser import PHONE
 from tests.service.dashboard.served import SIGNED_IN, ServedBench
+
+pytestmark = pytest.mark.slow
 
 
 def test_from_an_alarm_through_an_inspection_to_a_baseline_that_is_held_back(tmp_path, new_tab):

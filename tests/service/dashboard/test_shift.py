@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 
 from tests.service.dashboard.served import SIGNED_IN, ServedBench
 
+pytestmark = pytest.mark.slow
+
 RIGS = [
     {
         "name": "bench",

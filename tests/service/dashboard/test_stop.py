@@ -11,6 +11,8 @@ from tests.service.dashboard.browser import PHONE, PLANT_HOST
 from tests.service.dashboard.served import SIGNED_IN, ServedBench
 from tests.waiting import wait_for
 
+pytestmark = pytest.mark.slow
+
 RIGS = [{"name": "bench", "acquisition": {}, "worker": "remote"}, {"name": "logger"}]
 NEEDS_DATABASE = r"^/api/v1/(?!me$|shakers$|.*/acquisition$)"
 CONFIRMED = "Stop confirmed for “bench”."

@@ -1,10 +1,13 @@
 """An operator's slips during a calibration, as the pages show and undo them."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.service.bench import RIG
 from tests.service.dashboard.served import SIGNED_IN, ServedBench
 from tests.service.rigs.test_takes import take, uses
+
+pytestmark = pytest.mark.slow
 
 RIGS = [{"name": "bench", "commissioning_segments": 30}]
 

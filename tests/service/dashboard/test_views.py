@@ -12,6 +12,8 @@ from tests.service.dashboard.browser import PHONE
 from tests.service.dashboard.served import SIGNED_IN, ServedBench
 from tests.service.processes import wait_for
 
+pytestmark = pytest.mark.slow
+
 RIGS = [
     {"name": "bench", "commissioning_segments": 30, "alarms": {"torque_limit_nm": 0.3}},
     {"name": "beam", "training": {"cantilever": {"length_mm": 1000}}},

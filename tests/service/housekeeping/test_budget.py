@@ -38,6 +38,7 @@ def test_the_default_budget_is_half_the_disk_or_ten_gigabytes_a_rig(database_url
     assert bench.get("/api/v1/storage")["budget_bytes"] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_the_files_stay_within_the_budget_and_most_of_it_is_used(bench):
     sizes = []
     for turn in range(30):

@@ -159,6 +159,7 @@ def test_another_program_that_holds_the_log_is_named_and_the_log_shrinks_after(m
     assert disk_alarm(bench) is None
 
 
+@pytest.mark.slow
 def test_a_long_purge_and_a_backup_do_not_stop_recording(make_bench, tmp_path):
     bench = make_bench().commission()
     add_results(bench, 105_000, size_bytes=1)

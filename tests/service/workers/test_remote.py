@@ -66,6 +66,7 @@ def results(service):
     return service.get(f"/rigs/{RIG}/results", limit=1000)["items"][::-1]
 
 
+@pytest.mark.slow
 def test_an_outage_loses_and_doubles_nothing(serving, config):
     with serving() as service, working(service, config) as worker:
         # With no baseline, only bad segments leave a result.
@@ -87,6 +88,7 @@ def test_an_outage_loses_and_doubles_nothing(serving, config):
     assert 20 < history[-1]["thermometers_c"]["air"] < 31.1
 
 
+@pytest.mark.slow
 def test_an_operator_stops_starts_and_resets(serving, config):
     with serving() as service:
         at = ("--url", service.url)

@@ -15,8 +15,9 @@ from tests.service.processes import Command, free_port
 from tests.service.workers.emulated import as_if_real, emulated_cdaq, is_at_rest, wait_until_shaking
 from tests.waiting import wait_for
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 @pytest.mark.parametrize("drive", ON_EMULATOR)
 def test_a_device_that_comes_back_after_long_waits_for_a_start(tmp_path, monkeypatch, drive):
     poll_quickly(monkeypatch)

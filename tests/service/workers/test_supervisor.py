@@ -25,6 +25,8 @@ from tests.service.workers.emulated import (
 )
 from tests.waiting import children_named, is_at_work, wait_for
 
+pytestmark = pytest.mark.slow
+
 LISTENING_EMULATOR = AcquisitionSettings(
     device={"kind": "ni-emulator", "speed": 25}, excitation={"kind": "listen"}, sample_rate_hz=2048
 )

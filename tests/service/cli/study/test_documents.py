@@ -4,7 +4,11 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
 from tests.service.processes import Service, free_port, wait_for
+
+pytestmark = pytest.mark.slow
 
 DOCS = Path(__file__).parents[4] / "docs"
 

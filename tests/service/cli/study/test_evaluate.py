@@ -167,6 +167,7 @@ def test_the_other_methods_are_compared_when_auto_refuses(boltwatch, tmp_path, m
     assert "Only gmm could be tried" in page and "refused to train: the joint was loosening" in page
 
 
+@pytest.mark.slow
 def test_the_report_stands_alone_and_keeps_users_text_as_text(boltwatch, tmp_path):
     write_frequencies(tmp_path / "a&b.csv", [-0.2] * 8, (",pattern", f",{HOSTILE}"))
 

@@ -61,6 +61,7 @@ def test_one_long_recording_is_cut_into_segments(train, tight, tmp_path, options
     assert baseline.summary.records_used + len(baseline.summary.left_out) == count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("reference", "said"), [("1", "channel 1"), ("None", "none")])
 def test_the_model_remembers_the_reference(train, boltwatch, tight, tmp_path, reference, said):
     for number, record in enumerate(tight):
