@@ -21,6 +21,7 @@ from boltwatch.models.modal.lines import (
 # Prior scatter of the terms, relative to the peak's height: three peaks, three skews, the
 # constant, and the steps in frequency and width. It matters only where the data say little.
 PRIOR_SCATTER = np.array([1e3, 1e3, 1e3, 0.1, 3.0, 3.0, 1.0, 10.0, 10.0])
+CONSTANT, SHIFT, GROWTH = 6, 7, 8
 FREE_TERMS = 5
 """The mode's height, skew, frequency and width, and the constant. Neighbours are not counted."""
 NARROWEST_LINES = 0.05
@@ -35,8 +36,8 @@ BACKGROUND_QUANTILE = 0.25
 """Of a window's bins: low enough to be off the peak, and high enough not to be a chance dip."""
 LEAST_BACKGROUND_SHARE, LEAST_HEIGHT_SHARE = 0.5, 0.2
 """Of the background and of the last height. A step may fit negative powers, which these replace."""
-LONGEST_LOG_WIDTH_STEP = 0.5
-"""Steps are linearised, so one changes the width by 1.65 times at most, and moves a half-width."""
+LONGEST_STEPS = np.array([1.0, 0.5])
+"""Steps are linearised, so one moves a half-width at most, and changes the width by 1.65 times."""
 UNSETTLED_STEPS, SETTLED_SIGMAS = 2, 0.2
 """After the first steps, in which the weights still change, a move this small ends the fit."""
 LEAST_CONTRAST, CONTRAST_SIGMAS, CONTRAST_TAIL = 0.5, 4, 6
@@ -54,45 +55,40 @@ def fit_power(lines: Lines, windows: Windows, poles_hz: Complexes, steps: int) -
     power = windows.sum(lines.powers[1:].sum(axis=0)) / divisors
     scales = power.max(axis=1) + TINY
     power /= scales[:, None]
-    filled = np.count_nonzero(counts, axis=1)
-    freedom = np.maximum(filled - FREE_TERMS, 1)
-    background = _quantile(power, counts > 0, BACKGROUND_QUANTILE) + LEAST_POWER
-
-    terms = np.ones((*power.shape, len(PRIOR_SCATTER)))
-    offsets, widths = _set_resonances(terms, bin_hz, poles_hz, windows)
-    peak = terms[..., 0]
-    heights = (power * peak * counts).sum(axis=1) / ((peak**2 * counts).sum(axis=1) + TINY)
-    heights += LEAST_POWER
-    model = heights[:, None] * peak + background[:, None]
-    model = 0.5 * (model + _smoothed(power))
+    is_filled = counts > 0
+    freedom = np.maximum(is_filled.sum(axis=1) - FREE_TERMS, 1)
+    background = _quantile(power, is_filled, BACKGROUND_QUANTILE)[:, None] + LEAST_POWER
+    least_model = LEAST_BACKGROUND_SHARE * background
+    least_dispersion = _roughness(power, counts).clip(SMALLEST_DISPERSION, 1)
     dispersion = np.ones(len(poles_hz))
-    least_dispersion = np.clip(_roughness(power, counts), SMALLEST_DISPERSION, 1)
+
+    # The first pass fits only the heights, which the slopes by the pole depend on.
+    terms = np.zeros((len(PRIOR_SCATTER), *power.shape))
+    terms[CONSTANT] = 1
+    peak, design = terms[0], terms.transpose(1, 0, 2)
+    offsets, widths = _set_resonances(terms, bin_hz, poles_hz, windows)
+    heights = np.vecdot(peak * counts, power) / (np.vecdot(peak * counts, peak) + TINY)
+    heights += LEAST_POWER
+    model = 0.5 * (heights[:, None] * peak + background + _smoothed(power))
 
     for step in range(max(steps, 1) + 1):
-        # The first pass fits only the heights, which the derivatives by the pole depend on.
-        slopes = 2 * heights[:, None] * terms[..., 0] ** 2 * (step > 0 and steps > 0)
-        terms[..., 7] = slopes * offsets
-        terms[..., 8] = slopes * offsets**2
-        weighted = terms.mT * (counts / model**2)[:, None]
-        precision = weighted @ terms
-        scatter = PRIOR_SCATTER * np.where(np.arange(9) < 7, heights[:, None], 1.0)
-        diagonal = np.einsum("mii->mi", precision)
-        diagonal += dispersion[:, None] / scatter**2 + RIDGE * diagonal
-        inverse = np.linalg.inv(precision)
-        coefficients = (inverse @ (weighted @ power[..., None]))[..., 0]
-        fitted = (terms @ coefficients[..., None])[..., 0]
-        model = np.sqrt(model * np.maximum(fitted, LEAST_BACKGROUND_SHARE * background[:, None]))
+        if is_moving := step > 0 and steps > 0:
+            terms[SHIFT] = 2 * heights[:, None] * peak**2 * offsets
+            terms[GROWTH] = terms[SHIFT] * offsets
+        priors = dispersion[:, None] / PRIOR_SCATTER**2
+        priors[:, :SHIFT] /= heights[:, None] ** 2
+        coefficients, shift_variances = _solve(design, power, counts / model**2, priors)
+        fitted = (coefficients[:, None] @ design)[:, 0]
+        model = np.sqrt(model * np.maximum(fitted, least_model))
         errors = (power - fitted) / np.maximum(model, fitted)
-        dispersion = np.maximum((counts * errors**2).sum(axis=1) / freedom, least_dispersion)
+        dispersion = np.maximum(np.vecdot(counts * errors, errors) / freedom, least_dispersion)
         heights = np.maximum(coefficients[:, 0], LEAST_HEIGHT_SHARE * heights)
         blur_hz = RANDOM_BLUR_LINES * windows.spacings_hz * np.sqrt(np.minimum(dispersion, 1))
-        uncertainties_hz = widths * np.sqrt(dispersion * np.abs(inverse[:, 7, 7]))
-        uncertainties_hz = np.maximum(uncertainties_hz, blur_hz)
-        if step and steps:
-            moves = np.clip(coefficients[:, 7], -1, 1) * widths
-            growth = np.clip(coefficients[:, 8], -LONGEST_LOG_WIDTH_STEP, LONGEST_LOG_WIDTH_STEP)
-            widths = np.maximum(widths * np.exp(growth), blur_hz)
-            poles_hz = poles_hz.real + moves + 1j * widths
+        uncertainties_hz = np.maximum(widths * np.sqrt(dispersion * shift_variances), blur_hz)
+        if is_moving:
+            shifts, growths = coefficients[:, SHIFT:].clip(-LONGEST_STEPS, LONGEST_STEPS).T
+            moves = shifts * widths
+            poles_hz = poles_hz.real + moves + 1j * np.maximum(widths * np.exp(growths), blur_hz)
             offsets, widths = _set_resonances(terms, bin_hz, poles_hz, windows)
             if step > UNSETTLED_STEPS and (np.abs(moves) < SETTLED_SIGMAS * uncertainties_hz).all():
                 break
@@ -102,29 +98,42 @@ def fit_power(lines: Lines, windows: Windows, poles_hz: Complexes, steps: int) -
     contrast = LEAST_CONTRAST + CONTRAST_SIGMAS * np.sqrt(chance) + CONTRAST_TAIL * chance
     visible_widths = np.hypot(widths, 0.5 * windows.spacings_hz)  # A line's own half-width.
     around = np.maximum(model, _smoothed(_smoothed(power)))
-    noises = np.sqrt(scales * _quantile(around, counts > 0, BACKGROUND_QUANTILE))[:, None]
+    noises = np.sqrt(scales * _quantile(around, is_filled, BACKGROUND_QUANTILE))[:, None]
     floors = noises * (np.sqrt(contrast) * visible_widths)[:, None] + TINY
     # The peak's area, as far as the lines show it: a sharp one may tower between two of them.
-    areas = np.maximum(coefficients[:, 0], 0) * (terms[..., 0] * counts).sum(axis=1)
+    areas = np.maximum(coefficients[:, 0], 0) * np.vecdot(peak, counts)
     residues = np.sqrt(scales * areas * windows.spacings_hz * visible_widths / np.pi)[:, None]
-    errors *= counts > 0
-    smooth = (errors[:, 1:] * errors[:, :-1]).sum(axis=1) / freedom
+    errors *= is_filled
+    smooth = np.vecdot(errors[:, 1:], errors[:, :-1]) / freedom
     first_counts = windows.edges[:, 1] - windows.edges[:, 0]
     uncertainties_hz *= correlated_widening(smooth * first_counts / dispersion)
     misfits = np.sqrt(np.maximum(smooth, 0)) / 2  # From power to magnitude.
     return PoleFits(poles_hz, uncertainties_hz, residues, floors, noises, misfits, noises < 0)
 
 
+def _solve(design: Floats, power: Floats, weights: Floats, priors: Floats) -> tuple[Floats, Floats]:
+    """Each window's coefficients, and the variance of its shift. `priors` are precisions."""
+    weighted = design * weights[:, None]
+    precision = weighted @ design.mT
+    diagonal = precision.reshape(len(power), -1)[:, :: len(PRIOR_SCATTER) + 1]
+    diagonal += priors + RIDGE * diagonal
+    sides = np.zeros((*priors.shape, 2))
+    sides[..., 0] = np.vecdot(weighted, power[:, None])
+    sides[:, SHIFT, 1] = 1
+    solved = np.asarray(np.linalg.solve(precision, sides), np.float64)
+    return solved[..., 0], np.abs(solved[:, SHIFT, 1])
+
+
 def _set_resonances(
     terms: Floats, bin_hz: Floats, poles_hz: Complexes, windows: Windows
 ) -> tuple[Floats, Floats]:
     """Fill in the peaks and skews. Returns the bins' offsets in half-widths, and those widths."""
-    poles = with_neighbours(poles_hz)
-    widths = np.maximum(np.abs(poles.imag), NARROWEST_LINES * windows.spacings_hz[:, None])
-    offsets = (bin_hz[..., None] - poles.real[:, None]) / widths[:, None]
-    terms[..., :3] = 1 / (1 + offsets**2)
-    terms[..., 3:6] = offsets * terms[..., :3]
-    return offsets[..., 0], widths[:, 0]
+    poles = with_neighbours(poles_hz).T
+    widths = np.maximum(np.abs(poles.imag), NARROWEST_LINES * windows.spacings_hz)
+    offsets = (bin_hz - poles.real[..., None]) / widths[..., None]
+    np.reciprocal(1 + offsets**2, out=terms[:3])
+    np.multiply(offsets, terms[:3], out=terms[3:6])
+    return offsets[0], widths[0]
 
 
 def _smoothed(power: Floats) -> Floats:
@@ -141,5 +150,6 @@ def _roughness(power: Floats, counts: Indices) -> Floats:
 
 
 def _quantile(values: Floats, filled: Mask, share: float) -> Floats:
-    ordered = np.sort(np.where(filled, values, values.max(axis=1, keepdims=True)), axis=1)
+    ordered = np.where(filled, values, values.max(axis=1, keepdims=True))
+    ordered.sort()
     return np.asarray(ordered[np.arange(len(values)), (share * filled.sum(axis=1)).astype(np.intp)])

@@ -104,45 +104,48 @@ class PeakProfiles(Stored):
         weights = 1 / (1 / (counts + TINY) + PROFILE_ERROR**2)
         around = _polynomial(self.surroundings, offsets)
         healthy = np.abs((1 + self.skews[:, None] * offsets) / (1 + offsets**2) + around) + TINY
-        powers /= (weights * powers / healthy).sum(1, keepdims=True) / weights.sum(1)[
-            :, None
-        ] + TINY
+        powers /= (np.vecdot(weights, powers / healthy) / weights.sum(axis=1))[:, None] + TINY
         tilt = around * offsets / (np.abs(self.edges).max(axis=1, keepdims=True) + TINY)
-        colouring = offsets * (self.widths_hz / np.nan_to_num(centres_hz, nan=1))[:, None]
+        colouring = (
+            offsets * (self.widths_hz / np.where(np.isnan(centres_hz), 1, centres_hz))[:, None]
+        )
         prior = np.eye(len(PRIOR_SCATTERS)) / self.scatters[:, None] ** 2
 
-        fitted = np.zeros_like(self.scatters)
+        fitted = np.zeros(self.scatters.shape)
         for _ in range(STEPS):
             shift, log_width, log_height, skew, log_around, lean, exponent = fitted.T[..., None]
             slopes = _peak_slopes(offsets, shift, log_width, log_height, self.skews[:, None] + skew)
-            slopes += [np.exp(log_around) * (around + lean * tilt), np.exp(log_around) * tilt]
+            size = np.exp(log_around)
+            slopes += [size * (around + lean * tilt), size * tilt]
             model = np.maximum(slopes[2] + slopes[4], LEAST_SHARE * healthy)
-            design = np.stack([*slopes, colouring * model], axis=1) / model[:, None]
+            design = (np.array([*slopes, colouring * model]) / model).transpose(1, 0, 2)
             errors = powers / (model * np.exp(exponent * colouring)) - 1
             weighted = design * weights[:, None]
-            inverse = np.linalg.inv(weighted @ design.mT + prior)
-            steps = (inverse @ (weighted @ errors[..., None] - prior @ fitted[..., None]))[..., 0]
+            precision = weighted @ design.mT + prior
+            gradient = weighted @ errors[..., None] - prior @ fitted[..., None]
+            steps = np.linalg.solve(precision, gradient)[..., 0]
             fitted += steps / np.maximum(np.abs(steps).max(axis=1, keepdims=True) / LONGEST_STEP, 1)
 
-        filled = np.count_nonzero(counts, axis=1)
+        filled = (counts > 0).sum(axis=1)
         dispersions = np.maximum((weights * errors**2).sum(axis=1) / np.maximum(filled - 4, 1), 1)
-        variances = dispersions[:, None] * inverse.diagonal(axis1=1, axis2=2)
+        variances = dispersions[:, None] * np.linalg.inv(precision).diagonal(axis1=1, axis2=2)
         return fitted, variances, filled > len(PRIOR_SCATTERS)
 
     def _binned(self, lines: Lines, centres_hz: Floats) -> tuple[Floats, Floats, Floats]:
-        """Each bin's mean offset, mean power and number of lines."""
+        """Each bin's mean offset, mean power and number of lines. A NaN centre has no lines."""
+        edges_hz = centres_hz[:, None] + self.widths_hz[:, None] * self.edges
+        edges = lines.frequencies_hz.searchsorted(edges_hz)
+        starts = edges[:, :-1] - edges[:, :1]
         sums = np.zeros((3, len(centres_hz), BINS))
-        for mode in np.flatnonzero(np.isfinite(centres_hz)).tolist():
-            edges_hz = centres_hz[mode] + self.widths_hz[mode] * self.edges[mode]
-            edges = np.searchsorted(lines.frequencies_hz, edges_hz)
-            window = slice(edges[0], edges[-1])
-            values = np.zeros((3, edges[-1] - edges[0] + 1))
-            values[0, :-1] = lines.frequencies_hz[window] - centres_hz[mode]
-            values[1, :-1] = np.abs(self.filters[mode] @ lines.responses[:, window]) ** 2
+        for mode, (first, end) in enumerate(edges[:, ::BINS].tolist()):
+            values = np.zeros((3, end - first + 1))
+            values[0, :-1] = lines.frequencies_hz[first:end] - centres_hz[mode]
+            values[1, :-1] = np.abs(self.filters[mode] @ lines.responses[:, first:end]) ** 2
             values[2, :-1] = 1
             if lines.usable is not None:
-                values[:, :-1] *= lines.usable[window]
-            sums[:, mode] = np.add.reduceat(values, edges[:-1] - edges[0], 1) * (np.diff(edges) > 0)
+                values[:, :-1] *= lines.usable[first:end]
+            np.add.reduceat(values, starts[mode], axis=1, out=sums[:, mode])
+        sums *= edges[:, 1:] > edges[:, :-1]
         offsets_hz, powers = sums[:2] / np.maximum(sums[2], 1)
         return offsets_hz / self.widths_hz[:, None], powers, sums[2]
 

@@ -65,74 +65,87 @@ def fit_shapes(lines: Lines, poles_hz: Complexes, errors_hz: Floats, degree: int
 
     A `degree` of 2 scatters more, but lacks the small bias that a baseline would simply learn.
     """
-    values = np.full((len(poles_hz), len(lines.responses)), np.nan, np.complex128)
-    errors = np.full(values.shape, np.nan)
+    values, slopes = np.full((2, len(poles_hz), len(lines.responses)), np.nan, np.complex128)
+    variances = np.full(values.shape, np.nan)
     are_mixed = np.zeros(len(poles_hz), np.bool)
     found = np.flatnonzero(np.isfinite(poles_hz))
     centres_hz = poles_hz.real[found]
     reaches_hz = np.maximum(
-        HALF_WIDTHS_PER_SIDE * np.abs(poles_hz.imag[found]),
-        FEWEST_LINES_PER_SIDE * lines.spacing_hz(centres_hz),
+        HALF_WIDTHS_PER_SIDE * np.abs(poles_hz.imag),
+        FEWEST_LINES_PER_SIDE * lines.spacing_hz(poles_hz.real),
     )
-    gaps_hz = np.abs(np.diff(centres_hz, prepend=0, append=np.inf))
-    flanks_hz = np.minimum(np.minimum(gaps_hz[:-1], gaps_hz[1:]) / 2, FLANK_RATIO * reaches_hz)
-    has_flanks = lines.is_ambient & (flanks_hz > LEAST_FLANK_RATIO * reaches_hz)
-    sides_hz = np.where(has_flanks, flanks_hz, reaches_hz)
+    sides_hz = (
+        _with_flanks(centres_hz, reaches_hz[found]) if lines.is_ambient else reaches_hz[found]
+    )
     spans = np.searchsorted(lines.frequencies_hz, centres_hz + sides_hz * [[-1], [1]]).T
-    for mode, reach_hz, (first, end) in zip(found, reaches_hz, spans.tolist(), strict=True):
-        near = lines.usable_between(first, end)
-        # Magnitudes cannot be extended off the real axis.
-        pole_hz = poles_hz[mode] if np.iscomplexobj(lines.responses) else poles_hz[mode].real
-        offsets = (lines.frequencies_hz[near] - pole_hz) / reach_hz
-        if np.count_nonzero(np.abs(offsets.real) <= 1) >= FEWEST_LINES:
-            responses = lines.responses[:, near].astype(np.complex128)
-            values[mode], noise, slope, are_mixed[mode] = _fit_ratios(responses, offsets, degree)
-            miss_hz = np.hypot(np.sqrt(2) * errors_hz[mode], abs(pole_hz - poles_hz[mode]))
-            # A hit near a node leaves other modes strong, which bends the line as well as tilts it.
-            is_bent = degree == 1 and not lines.is_steady
-            bend = is_bent * np.vecdot(slope, slope).real / HALF_WIDTHS_PER_SIDE
-            errors[mode] = np.sqrt(noise**2 + np.abs(slope * miss_hz / reach_hz) ** 2 + bend**2)
-    return Shapes(values, errors * np.sqrt(lines.unevenness), are_mixed, lines.is_steady)
+    # Magnitudes cannot be extended off the real axis.
+    ends_hz = poles_hz if np.iscomplexobj(lines.responses) else poles_hz.real
+    for mode, centre_hz, span in zip(found.tolist(), centres_hz, spans.tolist(), strict=True):
+        near = lines.usable_between(*span)
+        offsets = (lines.frequencies_hz[near] - centre_hz) / reaches_hz[mode]
+        peak = slice(offsets.searchsorted(-1), offsets.searchsorted(1, "right"))
+        if peak.stop - peak.start >= FEWEST_LINES:
+            responses = np.asarray(lines.responses[:, near], np.complex128)
+            pole = 1j * ends_hz[mode].imag / reaches_hz[mode]
+            fit = _fit_ratios(responses, offsets, peak, pole, degree)
+            values[mode], variances[mode], slopes[mode], are_mixed[mode] = fit
+    misses = np.hypot(np.sqrt(2) * errors_hz, np.abs(ends_hz - poles_hz)) / reaches_hz
+    variances += np.abs(slopes * misses[:, None]) ** 2
+    if degree == 1 and not lines.is_steady:
+        # A hit near a node leaves other modes strong, which bends the line as well as tilts it.
+        variances += (np.vecdot(slopes, slopes).real[:, None] / HALF_WIDTHS_PER_SIDE) ** 2
+    return Shapes(values, np.sqrt(variances * lines.unevenness), are_mixed, lines.is_steady)
+
+
+def _with_flanks(centres_hz: Floats, reaches_hz: Floats) -> Floats:
+    """Each peak's reach, and more where there is room for flanks."""
+    bounds_hz = np.concatenate([[0], centres_hz, [np.inf]])
+    gaps_hz = np.abs(bounds_hz[1:] - bounds_hz[:-1])
+    flanks_hz = np.minimum(np.minimum(gaps_hz[:-1], gaps_hz[1:]) / 2, FLANK_RATIO * reaches_hz)
+    return np.where(flanks_hz > LEAST_FLANK_RATIO * reaches_hz, flanks_hz, reaches_hz)
 
 
 def _fit_ratios(
-    responses: Complexes, offsets: Complexes, degree: int
+    responses: Complexes, offsets: Floats, peak: slice, pole: complex, degree: int
 ) -> tuple[Complexes, Floats, Complexes, bool]:
-    """The shape, its errors, its slope, and whether a second mode seems to share its peak.
+    """The shape at the pole, its variances, its slope, and whether the peak seems to be shared.
 
-    Lines with offsets beyond 1 are the flanks. The errors are a jackknife's.
+    The polynomials are in the real `offsets`, so that the fit itself is real. The variances are a
+    jackknife's.
 
     Whatever other forces and noise add at the peak, they add in the flanks too. So the flanks
     count against the peak, and that part cancels.
     """
-    is_peak = np.abs(offsets.real) <= 1
-    peak, flank_lines = responses[:, is_peak], np.count_nonzero(~is_peak)
-    direction = peak @ peak[np.vecdot(peak, peak).real.argmax()].conj()
-    shared = direction.conj() @ responses / (np.linalg.norm(direction) + TINY)
-    terms = shared * np.vander(offsets, degree + 1, increasing=True).T
-    against = -peak.shape[1] / max(flank_lines, peak.shape[1] / 2)
-    weights = [
-        np.where(is_peak, 1, against),
-        *(is_peak * offsets.real ** (n + 1) for n in range(degree)),
-    ]
-    instruments = (shared.conj() * weights).T
-    gram = terms @ instruments
-    solver = instruments @ np.linalg.inv(gram + (RIDGE * gram[0, 0] + TINY) * np.eye(degree + 1))
-    coefficients = responses @ solver
-    leverages = np.minimum((solver.T * terms).sum(axis=0).real, MOST_LEVERAGE)
-    residuals = responses - coefficients @ terms
-    left_out = residuals * (solver[:, 0] / (1 - leverages))
-    unexplained = np.vecdot(residuals.T, residuals.T).real
-    is_top = np.abs(offsets.real) < 1 / 2
-    at_top, around = (unexplained @ part / max(part.sum(), 1) for part in (is_top, ~is_top))
-    least = MIXED_SHARE * np.vecdot(shared, shared).real / peak.shape[1]
-    is_mixed = bool(at_top > max(MIXED_RATIO * around, least))
-    return (
-        coefficients[:, 0],
-        np.sqrt(np.vecdot(left_out, left_out).real),
-        coefficients[:, 1],
-        is_mixed,
-    )
+    inner, peak_lines = responses[:, peak], peak.stop - peak.start
+    direction = np.vecdot(inner[np.vecdot(inner, inner).real.argmax()], inner)
+    shared = (direction.conj() / (np.sqrt(np.vecdot(direction, direction).real) + TINY)) @ responses
+    powers = np.abs(shared) ** 2
+    basis = np.array([offsets**n for n in range(degree + 1)])
+    weights = np.zeros(basis.shape)
+    weights[0] = -peak_lines / max(len(offsets) - peak_lines, peak_lines / 2)
+    weights[:, peak] = basis[:, peak]
+    terms = basis * powers
+    gram = weights @ terms.T
+    gram.flat[:: degree + 2] += RIDGE * gram[0, 0] + TINY
+    solver = np.linalg.inv(gram) @ weights
+    coefficients = responses @ (solver * shared.conj()).T
+    at_pole = np.array([pole**n for n in range(degree + 1)])
+    slope_at_pole = [n * at_pole[n - 1] for n in range(degree + 1)]
+
+    squares = np.abs(responses - coefficients @ (basis * shared)) ** 2
+    leverages = np.minimum((solver * terms).sum(axis=0), MOST_LEVERAGE)
+    influences = (at_pole.real @ solver) ** 2 + (at_pole.imag @ solver) ** 2
+    variances = squares @ (influences * powers / (1 - leverages) ** 2)
+    is_mixed = _is_mixed(squares, offsets, powers.sum() / peak_lines)
+    return coefficients @ at_pole, variances, coefficients @ slope_at_pole, is_mixed
+
+
+def _is_mixed(squares: Floats, offsets: Floats, power: float) -> bool:
+    """Whether the squared residuals peak as a second mode would, beside the first one's power."""
+    top = squares[:, offsets.searchsorted(-1 / 2, "right") : offsets.searchsorted(1 / 2)]
+    top_sum, top_lines = top.sum(), top.shape[1]
+    around = (squares.sum() - top_sum) / max(len(offsets) - top_lines, 1)
+    return bool(top_sum / max(top_lines, 1) > max(MIXED_RATIO * around, MIXED_SHARE * power))
 
 
 def assurance(first: Complexes, second: Complexes) -> Floats:
