@@ -84,11 +84,25 @@ class Lines:
             powers[0] = np.abs(self.reference)
         return np.square(powers, out=powers)
 
+    @cached_property
+    def against_excitation(self) -> Complexes:
+        """What a fit with phase sums over its bins, as rows.
+
+        They are the excitation's conjugate (or 1) times: the excitation, that and the frequency,
+        one, and then each response.
+        """
+        products = np.empty((len(self.responses) + 3, self.frequencies_hz.size), np.complex128)
+        products[0] = self.powers[0]
+        products[1] = self.powers[0] * self.frequencies_hz
+        products[2] = 1 if self.reference is None else self.reference.conj()
+        np.multiply(self.responses, products[2], out=products[3:])
+        return products
+
     def sums_between(self, edges: Indices) -> Floats:
         """The `powers` of the usable lines from each of these rising lines to the next."""
         powers = self.powers[:, : edges[-1]]
         powers = powers if self.usable is None else powers * self.usable[: edges[-1]]
-        sums, is_filled = np.zeros((len(powers), len(edges) - 1)), np.diff(edges) > 0
+        sums, is_filled = np.zeros((len(powers), len(edges) - 1)), edges[1:] > edges[:-1]
         sums[:, is_filled] = np.add.reduceat(powers, edges[:-1][is_filled], axis=1)
         return sums
 
@@ -98,7 +112,7 @@ class Lines:
         return first + np.flatnonzero(self.usable[first:end])
 
     def spacing_hz(self, at_hz: Floats) -> Floats:
-        above = np.searchsorted(self.frequencies_hz[1:-1], at_hz) + 1
+        above = self.frequencies_hz[1:-1].searchsorted(at_hz) + 1
         return self.frequencies_hz[above] - self.frequencies_hz[above - 1]
 
 
@@ -115,18 +129,16 @@ class Windows:
 
     @classmethod
     def around(cls, lines: Lines, poles_hz: Complexes) -> "Windows":
-        centres = poles_hz.real
+        centres, widths = poles_hz.real, np.abs(poles_hz.imag)
         spacings = lines.spacing_hz(centres)
-        half_spans = np.minimum(HALF_WIDTHS_PER_SIDE * np.abs(poles_hz.imag), WIDEST_SIDE * centres)
-        half_spans = np.maximum(half_spans, LINES_PER_SIDE * spacings)
-        gaps = np.maximum(
-            np.abs(centres[1:] - centres[:-1]), LEAST_GAP_HALF_WIDTHS * np.abs(poles_hz.imag[1:])
-        )
-        reaches = np.array([half_spans, half_spans])
-        reaches[0, 1:] = np.minimum(reaches[0, 1:], REACH_IN_GAPS * gaps)
-        reaches[1, :-1] = np.minimum(reaches[1, :-1], REACH_IN_GAPS * gaps)
-        reaches = np.maximum(reaches, LINES_PER_SIDE * spacings)
-        first, end = np.searchsorted(lines.frequencies_hz[:-1], centres + reaches * [[-1], [1]])
+        least = LINES_PER_SIDE * spacings
+        half_spans = np.minimum(HALF_WIDTHS_PER_SIDE * widths, WIDEST_SIDE * centres)
+        half_spans = np.maximum(half_spans, least)
+        gaps = np.maximum(np.abs(centres[1:] - centres[:-1]), LEAST_GAP_HALF_WIDTHS * widths[1:])
+        limits = np.full(len(centres) + 1, np.inf)
+        limits[1:-1] = REACH_IN_GAPS * gaps
+        below, above = np.maximum(np.minimum(half_spans, [limits[:-1], limits[1:]]), least)
+        first, end = lines.frequencies_hz[:-1].searchsorted([centres - below, centres + above])
         counts = (end - first)[:, None]
         offsets = np.minimum(np.arange(BINS + 1) * np.maximum(counts, BINS) // BINS, counts)
         return cls(centres, half_spans, spacings, first[:, None] + offsets, lines.usable)
@@ -184,7 +196,7 @@ class PoleFits:
 
 def correlated_widening(correlations: Floats) -> Floats:
     """How much a fit's uncertainty grows when neighbouring residuals are alike, not independent."""
-    correlations = np.clip(correlations, 0, MOST_CORRELATION)
+    correlations = np.minimum(np.maximum(correlations, 0), MOST_CORRELATION)
     return np.asarray(np.sqrt((1 + correlations) / (1 - correlations)))
 
 
@@ -194,4 +206,4 @@ def with_neighbours(poles_hz: Complexes) -> Complexes:
     Beyond the ends stand a mirror image and a distant pole, for whatever lies outside the band.
     """
     padded = np.concatenate([-poles_hz[:1].conj(), poles_hz, DISTANT_POLE_RATIO * poles_hz[-1:]])
-    return np.asarray(padded[np.arange(len(poles_hz))[:, None] + np.array([1, 0, 2])])
+    return np.array([poles_hz, padded[:-2], padded[2:]]).T
