@@ -28,7 +28,8 @@ _PULSE_POWER_SHARE, _PULSE_TIME_SHARE = 0.5, 0.005
 
 def deviations(samples: NDArray[np.float32]) -> NDArray[np.float32]:
     """How far each sample of a channel is from its resting value."""
-    return np.asarray(np.abs(samples - np.median(samples[:: len(samples) // 1024 + 1])))
+    few = np.sort(samples[:: len(samples) // 1024 + 1])
+    return np.asarray(np.abs(samples - (few[(len(few) - 1) // 2] + few[len(few) // 2]) / 2))
 
 
 def onset(samples: NDArray[np.float32]) -> int:

@@ -53,6 +53,8 @@ def _other_signals(record: TimeRecord, source: Source, known: ChannelChoice) -> 
         return _picked(record, [row for row in rows if not _is_idle_hammer(record, row)], "noise")
     if fits and not source.is_steady:
         return None
+    if fits and not (record.excitation or any(begins_suddenly(record.samples[r]) for r in rows)):
+        return None  # A sharp mode came and went, as it does under noise.
     reference = None if known.reference is None else known.names[known.reference]
     hit = _as_hit(record, rows, reference if fits else None)
     if hit is None or (not source.is_steady and hit.has_reference == bool(reference)):
@@ -77,7 +79,7 @@ def _is_steady(record: TimeRecord) -> bool:
     channels, length = record.samples.shape
     pieces = record.samples[:, : length // _PIECES * _PIECES].reshape(channels, _PIECES, -1)
     with np.errstate(all="ignore"):
-        powers = np.vecdot(pieces, pieces) - pieces.sum(axis=2) ** 2 / pieces.shape[2]
+        powers = np.vecdot(pieces, pieces) - np.einsum("cps->cp", pieces) ** 2 / pieces.shape[2]
         return bool((powers.max(axis=1) <= _STEADY_RATIO * powers.min(axis=1)).all())
 
 
