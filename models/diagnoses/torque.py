@@ -1,5 +1,6 @@
 """Torque from the shifts of all modes against their assembly's tight reference."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -80,6 +81,7 @@ class ShiftTorque:
         if not self.curve_.is_telling():
             raise TrainingRefusedError("no mode moves with torque by more than its scatter")
         self.between_ = between_assemblies(self.curve_.offsets, sample.values.shape[1])
+        self.grid_ = _grid(self.curve_)
         self.scatter_ = _left_out_scatter(self.curve_.sensitivities)
         return self
 
@@ -88,8 +90,7 @@ class ShiftTorque:
         index = find_assembly(curve.assemblies, features.conditions.assembly)
         anchor = curve.anchors.mean(axis=0) if index is None else curve.anchors[index]
         loosest, tightest = curve.range_nm.tolist()
-        grid_nm = np.geomspace(loosest / REACH_BELOW, tightest * REACH_ABOVE, GRID_POINTS)
-        terms = curve.terms(grid_nm, np.log(features.level_rms or np.nan))
+        terms = self.grid_ * curve.level_factors(np.log(features.level_rms or np.nan))
         sensitivity, scatter = 1.0, self.scatter_
         if index is not None and np.isfinite(curve.sensitivities[index]):
             sensitivity, scatter = curve.sensitivities[index], CALIBRATED_SCATTER
@@ -113,7 +114,7 @@ class ShiftTorque:
         if features.is_gain_odd:  # Then the level may be misread by as much.
             margin += abs(np.log(features.gain_ratio or 1)) * curve.flexibility_per_level
         places = flexibility + np.array([0, margin, -margin])
-        estimate, low, high = curve.torque_nm(np.clip(places, terms[-1, 0], terms[0, 0])).tolist()
+        estimate, low, high = curve.torque_nm(places.clip(terms[-1, 0], terms[0, 0])).tolist()
         moved = (shifts - anchor @ curve.coefficients)[known]
         allowed = max(FOREIGN_SHARE**2 * (moved @ precision @ moved), FOREIGN_SIGMAS**2)
         if match.left @ precision @ match.left > allowed:  # One bolt alone, say, at any torque.
@@ -135,13 +136,13 @@ class ShiftTorque:
     ) -> _Match:
         """A first match finds the warming, and a second allows for uneven slopes over that much."""
         per_kelvin = self.thermal_.per_kelvin[known]
+        alike, alone = per_kelvin[:, None] * per_kelvin, np.diag(per_kelvin**2)
         doubt_k = (warming.span_k[1] - warming.span_k[0]) / (2 if warming.is_measured else 4)
 
         def match(further_k: float, doubt_k: float) -> _Match:
-            untried_k = np.hypot(warming.untried_k + further_k, self.untried_k_)
-            uneven_k = np.hypot(self.slope_scatter_ * untried_k, UNEVEN_WARMTH * doubt_k)
-            thermal = doubt_k**2 * np.outer(per_kelvin, per_kelvin)
-            return _match(misfits, grid, covariance + thermal + np.diag(uneven_k * per_kelvin) ** 2)
+            untried_k = math.hypot(warming.untried_k + further_k, self.untried_k_)
+            uneven_k = math.hypot(self.slope_scatter_ * untried_k, UNEVEN_WARMTH * doubt_k)
+            return _match(misfits, grid, covariance + doubt_k**2 * alike + uneven_k**2 * alone)
 
         first = match(doubt_k / 2, doubt_k)
         further_k = doubt_k**2 * float(per_kelvin @ first.precision @ first.left)
@@ -174,7 +175,7 @@ class ShiftTorque:
     def from_state(cls, state: State) -> Self:
         diagnosis = cls(Tolerances(**state["tolerances"]))
         diagnosis.curve_, diagnosis.between_ = TorqueCurve(**state["curve"]), state["between"]
-        diagnosis.scatter_ = state["scatter"]
+        diagnosis.grid_, diagnosis.scatter_ = _grid(diagnosis.curve_), state["scatter"]
         diagnosis.slope_scatter_ = state.get("slope_scatter", 0.0)
         diagnosis.untried_k_ = state.get("untried_k", 0.0)
         if "thermal" in state:
@@ -186,16 +187,25 @@ class ShiftTorque:
         return diagnosis
 
 
+def _grid(curve: TorqueCurve) -> Floats:
+    """The curve's bare terms at each torque that is tried, from the loosest."""
+    loosest, tightest = curve.range_nm
+    return curve.bare_terms(
+        np.geomspace(loosest / REACH_BELOW, tightest * REACH_ABOVE, GRID_POINTS)
+    )
+
+
 def _match(misfits: Floats, grid: Floats, covariance: Floats) -> _Match:
     """`misfits` has a row for each flexibility of the `grid`."""
     precision = np.asarray(np.linalg.inv(covariance), np.float64)
     # A curve that levels off may turn back beyond its range, which then must not win a tie.
-    best = int(np.argmin(np.vecdot(misfits @ precision, misfits) + 4 * (np.abs(grid) > 1)))
+    best = int((np.vecdot(misfits @ precision, misfits) + 4 * (np.abs(grid) > 1)).argmin())
     # One Gauss-Newton step refines the best grid point, and its curvature gives the variance.
     before, after = max(best - 1, 0), min(best + 1, GRID_POINTS - 1)
     slope = (misfits[before] - misfits[after]) / (grid[after] - grid[before])
-    information = slope @ precision @ slope + 1e-12
-    step = slope @ precision @ misfits[best] / information
+    weighted = slope @ precision
+    information = weighted @ slope + 1e-12
+    step = weighted @ misfits[best] / information
     return _Match(best, grid[best] + step, information, misfits[best] - step * slope, precision)
 
 

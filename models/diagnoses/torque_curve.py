@@ -19,8 +19,9 @@ CURVE_SCATTER = np.array([1, 0.1, 0.03, 0.01, 0.005])
 LEVEL_SCATTER = np.array([2.5e-3, 1e-3, 2e-3, 5e-4])
 """Prior shifts for log level, its square, and its products with flexibility and its square."""
 TORQUE_TERMS = len(CURVE_SCATTER)
-TERMS = TORQUE_TERMS + len(LEVEL_SCATTER) + 1
-"""The last is the offset of tight records whose torque was not given."""
+LEVEL_POWERS = np.array([*[0] * TORQUE_TERMS, 1, 2, 1, 1, 0])
+"""Of the log level, in each term. The last term is the offset of tight records whose torque was
+not given."""
 SENSITIVITY_SCATTER = 0.1
 """How much the shift for a given torque differs between assemblies, until the records say."""
 ANCHOR_FLEXIBILITY = 0.1
@@ -121,7 +122,8 @@ class TorqueCurve:
 
     def is_telling(self) -> bool:
         """Whether the shift over the calibrated range stands out from a record's scatter."""
-        ends = self.terms(self.range_nm, self.log_level) @ self.coefficients
+        terms = self.bare_terms(self.range_nm) * self.level_factors(self.log_level)
+        ends = terms @ self.coefficients
         shifts = ends[0] - ends[1]
         return bool(shifts @ np.linalg.solve(self.noise + 1e-12 * np.eye(len(shifts)), shifts) > 2)
 
@@ -130,10 +132,13 @@ class TorqueCurve:
         """Roughly how far along the curve one unit of log level moves a record."""
         return float(LEVEL_SCATTER[0] / np.abs(self.coefficients[0]).max())
 
-    def terms(self, torques_nm: Floats, log_level: float) -> Floats:
-        """Shape (torques, terms). The first is `flexibility`."""
-        offset = np.clip(log_level - self.log_level, -FARTHEST_LOG_LEVEL, FARTHEST_LOG_LEVEL)
-        return _terms(self.flexibility(torques_nm), np.full(len(torques_nm), offset))
+    def bare_terms(self, torques_nm: Floats) -> Floats:
+        """Shape (torques, terms), to be multiplied by `level_factors`. The first is flexibility."""
+        return _bare_terms(self.flexibility(torques_nm))
+
+    def level_factors(self, log_level: float) -> Floats:
+        offset = np.minimum(log_level - self.log_level, FARTHEST_LOG_LEVEL)
+        return _level_factors(np.maximum(offset, -FARTHEST_LOG_LEVEL))
 
     def flexibility(self, torques_nm: Floats) -> Floats:
         """From -1 at the tightest calibrated torque to 1 at the loosest."""
@@ -177,20 +182,19 @@ def _flexibility(torques_nm: Floats, range_nm: Floats, exponent: float) -> Float
 
 
 def _terms(flexibility: Floats, log_levels: Floats) -> Floats:
+    return _bare_terms(flexibility) * _level_factors(log_levels)
+
+
+def _bare_terms(flexibility: Floats) -> Floats:
     is_missing = np.isnan(flexibility)
     flexibility = np.where(is_missing, -1, flexibility)
-    inside = np.clip(flexibility, -1, 1)
-    levels = np.where(np.isnan(log_levels), 0, log_levels)
-    terms = np.empty((len(levels), TERMS))
-    terms[:, :TORQUE_TERMS] = _chebyshev(inside, flexibility - inside)
-    terms[:, TORQUE_TERMS:].T[:] = (
-        levels,
-        levels**2,
-        levels * flexibility,
-        levels * inside**2,
-        is_missing,
-    )
-    return terms
+    inside, ones = np.clip(flexibility, -1, 1), np.ones(len(flexibility))
+    of_torque = _chebyshev(inside, flexibility - inside)
+    return np.column_stack([of_torque, ones, ones, flexibility, inside**2, is_missing])
+
+
+def _level_factors(log_levels: Floats) -> Floats:
+    return np.asarray(np.where(np.isnan(log_levels), 0, log_levels)[..., None] ** LEVEL_POWERS)
 
 
 def _chebyshev(inside: Floats, beyond: Floats) -> Floats:
