@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -102,7 +103,7 @@ class FrequencyEvidence:
         if departure.score > 1:
             cause, moves = self._describe(departure)
             findings.append(moves)
-            sizes = np.nan_to_num(np.abs(departure.sigmas))
+            sizes = departure.sizes
             moved |= frozenset(names[sizes >= NOTABLE_MOVE_SHARE * sizes.max()])
             moved |= self._also_needed(features, departure, moved)
             notes += self._untried_slope_notes(departure)
@@ -154,17 +155,18 @@ class FrequencyEvidence:
     ) -> frozenset[str]:
         """What else it took to see the change, which by itself would pass for warming."""
         values, errors = as_vectors(features, self.names_)
-        names = np.array(self.feature_names, dtype=object)
+        names = self.feature_names
         bare = replace(features, conditions=features.conditions.without_temperature())
 
         def shows(values: Floats) -> bool:
             found = self.model_.departure(values, errors, bare)
             return found is not None and found.score > 1
 
-        if shows(np.where(np.isin(names, list(moved)), values, np.nan)):
+        if shows(np.where([name in moved for name in names], values, np.nan)):
             return frozenset()
-        others = frozenset(names[np.isfinite(departure.shifts)])
-        return others if shows(values) else others | {THERMOMETER}
+        others = frozenset(compress(names, np.isfinite(departure.shifts)))
+        needs_thermometer = departure.warming.is_measured and not shows(values)
+        return others | {THERMOMETER} if needs_thermometer else others
 
     @property
     def feature_names(self) -> list[str]:
@@ -199,7 +201,7 @@ class FrequencyEvidence:
 
     def _notable_moves(self, departure: Departure) -> dict[int, tuple[float, bool]]:
         """By column: the shift, and whether it shows only against the others."""
-        sizes = np.nan_to_num(np.abs(departure.sigmas))
+        sizes = departure.sizes
         # Warming can cancel a mode's own shift. Then only its move against the rest says much.
         is_masked = departure.shifts * departure.unexplained < 0.5 * departure.unexplained**2
         shifts = np.where(is_masked, departure.unexplained, departure.shifts)
@@ -230,13 +232,11 @@ class FrequencyEvidence:
         spans = np.linspace(-steps, steps, 2 * min(steps, 100) + 1) / 20
         sigmas = departure.shifts[modes] - spans[:, None] * self.tolerances.thermal_shift
         sigmas /= departure.deviations[modes]
-        costs = [
-            np.where(sigmas * way > 0, np.log1p(sigmas**2), sigmas**2).sum(1) + spans**2
-            for way in (-1, 1)
-        ]
-        way, best = np.unravel_index(np.argmin(costs), np.shape(costs))
+        squares, is_along = sigmas**2, np.array([sigmas < 0, sigmas > 0])
+        costs = np.where(is_along, np.log1p(squares), squares).sum(axis=2) + spans**2
+        way, best = divmod(int(costs.argmin()), len(spans))
         thermal_shift = spans[best] * self.tolerances.thermal_shift * (abs(spans[best]) > 1)
-        return 2 * int(way) - 1, float(thermal_shift)
+        return 2 * way - 1, float(thermal_shift)
 
     def _likely_cause(self, departure: Departure, moves: dict[int, float]) -> tuple[Cause, str]:
         """Loosening can only lower frequencies and lost mass only raise them, each unevenly."""

@@ -1,5 +1,6 @@
 """Where a healthy record is expected to lie, and how far a given one lies from there."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -53,6 +54,11 @@ class Departure:
     """The unmeasured change of temperature that fits best."""
     warming: Warming
     is_assembly_known: bool
+
+    @property
+    def sizes(self) -> Floats:
+        """The magnitudes of the `sigmas`, and 0 for what is lacking."""
+        return np.fmax(np.abs(self.sigmas), 0)
 
     @property
     def outside_k(self) -> float:
@@ -190,21 +196,24 @@ class HealthyModel:
         )
 
     def _for_level(self, features: Features) -> tuple[Floats, Floats]:
-        lowest, centre, highest = self.influences.ranges[:, LEVEL]
+        lowest, centre, highest = self.influences.ranges[:, LEVEL].tolist()
         slopes = self.influences.slopes[LEVEL]
-        if not features.level_rms or np.isnan(centre):
-            return 0 * slopes, (np.nan_to_num(highest - lowest) / 4 * slopes) ** 2
+        if math.isnan(centre):
+            return 0 * slopes, 0 * slopes
+        if not features.level_rms:
+            return 0 * slopes, ((highest - lowest) / 4 * slopes) ** 2
         # If the gain changed, it may be the reference's, and then the level is misread by as much.
-        misread = np.log(features.gain_ratio or 1) * features.is_gain_odd
-        misread = np.clip(misread, -FARTHEST_LOG_GAIN, FARTHEST_LOG_GAIN)
-        level = np.log(features.level_rms) + misread / 2
+        misread = math.log(features.gain_ratio or 1) * features.is_gain_odd
+        misread = min(max(misread, -FARTHEST_LOG_GAIN), FARTHEST_LOG_GAIN)
+        level = math.log(features.level_rms) + misread / 2
         level = min(max(level, lowest - FARTHEST_LOG_LEVEL), highest + FARTHEST_LOG_LEVEL)
         variances = (level - centre) ** 2 * self.influences.slope_variances[LEVEL]
         if self.influences.learned[LEVEL]:
             outside = max(lowest - level, level - highest, 0)
             variances += (outside * UNTRIED_SLOPE_ERROR * slopes) ** 2
-        squared_slopes = slopes[: self.modes] ** 2 + LEVEL_SLOPE_SCATTER**2
-        variances[: self.modes] += (misread / 4) ** 2 * squared_slopes
+        if misread:
+            squared_slopes = slopes[: self.modes] ** 2 + LEVEL_SLOPE_SCATTER**2
+            variances[: self.modes] += (misread / 4) ** 2 * squared_slopes
         return (level - centre) * slopes, variances
 
     def to_state(self) -> State:

@@ -45,10 +45,10 @@ def frequency_residual(
     steady = offset.shifts - warming_k * model.influences.thermal.per_kelvin
     warming = offset.warming
     weather = [warming_k, warming.untried_k, *warming.span_k, *warming.reach_k]
-    conditions = np.append(offset.variances, weather)
+    conditions = np.concatenate([offset.variances, weather])
     judge = _Judge(model, persistence, features, warming, names, describe)
-    weights = np.append(own / variances, np.ones_like(conditions))
-    return Residual(np.append(steady, conditions), weights, judge)
+    weights = np.concatenate([own / variances, np.ones(len(conditions))])
+    return Residual(np.concatenate([steady, conditions]), weights, judge)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +100,7 @@ class _Judge:
 
     def _suspects(self, departure: Departure) -> frozenset[str]:
         """What moved, and what it takes to tell that from warming."""
-        sizes = np.nan_to_num(np.abs(departure.sigmas))
+        sizes = departure.sizes
         has_moved = sizes >= SUSPECT_SHARE * sizes.max()
         suspects = {name for name, moved in zip(self.names, has_moved, strict=True) if moved}
         is_anchor = np.isfinite(departure.sigmas) & ~has_moved

@@ -26,20 +26,21 @@ def infer_warming(
     The bounds are the expected span, unless enough modes agree on more. The modes come first in
     each array, and `usual` holds only their variances in one healthy record.
     """
-    weights = np.where(np.isfinite(shifts), per_kelvin / variances, 0)
-    fitted_k = float(np.nansum(weights * shifts) / (weights @ per_kelvin + 1e-300))
+    known = np.isfinite(shifts)
+    weights = np.where(known, per_kelvin / variances, 0)
+    fitted_k = float(weights[known] @ shifts[known] / (weights @ per_kelvin + 1e-300))
     expected_k = min(max(fitted_k, warming.span_k[0]), warming.span_k[1])
     if expected_k == fitted_k or warming.reach_k == warming.span_k:
         return expected_k, warming.span_k
 
     modes = np.flatnonzero(weights[: len(usual)])
-    slopes, side = per_kelvin[modes], np.sign(fitted_k)
+    slopes, side = per_kelvin[modes], float(np.sign(fitted_k))
     implied_k = shifts[modes] / slopes
     errors_k = np.sqrt(variances[modes] + uneven_variances(slopes, implied_k)) / np.abs(slopes)
-    most_k = np.min(side * implied_k + VETO_SIGMAS * errors_k, initial=np.inf)
-    bound_k = float(np.clip(side * most_k, *warming.reach_k))
+    most_k = float((side * implied_k + VETO_SIGMAS * errors_k).min(initial=np.inf))
+    bound_k = min(max(side * most_k, warming.reach_k[0]), warming.reach_k[1])
     free_k = side * min(side * fitted_k, side * bound_k)
     telling = np.count_nonzero(np.abs(free_k * slopes) > TELLING_SIGMAS * np.sqrt(usual[modes]))
     if telling < FEWEST_MODES or side * free_k <= side * expected_k:
         return expected_k, warming.span_k
-    return float(free_k), (min(bound_k, warming.span_k[0]), max(bound_k, warming.span_k[1]))
+    return free_k, (min(bound_k, warming.span_k[0]), max(bound_k, warming.span_k[1]))
