@@ -120,7 +120,8 @@ def _trace(file: Any, channel: Any, stream: BinaryIO) -> Trace:
     stated = properties.get("unit_string") or properties.get("NI_UnitDescription")
     heading = parse_heading(channel.name)
     unit = "s" if origin is not None else str(stated or "").strip() or heading.unit
-    return Trace(channel.name, unit, len(channel), read, group=channel.group_name)
+    is_real = channel.dtype.kind != "c"
+    return Trace(channel.name, unit, len(channel), read, group=channel.group_name, is_real=is_real)
 
 
 def _waveforms(trace: Trace, stretches: list[Stretch]) -> list[Trace]:

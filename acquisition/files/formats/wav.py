@@ -41,9 +41,9 @@ def read_traces(path: Path, options: ReadOptions, resources: ExitStack) -> list[
     bits = _BITS.get(sound.subtype)
     full_scale = None if bits is None else 1 - 2.0 ** (1 - min(bits, 24))
     axis = Axis(sample_rate_hz=float(sound.samplerate))
+    trace = partial(Trace, axis=axis, full_scale=full_scale, is_real=True)
     return [
-        Trace(f"channel {n}", None, sound.frames, partial(read, n), axis, full_scale=full_scale)
-        for n in range(sound.channels)
+        trace(f"channel {n}", None, sound.frames, partial(read, n)) for n in range(sound.channels)
     ]
 
 

@@ -57,6 +57,8 @@ class Trace:
     """False for a counter, a coherence and the like, which are used only if asked for."""
     is_power: bool = False
     """Whether the values are squared magnitudes, as in a power spectral density."""
+    is_real: bool = False
+    """Whether the format says so, which spares reading a value to find out."""
     problem: str | None = None
     """Why the values cannot be judged, though they can be shown."""
 
@@ -66,7 +68,7 @@ class Trace:
 
     @property
     def is_complex(self) -> bool:
-        return bool(np.iscomplexobj(self.read(0, min(self.length, 1))))
+        return not self.is_real and bool(np.iscomplexobj(self.read(0, min(self.length, 1))))
 
     def blocks(self) -> Iterator[tuple[int, NDArray[Any]]]:
         """Yield all the values, a block at a time, each with the index of its first."""
