@@ -78,8 +78,9 @@ class Activity(Stored):
 def levels_of(values: NDArray[np.inexact]) -> Floats:
     """Each channel's deviation, from a few of its values. NaN if they are not all numbers."""
     with np.errstate(all="ignore"):
-        few = values[:, :: (values.shape[1] // LEVEL_SAMPLES) | 1]
-        return np.asarray(few.std(axis=1, dtype=np.float64))
+        few = values[:, :: (values.shape[1] // LEVEL_SAMPLES) | 1].astype(np.float64)
+        few -= few.mean(axis=1, keepdims=True)
+        return np.asarray(np.sqrt(np.vecdot(few, few) / few.shape[1]))
 
 
 @contextmanager

@@ -113,10 +113,10 @@ class MachineProfile(Stored):
         is_order = family.members if family else np.zeros(len(spikes), np.bool_)
         mains_hz, is_hum = self._hum(survey, spikes, ~is_order)
         is_stray = self._strays(survey, spikes, ~is_order & ~is_hum)
-        tones = _spoiled_by(spikes, is_hum, survey).take(is_order | is_hum | is_stray)
-        if not len(tones):
+        if not (is_tone := is_order | is_hum | is_stray).any():
             return Separation()
 
+        tones = _spoiled_by(spikes, is_hum, survey).take(is_tone)
         spoiled: list[LineRuns] = [tones]
         if family:
             spoiled.append(family.spoiled(survey, np.append(family.orders(spikes), self.orders)))
@@ -139,6 +139,8 @@ class MachineProfile(Stored):
         return Separation(Tones(orders, mains_hz, is_new), usable, hum_hz, wander, has_machine)
 
     def _family(self, survey: Survey, spikes: Spikes, speed_rpm: float | None) -> Family | None:
+        if len(spikes) == 1 and not self.speed_hz:  # Such as one sharp mode: it proves no machine.
+            return None
         family = find_machine(survey, spikes, self.speed_hz, speed_rpm)
         if family is None:
             return None

@@ -37,11 +37,9 @@ class _Series:
 
     def at(self, lines: NDArray[np.floating], chosen: Mask | slice = slice(None)) -> NDArray[Any]:
         """Shape (terms, lines), in the precision of `lines`."""
-        centres = self.centres[chosen, None].astype(lines.dtype)
-        centres[centres % 1 == 0] *= 1 + 1e-6  # Right on a line, one would divide by zero.
-        terms: NDArray[Any] = lines - centres
+        terms: NDArray[Any] = lines - self.centres[chosen, None].astype(lines.dtype)
         np.divide(self.reaches[chosen, None].astype(lines.dtype), terms, out=terms)
-        squares, cubes = np.searchsorted(self.powers[chosen], [2, 3])
+        squares, cubes = self.powers[chosen].searchsorted([2, 3])
         terms[squares:cubes] **= 2
         terms[cubes:] *= terms[cubes:] ** 2
         return terms
@@ -67,34 +65,37 @@ def subtract_leakage(
     flanks = flanks.ravel()
     # Each tone has a mirror image below 0 Hz, of which only the first term reaches so far.
     count = len(tones)
-    signs = np.repeat([-1] + [1] * TERMS, count)
+    centres, reaches = tones.centres_hz / survey.spacing_hz, tones.widths / 2
+    # Right on a line, in single precision, one would divide by zero.
+    centres[centres.astype(np.float32) % 1 == 0] *= 1 + 1e-6
     series = _Series(
-        signs * np.tile(tones.centres_hz / survey.spacing_hz, TERMS + 1),
-        signs * np.tile(tones.widths / 2, TERMS + 1),
-        np.repeat([1, *range(1, TERMS + 1)], count),
+        np.concatenate([-centres, *[centres] * TERMS]),
+        np.concatenate([-reaches, *[reaches] * TERMS]),
+        np.array([1, *range(1, TERMS + 1)]).repeat(count),
     )
-    images, basis = np.split(series.at(flanks.astype(np.float64)), [count])
-    images = np.pad(images, ((0, len(basis) - count), (0, 0)))
+    terms = series.at(flanks.astype(np.float64))
+    basis, images = terms[count:], np.zeros((TERMS * count, len(flanks)))
+    images[:count] = terms[:count]
     # A tone's power bounds its leakage, so that a modest one takes little of a mode along.
-    edge_powers = tones.sum(survey.total[tones.lines]) / (np.pi * tones.widths / 2) ** 2
+    edge_powers = tones.sum(survey.total[tones.lines]) / (np.pi * reaches) ** 2
     priors = np.outer(TERM_SHARES, edge_powers).ravel()
     # The jump between the record's ends also adds one real number to every line. It is small,
     # but exceeds the valleys, where the other terms would bend to follow it.
-    jump_power = edge_powers @ (np.pi * tones.widths / 2 / len(usable)) ** 2
+    jump_power = edge_powers @ (np.pi * reaches / len(usable)) ** 2
     seen = spectra[:, flanks]
     with_jump = np.vstack([basis + images, np.ones(len(flanks))])
-    real = seen.real @ _solver(with_jump, noises, np.append(priors, jump_power)).T
-    factors = real[:, :-1] + 1j * (seen.imag @ _solver(basis - images, noises, priors).T)
+    real = _fit(seen.real, with_jump, noises, np.append(priors, jump_power))
+    factors = real[:, :-1] + 1j * _fit(seen.imag, basis - images, noises, priors)
     spectra -= real[:, -1:].astype(np.float32)
     _subtract(spectra, survey, series, np.hstack([factors[:, :count].conj(), factors]))
 
 
-def _solver(basis: Floats, noises: Floats, priors: Floats) -> Floats:
-    """From the flanks' values to the terms' factors. All but `basis` are powers."""
+def _fit(seen: Floats, basis: Floats, noises: Floats, priors: Floats) -> Floats:
+    """Each channel's factors of the terms, from its flanks. `noises` and `priors` are powers."""
     weighted = basis / noises
     normal = weighted @ basis.T
     normal += np.diag(1 / priors + RIDGE * normal.diagonal())
-    return np.asarray(np.linalg.solve(normal, weighted), np.float64)
+    return np.asarray(np.linalg.solve(normal, weighted @ seen.T).T, np.float64)
 
 
 def _flanks(tones: LineRuns, usable: Mask) -> Indices:

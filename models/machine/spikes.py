@@ -33,7 +33,7 @@ NOISE_SWING = 1.1
 """Over the root of a band's mean contrast: about the most that noise adds to a tone's swing."""
 WIDEST_TONE_LINES = 3.5
 """Of a tone's power to that of its highest line, under any usual window."""
-_HANN_TAPS = np.array([0.5, -0.25]) / np.sqrt(0.375)
+_HANN_MIDDLE_TAP = 0.5 / 0.375**0.5
 _MOMENTS = np.linspace(0.15, 0.85, 8)
 """Shares of the record at which an envelope is read. Nearer the ends the window hides it."""
 
@@ -53,14 +53,19 @@ class LineRuns:
         return self.ends - self.firsts
 
     @cached_property
+    def _starts(self) -> Indices:
+        """Where each band begins among the `lines`."""
+        return self.widths.cumsum() - self.widths
+
+    @cached_property
     def lines(self) -> Indices:
         """Those of all the bands, one band after another."""
-        offsets = np.repeat(self.ends - self.widths.cumsum(), self.widths)
+        offsets = (self.firsts - self._starts).repeat(self.widths)
         return np.asarray(np.arange(len(offsets)) + offsets)
 
     def sum(self, values: NDArray[T]) -> NDArray[T]:
         """Sum by band, where the last axis goes with `lines`."""
-        return np.add.reduceat(values, self.widths.cumsum() - self.widths, axis=-1)
+        return np.add.reduceat(values, self._starts, axis=-1)
 
     def take(self, chosen: Indices | Mask) -> Self:
         return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
@@ -90,20 +95,21 @@ class Survey:
         self.spacing_hz = float(frequencies_hz[1] - frequencies_hz[0])
         self.has_phase = np.iscomplexobj(spectra)
         self.values = _windowed(spectra) if self.has_phase else spectra
-        self.powers = np.square(np.abs(self.values))
+        self.powers = np.abs(self.values) ** 2
         self.weights = _weights(self.powers)
         self.total = self.weights @ self.powers
         self.background = _background(self.total)
         self.contrast = self.total / self.background
 
     def spikes(self) -> Spikes:
-        raised = np.flatnonzero(self.contrast > RAISED_CONTRAST)
-        raised = raised[raised > GAP_LINES]  # Lower lines hold the record's drift.
-        is_first = np.diff(raised, prepend=-np.inf) > GAP_LINES + GAP_SHARE * raised
-        bands = LineRuns(raised[is_first], raised[np.roll(is_first, -1)] + 1)
-        contrasts = np.maximum.reduceat(self.contrast[raised], np.flatnonzero(is_first))
-        tall = np.flatnonzero(contrasts > SPIKE_CONTRAST)
-        tall = np.sort(tall[np.argsort(-contrasts[tall])[:MOST_SPIKES]])
+        lowest = GAP_LINES + 1  # Lower lines hold the record's drift.
+        raised = lowest + (self.contrast[lowest:] > RAISED_CONTRAST).nonzero()[0]
+        is_gap = np.ones(len(raised) + 1, np.bool_)
+        is_gap[1:-1] = raised[1:] - raised[:-1] > GAP_LINES + GAP_SHARE * raised[1:]
+        bands = LineRuns(raised[is_gap[:-1]], raised[is_gap[1:]] + 1)
+        contrasts = np.maximum.reduceat(self.contrast[raised], is_gap[:-1].nonzero()[0])
+        tall = (contrasts > SPIKE_CONTRAST).nonzero()[0]
+        tall = np.sort(tall[(-contrasts[tall]).argsort()[:MOST_SPIKES]])
         bands = self.widened(bands.take(tall), 1)
         powers = self.total[bands.lines].astype(np.float64)
         weighted = bands.sum(powers * bands.lines ** np.arange(3.0)[:, None])
@@ -122,8 +128,8 @@ class Survey:
 
     def around(self, centres_hz: Floats, reaches_hz: Floats) -> LineRuns:
         """The lines within reach of each centre, and at least one."""
-        firsts = np.searchsorted(self.frequencies_hz[:-1], centres_hz - reaches_hz)
-        ends = np.searchsorted(self.frequencies_hz, centres_hz + reaches_hz, side="right")
+        firsts = self.frequencies_hz[:-1].searchsorted(centres_hz - reaches_hz)
+        ends = self.frequencies_hz.searchsorted(centres_hz + reaches_hz, side="right")
         return LineRuns(firsts, np.maximum(ends, firsts + 1))
 
     def mean_contrasts(self, bands: LineRuns) -> Floats:
@@ -182,16 +188,20 @@ def _weights(powers: NDArray[np.floating]) -> NDArray[Any]:
 
 def _windowed(spectra: NDArray[np.inexact]) -> NDArray[np.inexact]:
     """The Hann window is three taps in frequency. It keeps a tone's leakage to a few lines."""
-    windowed = np.zeros_like(spectra)
-    inner = np.add(spectra[:, :-2], spectra[:, 2:], out=windowed[:, 1:-1])
-    inner *= float(_HANN_TAPS[1])
-    inner += float(_HANN_TAPS[0]) * spectra[:, 1:-1]
+    windowed = np.empty(spectra.shape, spectra.dtype)
+    # As one row, which is faster. The lines at which two channels meet are then cleared.
+    lines, inner = spectra.ravel(), windowed.ravel()[1:-1]
+    np.add(lines[:-2], lines[2:], out=inner)
+    inner *= -0.5
+    inner += lines[1:-1]
+    inner *= _HANN_MIDDLE_TAP
+    windowed[:, 0] = windowed[:, -1] = 0
     return windowed
 
 
 def _background(powers: NDArray[np.floating]) -> NDArray[np.floating]:
     samples, counts = _blocks(len(powers))
-    medians = np.sort(powers[samples], axis=1)[:, BACKGROUND_LINES // 2]
+    medians = np.sort(powers.take(samples), axis=1)[:, BACKGROUND_LINES // 2]
     return np.repeat(medians + TINY, counts)
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
 from boltwatch.models.arrays import Floats, Mask
 from boltwatch.models.machine.spikes import TINY, Survey
@@ -17,6 +16,8 @@ ENDS_RATIO = 0.8
 VALLEY_SHARE, KNOCK_SHARE = 0.01, 0.5
 GLIDE_BLOCKS, GLIDE_MOMENTS = 4, 3
 """The most by which one loud block of a sweep lies from the next."""
+_TO_MOMENTS = np.fft.ifft(np.eye(MOMENTS)).astype(np.complex64)
+"""For so few lines, a product with this matrix is faster than the FFT."""
 
 
 def count_swept_blocks(
@@ -28,8 +29,8 @@ def count_swept_blocks(
         return 0
     end = blocks * MOMENTS
     kept = np.ones(end, np.bool_) if usable is None else usable[:end]
-    cells = np.abs(fft.ifft((spectra[:, :end] * kept).reshape(len(spectra), blocks, MOMENTS)))
-    powers = np.tensordot(survey.weights, np.square(cells), 1)
+    cells = np.abs((spectra[:, :end] * kept).reshape(-1, MOMENTS) @ _TO_MOMENTS) ** 2
+    powers = (survey.weights @ cells.reshape(len(spectra), end)).reshape(blocks, MOMENTS)
     if not has_machine:
         return _count_gliding(powers[:, 1:])
     windowed = (survey.total[:end] * kept).reshape(blocks, MOMENTS).mean(axis=1)
@@ -40,9 +41,10 @@ def _count_gliding(powers: Floats) -> int:
     """A sweep is loud a little later in each block than in the last, and a knock in all at once."""
     ratios = powers / (np.sort(powers)[:, MOMENTS // 2 - 1, None] + TINY)
     ratios /= np.maximum(np.sort(ratios.T)[:, len(ratios) // 2], 1)
-    loud = np.flatnonzero(ratios.max(axis=1) > BURST_RATIO)
-    steps = np.diff(powers[loud].argmax(axis=1))
-    is_glide = (np.diff(loud) <= GLIDE_BLOCKS) & (np.abs(steps) <= GLIDE_MOMENTS)
+    loud = (ratios > BURST_RATIO).any(axis=1).nonzero()[0]
+    moments = powers[loud].argmax(axis=1)
+    steps = moments[1:] - moments[:-1]
+    is_glide = (loud[1:] - loud[:-1] <= GLIDE_BLOCKS) & (np.abs(steps) <= GLIDE_MOMENTS)
     return abs(int(steps[is_glide].sum()))
 
 
