@@ -131,13 +131,18 @@ class ChannelChoice(BaseModel, frozen=True, use_attribute_docstrings=True):
         self, found: dict[int, int], offered: Mapping[int, Channel], by_name: bool
     ) -> dict[int, int]:
         """Give each of our channels that has no row yet the first free one that fits."""
+        taken = set(found.values())
+        free = {row: channel for row, channel in offered.items() if row not in taken}
         for index, known in enumerate(self.channels):
-            for row, channel in offered.items():
-                is_free = index not in found and row not in found.values()
-                units_agree = known.unit is None or channel.unit in (None, known.unit)
-                names_agree = not by_name or name_key(channel.name) == name_key(known.name)
-                if is_free and units_agree and names_agree:
-                    found[index] = row
+            fitting = (
+                row
+                for row, channel in free.items()
+                if (known.unit is None or channel.unit in (None, known.unit))
+                and (not by_name or name_key(channel.name) == name_key(known.name))
+            )
+            if index not in found and (row := next(fitting, None)) is not None:
+                found[index] = row
+                del free[row]
         return found
 
 

@@ -242,11 +242,13 @@ def _correlations(sigmas: Floats) -> Floats:
 
 def _evening(sizes: Floats, usual: Floats, variances: Floats) -> Floats:
     """A factor for each mode times one for each response, which bring `sizes` nearest `usual`."""
-    weights = np.nan_to_num(usual**2 / (variances + TINY)) * np.isfinite(sizes)
-    logs = np.nan_to_num(np.log((usual + TINY) / (sizes + TINY)))
+    logs = np.log((usual + TINY) / (sizes + TINY))
+    weights = usual**2 / (variances + TINY)
+    is_unknown = ~np.isfinite(logs + weights)
+    logs[is_unknown] = weights[is_unknown] = 0
     by_mode = weights.sum(axis=1, keepdims=True) + TINY
     centres = (weights * logs).sum(axis=1, keepdims=True) / by_mode
-    logs = np.clip(logs - centres, -FARTHEST_LOG_RATIO, FARTHEST_LOG_RATIO)
+    logs = (logs - centres).clip(-FARTHEST_LOG_RATIO, FARTHEST_LOG_RATIO)
     # The modes' factors are eliminated, which leaves one equation for each response.
     shares = weights / by_mode
     normal = np.diag(weights.sum(axis=0) * (1 + 1e-9) + TINY) - weights.T @ shares

@@ -42,13 +42,16 @@ def outlines_agree(now: Floats, healthy: Floats, responses: Sequence[str]) -> bo
     if np.count_nonzero(both) < 8:
         return True
     now, healthy = now[:, both], healthy[:, both]
-    if ((now + healthy).std(axis=1) < UPSIDE_DOWN_RATIO * (now - healthy).std(axis=1)).any():
+    own, usual, mirrored, change = np.array([now, healthy, now + healthy, now - healthy]).std(
+        axis=2
+    )
+    if (mirrored < UPSIDE_DOWN_RATIO * change).any():
         raise SensorFaultError("the response is upside down: its channels seem to be swapped")
-    is_flat = now.std(axis=1) < FLAT_RATIO * healthy.std(axis=1)
+    is_flat = own < FLAT_RATIO * usual
     if is_flat.any():
         what = "the response" if is_flat.all() else f"channel '{responses[is_flat.argmax()]}'"
         raise SensorFaultError(f"{what} is featureless noise: check the sensors and the excitation")
-    return bool(((now - healthy).std(axis=1) < healthy.std(axis=1)).any())
+    return bool((change < usual).any())
 
 
 def shows_no_modes(lines: Lines, tracked: TrackedModes, known: KnownModes) -> bool:

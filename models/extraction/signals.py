@@ -181,7 +181,7 @@ def _is_knocked(steps: NDArray[np.float32], piece_length: int) -> bool:
     """Whether the greatest step comes at once, where a gust swells."""
     top = int(np.abs(steps).argmax())
     end = top - int(KNOCK_RISE_SHARE * piece_length)
-    before = steps.take(range(end - piece_length, end), mode="wrap")
+    before = steps.take(np.arange(end - piece_length, end), mode="wrap")
     return bool(steps[top] ** 2 > KNOCK_RATIO * np.mean(before**2))
 
 
