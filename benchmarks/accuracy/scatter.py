@@ -18,8 +18,11 @@ GENTLE_RMS = 0.01
 """At this level the joint does not soften in a gust, so that the true frequencies hold still."""
 
 
-def ssi_frequencies_hz(record):
-    """Every pole of covariance-driven SSI at `ORDER` whose damping is from 0 to 20 %."""
+def ssi_frequencies_hz(record, step=ORDER):
+    """Every pole of covariance-driven SSI at `ORDER` whose damping is from 0 to 20 %.
+
+    With a smaller `step` it also fits the lower orders, as for a stabilisation diagram.
+    """
     os.environ["TQDM_DISABLE"] = "1"
     from pyoma2.algorithms import SSI
     from pyoma2.setup import SingleSetup
@@ -28,7 +31,7 @@ def ssi_frequencies_hz(record):
     rows = BLOCK_ROWS_BY_SENSORS[len(record.channels)]
     # pyOMA2's criteria on shapes would reject every pole of one sensor.
     criteria = {"xi_max": 0.2, "mpc_lim": None, "mpd_lim": None, "CoV_max": None}
-    ssi = SSI(name="ssi", method="cov", br=rows, ordmax=ORDER, step=ORDER, hc=criteria)
+    ssi = SSI(name="ssi", method="cov", br=rows, ordmax=ORDER, step=step, hc=criteria)
     setup = SingleSetup(record.samples.T.astype(float), fs=record.sample_rate_hz)
     setup.add_algorithms(ssi)
     setup.run_all()
