@@ -223,7 +223,7 @@ def _may_be_noise(lines: Lines, fits: PoleFits) -> Mask:
     poles_hz = fits.poles_hz
     offsets = np.arange(-_SPIKE_SIDE_LINES, _SPIKE_SIDE_LINES + 1)
     nearby = np.searchsorted(lines.frequencies_hz, poles_hz.real)[:, None] + offsets
-    powers = np.take(lines.powers[1:].sum(axis=0), nearby, mode="clip")
+    powers = np.take(lines.response_power, nearby, mode="clip")
     peaks = powers[:, np.abs(offsets) <= _SPIKE_HALF_WIDTH_LINES].max(axis=1)
     is_narrow = np.abs(poles_hz.imag) < _SPIKE_HALF_WIDTH_LINES * lines.spacing_hz(poles_hz.real)
     is_low = peaks < _SPIKE_POWER_RATIO * np.median(powers, axis=1)

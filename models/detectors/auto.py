@@ -13,7 +13,7 @@ from boltwatch.models.detectors.shapes import ShapeEvidence
 from boltwatch.models.detectors.spectrum import SpectrumEvidence
 from boltwatch.models.detectors.tones import ToneEvidence
 from boltwatch.models.detectors.witness import Witness
-from boltwatch.models.errors import InvalidMeasurementError, SensorFaultError, TrainingRefusedError
+from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
 from boltwatch.models.features import Features, Labels
 from boltwatch.models.settings import Tolerances, TrainingSettings
 from boltwatch.models.state import State
@@ -84,9 +84,10 @@ class AutoDetector(Detector):
         if not shown:
             raise InvalidMeasurementError("the record has none of the baseline's features")
 
-        faults = [each.sensor_fault for each in shown.values() if each.sensor_fault]
-        if faults and "frequencies" in shown and shown["frequencies"].score <= 1:
-            raise SensorFaultError(faults[0])
+        shapes = self.witnesses_.get("shapes")
+        is_unmoved = "frequencies" in shown and shown["frequencies"].score <= 1
+        if is_unmoved and "shapes" in shown and isinstance(shapes, ShapeEvidence):
+            shapes.check_sensors(features, shown["shapes"])
 
         # The spectrum goes unweighed only when the modes speak for it.
         unseen = set[str](self.witnesses_) - set(shown)

@@ -28,8 +28,6 @@ class Explanation:
     shape_changes: Mapping[int, float] = field(default_factory=dict)
     """By the mode's index, as in `Mode.shape_change_ratio`."""
     changed_near: tuple[str, ...] = ()
-    sensor_fault: str | None = None
-    """What would explain it instead, if no frequency has moved."""
     scores: Mapping[EvidenceKind, float] = field(default_factory=dict)
     weather: Weather | None = None
 

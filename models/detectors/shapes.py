@@ -16,6 +16,7 @@ from boltwatch.models.detectors.table import (
     misfit_score,
     widening,
 )
+from boltwatch.models.errors import SensorFaultError
 from boltwatch.models.features import Features, mode_feature
 from boltwatch.models.settings import Tolerances
 from boltwatch.models.state import State
@@ -76,7 +77,7 @@ class ShapeEvidence:
         )
         floor = np.hypot(floor, 0 if _are_random(shown) else BY_HITS)
         fit = partial(cls._fit, floor=floor, false_alarm_rate=false_alarm_rate)
-        findings = held_out(shown, fit, cls._compare)
+        findings = held_out(shown, fit, cls.weigh)
         return replace(fit(shown), widening=widening(findings)) if findings else None
 
     @classmethod
@@ -112,27 +113,29 @@ class ShapeEvidence:
             false_alarm_rate,
         )
 
-    def weigh(self, features: Features) -> Explanation | None:
-        found = self._compare(features)
-        if not (found and found.score > PLAIN_SCORE):
-            return found
-        return replace(found, sensor_fault=self._swap(features, found) or _moved_sensor(found))
+    def check_sensors(self, features: Features, found: Explanation) -> None:
+        """Raise `SensorFaultError` if sensors explain what was `found` while no frequency moved."""
+        if found.score <= PLAIN_SCORE:
+            return
+        if fault := self._swap(features, found) or _moved_sensor(found):
+            raise SensorFaultError(fault)
 
     def _swap(self, features: Features, found: Explanation) -> str | None:
         """Two responses with which all is as usual once they change places."""
         assert features.shapes
         values, errors = features.shapes.values, features.shapes.errors
         suspect, *others = [self.responses.index(name) for name in found.changed_near] or [0]
-        for other in [*others, *range(len(self.responses))][:MOST_SWAPS_TRIED]:
+        rest = [row for row in range(len(self.responses)) if row not in (suspect, *others)]
+        for other in [*others, *rest][:MOST_SWAPS_TRIED]:
             order = np.arange(len(self.responses))
             order[[suspect, other]] = other, suspect
             shapes = replace(features.shapes, values=values[:, order], errors=errors[:, order])
-            if (swapped := self._compare(replace(features, shapes=shapes))) and swapped.score <= 1:
+            if (swapped := self.weigh(replace(features, shapes=shapes))) and swapped.score <= 1:
                 first, second = (self.responses[row] for row in sorted([suspect, other]))
                 return f"channels '{first}' and '{second}' seem to be swapped"
         return None
 
-    def _compare(self, features: Features) -> Explanation | None:
+    def weigh(self, features: Features) -> Explanation | None:
         if not features.shapes:
             return None
         sizes, errors = _sizes(features)

@@ -13,7 +13,7 @@ from boltwatch.models.detectors.table import FEWEST_RECORDS, held_out
 from boltwatch.models.features import Features
 from boltwatch.models.settings import Tolerances
 from boltwatch.models.state import Stored
-from boltwatch.models.statistics import column_means
+from boltwatch.models.statistics import column_means, column_medians
 
 COLOURING_DEGREE = 3
 """Of a polynomial that takes up level, gain and the excitation's colouring."""
@@ -107,7 +107,7 @@ class SpectrumEvidence(Stored):
 
 
 def _with_floors(log_powers: Floats) -> Floats:
-    floors = np.nanmedian(log_powers, axis=1)[:, None] + np.log(NOISE_FLOORS)
+    floors = column_medians(log_powers.T)[:, None] + np.log(NOISE_FLOORS)
     with np.errstate(invalid="ignore"):
         return np.asarray(np.logaddexp(log_powers[:, None], floors[..., None]))
 

@@ -86,7 +86,7 @@ class Family:
         bands = self.bands(survey, orders)
         gaps = np.minimum(bands.widths, self.speed_hz / survey.spacing_hz - bands.widths)
         both = survey.widened(bands, np.maximum(gaps.astype(np.intp), 1))
-        sums = np.cumulative_sum(survey.total.astype(np.float64), include_initial=True)
+        sums = np.cumulative_sum(survey.total, dtype=np.float64, include_initial=True)
         inside = sums[bands.ends] - sums[bands.firsts]
         flanks = sums[both.ends] - sums[both.firsts] - inside
         sides = np.maximum(both.widths - bands.widths, 1)

@@ -98,6 +98,11 @@ class Lines:
         np.multiply(self.responses, products[2], out=products[3:])
         return products
 
+    @cached_property
+    def response_power(self) -> Floats:
+        """Of all the responses together."""
+        return np.asarray(self.powers[1:].sum(axis=0))
+
     def sums_between(self, edges: Indices) -> Floats:
         """The `powers` of the usable lines from each of these rising lines to the next."""
         powers = self.powers[:, : edges[-1]]

@@ -52,7 +52,7 @@ def fit_power(lines: Lines, windows: Windows, poles_hz: Complexes, steps: int) -
     counts = windows.counts
     divisors = np.maximum(counts, 1)
     bin_hz = windows.sum(lines.frequencies_hz) / divisors
-    power = windows.sum(lines.powers[1:].sum(axis=0)) / divisors
+    power = windows.sum(lines.response_power) / divisors
     scales = power.max(axis=1) + TINY
     power /= scales[:, None]
     is_filled = counts > 0
