@@ -55,7 +55,7 @@ class LineRuns:
     @cached_property
     def _starts(self) -> Indices:
         """Where each band begins among the `lines`."""
-        return self.widths.cumsum() - self.widths
+        return np.asarray(self.widths.cumsum() - self.widths)
 
     @cached_property
     def lines(self) -> Indices:

@@ -41,7 +41,7 @@ def _count_gliding(powers: Floats) -> int:
     """A sweep is loud a little later in each block than in the last, and a knock in all at once."""
     ratios = powers / (np.sort(powers)[:, MOMENTS // 2 - 1, None] + TINY)
     ratios /= np.maximum(np.sort(ratios.T)[:, len(ratios) // 2], 1)
-    loud = (ratios > BURST_RATIO).any(axis=1).nonzero()[0]
+    loud = np.flatnonzero((ratios > BURST_RATIO).any(axis=1))
     moments = powers[loud].argmax(axis=1)
     steps = moments[1:] - moments[:-1]
     is_glide = (loud[1:] - loud[:-1] <= GLIDE_BLOCKS) & (np.abs(steps) <= GLIDE_MOMENTS)
