@@ -68,7 +68,10 @@ class Survey:
         for row, samples in enumerate(heard):
             yield
             powers = powers_of((samples - at_rest[row].mean()) * fade)
-            noises = self._noise_of(at_rest[row], samples[-tail // 2 :]) * float(fade @ fade)
+            noises = self._noise_between_modes(samples[-tail // 2 :])
+            if row == 0:  # A response at rest may ring from the last test, and so hide that mode.
+                noises = np.maximum(noises, self._noise_at_rest(at_rest[0]))
+            noises = (noises + _TINY) * float(fade @ fade)
             clarities = powers / noises
             powers = np.maximum(powers - noises, noises)
             poles_hz += self._peaks_of(powers / drive, clarities, counts)
@@ -110,24 +113,21 @@ class Survey:
         first, last = np.searchsorted(self._lines_hz, ends_hz)
         return slice(max(first - 1, 0), last + 1)
 
-    def _noise_of(self, at_rest: NDArray[np.float32], ringing: NDArray[np.float32]) -> Floats:
-        """At each line, for each sample of a record.
+    def _noise_at_rest(self, at_rest: NDArray[np.float32]) -> Floats:
+        """At each line, for each sample of a record."""
+        lines_hz, powers = self._periodogram(at_rest)
+        means = _running_mean(powers, np.array(_NOISE_SMOOTHING_LINES))
+        return np.interp(self._lines_hz, lines_hz, means)
 
-        Noise may have grown since the rig was at rest. It then shows between the modes that ring.
-        """
-        rest_hz, powers = self._periodogram(at_rest)
-        then = _running_mean(powers, np.array(_NOISE_SMOOTHING_LINES))
-        ringing_hz, powers = self._periodogram(ringing)
+    def _noise_between_modes(self, ringing: NDArray[np.float32]) -> Floats:
+        """The same for now, since noise may have grown after the rig was at rest."""
+        lines_hz, powers = self._periodogram(ringing)
         run = min(2 * _NOISE_SMOOTHING_LINES, len(powers))
-        runs_hz, now = (
+        runs_hz, medians = (
             np.median(each[: len(each) // run * run].reshape(-1, run), axis=1)
-            for each in (ringing_hz, powers / math.log(2))
+            for each in (lines_hz, powers / math.log(2))
         )
-        then, now = (
-            np.interp(self._lines_hz, rest_hz, then),
-            np.interp(self._lines_hz, runs_hz, now),
-        )
-        return np.asarray(np.maximum(then, now) + _TINY)
+        return np.interp(self._lines_hz, runs_hz, medians)
 
     def _periodogram(self, samples: NDArray[np.float32]) -> tuple[Floats, Floats]:
         window = np.blackman(len(samples))

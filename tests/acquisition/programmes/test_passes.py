@@ -139,6 +139,17 @@ def test_noise_that_begins_after_the_start_is_not_taken_for_peaks():
     assert len(noisy.frequencies_hz) < 2 * len(quiet.frequencies_hz)
 
 
+def test_a_mode_that_still_rings_at_the_start_is_not_stepped_over():
+    excitation = {"kind": "stepped_sine", "band_hz": [700, 820], "levels_rms": [1]}
+    struck = {"design": {"hammer": "manual"}}
+    with running(struck, excitation=excitation, sample_rate_hz=2560) as (session, device):
+        while session.record_s < 1:
+            session.advance()
+        device.adjust(SimulatorState(hammer_blows=1))
+        (record,) = records(session, 1)
+    assert np.count_nonzero(np.abs(record.frequencies_hz - 761) < 1) >= 4
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["stepped_sine", "sweep"])
 def test_mains_hum_does_not_hold_a_pass_for_ever(kind):
