@@ -15,10 +15,11 @@ from boltwatch.models.errors import InvalidMeasurementError
 from boltwatch.models.extraction.signals import STEADY_BURSTINESS
 from boltwatch.models.extraction.spectral import Source
 from boltwatch.models.signal.checks import LARGEST_VALUE
+from boltwatch.models.signal.reference import find_reference
 from boltwatch.records.hits import begins_suddenly, is_pulse, onset
 from boltwatch.records.inference import burstiness, infer_excitation, vibrating_rows
 from boltwatch.records.names import name_key
-from boltwatch.records.record import Excitation, FrequencyRecord, Record, Role, TimeRecord
+from boltwatch.records.record import Channel, Excitation, FrequencyRecord, Record, Role, TimeRecord
 from boltwatch.records.thermometers import with_thermometers
 
 _PIECES, _STEADY_RATIO = 64, 30.0
@@ -84,12 +85,17 @@ def _is_steady(record: TimeRecord) -> bool:
 
 
 def _is_shaken(record: TimeRecord, rows: list[int]) -> bool:
-    """A sharp mode comes and goes under noise, but only a blow starts it at once."""
+    """A sharp mode comes and goes under noise, so a response may look struck by chance."""
     if record.excitation:
         return record.excitation == "noise"
-    is_even = burstiness(record.samples[rows[0]]) < STEADY_BURSTINESS
+    if burstiness(record.samples[rows[0]]) >= STEADY_BURSTINESS:
+        return False
     is_sudden = any(begins_suddenly(record.samples[row]) for row in rows)
-    return is_even and not is_sudden and infer_excitation(record) == "noise"
+    if not is_sudden and infer_excitation(record) == "noise":
+        return True
+    # Only the signals may speak: a dead hammer is steady too, and has a reference's name and unit.
+    unnamed = replace(record, channels=tuple(Channel(str(n)) for n in range(len(record.channels))))
+    return len(rows) > 1 and find_reference([unnamed], rows).row == rows[0]
 
 
 def _is_idle_hammer(record: TimeRecord, row: int) -> bool:

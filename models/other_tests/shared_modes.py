@@ -26,9 +26,9 @@ AMPLITUDE_SCATTER, AMPLITUDE_SCATTER_PER_DAMPING = 4e-4, 0.1
 """How far another amplitude moves a frequency, as a standard deviation. The friction that moves it
 also damps it, so a mode with little damping has little room to move."""
 FEWEST_SHARED, LEAST_SHARED_SHARE = 2, 1 / 3
-STRANGE_RISE, DOUBTFUL_FALL = 0.015, 0.05
+STRANGE_RISE, DOUBTFUL_FALL = 0.015, 0.01
 """A peak so far from its mode, while most others are near theirs, may be some other mode's. A
-stranger seldom lies nearer below, and to pass over a fall would be to miss a loosening."""
+smaller fall may be a slight loosening, whose effect on the other modes hides in their scatter."""
 LONE_RATIO = 15.0
 """A joint that lowers some modes far lowers another too, if by this many times less."""
 _BAND_BEYOND_MODES = 1.4
@@ -57,13 +57,15 @@ def shared_features(
     poles_hz = np.full(len(in_band), np.nan, np.complex128)
     uncertainties_hz = np.full(len(in_band), np.nan)
     poles_hz[in_band], uncertainties_hz[in_band] = tracked.poles_hz, tracked.fits.uncertainties_hz
-    shifts = np.log(np.abs(poles_hz) / np.abs(modes.poles_hz))
-    sure_falls = -shifts - 2 * uncertainties_hz / np.abs(modes.poles_hz)
+    usual_hz = np.abs(modes.poles_hz)
+    usual_damping = np.abs(modes.poles_hz.imag) / usual_hz
+    scatters = np.hypot(AMPLITUDE_SCATTER, AMPLITUDE_SCATTER_PER_DAMPING * usual_damping)
+    shifts = np.log(np.abs(poles_hz) / usual_hz)
+    sure_falls = -shifts - 2 * np.hypot(uncertainties_hz / usual_hz, scatters)
     doubtful = _stand_out(sure_falls, DOUBTFUL_FALL, LONE_RATIO)
     poles_hz[doubtful | _stand_out(shifts, STRANGE_RISE)] = np.nan
     shown = np.isfinite(poles_hz)
     _check_enough(shown, modes)
-    usual_damping = np.abs(modes.poles_hz.imag) / np.abs(modes.poles_hz)
     unseen = f"; this test does not show {_places(modes, ~shown)}" if not shown.all() else ""
     return Features(
         frequencies_hz=np.abs(poles_hz),
@@ -74,9 +76,7 @@ def shared_features(
         notes=(f"judged on the frequencies of the modes that it shares with the baseline{unseen}",),
         doubt=_describe_doubt(modes, doubtful) if doubtful.any() else None,
         kind=record.kind,
-        other_test_scatters=np.hypot(
-            AMPLITUDE_SCATTER, AMPLITUDE_SCATTER_PER_DAMPING * usual_damping
-        ),
+        other_test_scatters=scatters,
     )
 
 
@@ -131,7 +131,7 @@ def _stand_out(moves: Floats, least: float, ratio: float = 1.0) -> Mask:
 
 def _describe_doubt(modes: KnownModes, doubtful: Mask) -> str:
     return (
-        f"there is a peak well below {_places(modes, doubtful)} and none there, while the other "
+        f"there is a peak below {_places(modes, doubtful)} and none there, while the other "
         "modes have not moved. That mode has fallen, or this test brings out another in its "
         "place: excite the structure at another point, or run the baseline's own test"
     )

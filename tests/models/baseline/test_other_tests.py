@@ -9,6 +9,7 @@ import pytest
 from boltwatch.acquisition.files.dispatch import read_record
 from boltwatch.models.features import mode_feature
 from boltwatch.models.other_tests.recognition import of_another_test
+from boltwatch.records.hits import begins_suddenly
 from tests.models.structures import KINDS, Structure, trained
 
 TIGHT = Structure.plain()
@@ -71,11 +72,19 @@ def test_a_mode_at_whose_node_the_hammer_strikes_is_unseen_and_has_not_vanished(
 
 
 @pytest.mark.parametrize(
-    ("shift", "verdict"), [(0.1, "healthy"), (-0.03, "changed"), (-0.12, "invalid")]
+    ("shift", "verdict"),
+    [(0.1, "healthy"), (-0.008, "changed"), (-0.03, "invalid"), (-0.12, "invalid")],
 )
 def test_a_lone_peak_below_its_mode_never_reads_healthy(shift, verdict, rng):
     record = TIGHT.shifted([0, shift, 0, 0]).struck(rng)
     assert baseline_of("noise").assess(record).verdict == verdict
+
+
+def test_shaking_whose_response_begins_quietly_is_still_shaking(rng):
+    shaken = TIGHT.shaken(rng)
+    lulled = with_rows(shaken, response=shaken.samples[1] * np.where(np.arange(4096) < 40, 0.05, 1))
+    assert begins_suddenly(lulled.samples[1])
+    assert baseline_of("impact").assess(lulled).verdict == "healthy"
 
 
 def test_too_few_shared_modes_give_no_verdict(rng):

@@ -10,7 +10,7 @@ from tests.service.bench import RIG, Bench
 pytestmark = pytest.mark.slow
 
 TIGHT = Structure.plain()
-LOOSE = TIGHT.shifted([0, -0.02, 0, 0])
+LOOSE = TIGHT.shifted([0, -0.008, 0, 0])
 
 
 @pytest.fixture
