@@ -1,12 +1,13 @@
-"""A new baseline's checks of itself, on the healthy records that it was given."""
+"""A new baseline's checks of itself, on the records that it was given."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from scipy.special import bdtrc
 
 from boltwatch.models import registry
-from boltwatch.models.detectors.interface import Detector
+from boltwatch.models.detectors.interface import Detector, Explanation
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
 from boltwatch.models.features import Features, Labels
 from boltwatch.models.settings import TrainingSettings
@@ -60,20 +61,39 @@ def describe_held_back(check: HeldBackCheck | None) -> str | None:
 
 def refuse_if_unsound(detector: Detector, healthy: Sequence[Features]) -> None:
     """Raise `TrainingRefusedError` if the detector flags the very records that it learned from."""
-    checked, reasons = healthy[:: -(-len(healthy) // MOST_CHECKED)], []
-    for features in checked:
-        try:
-            explanation = detector.explain(features)
-        except InvalidMeasurementError:
-            continue
-        if explanation.score > 1:
-            reasons.append(explanation.reason or f"its score is {explanation.score:.3g}")
+    checked = _explained(detector, healthy)
+    reasons = [e.reason or f"its score is {e.score:.3g}" for e in checked if e.score > 1]
     if _is_too_many(len(reasons), len(checked)):
         raise TrainingRefusedError(
             f"the baseline would call {len(reasons)} of {len(checked)} of its own healthy records "
             f"changed, the first because {reasons[0]}. Leave out those of another state, or label "
             "the records with their assembly, torque, temperature or speed"
         )
+
+
+def describe_misses(detector: Detector, damaged: Sequence[Features]) -> str | None:
+    """What the user labelled as damage and the baseline cannot see."""
+    checked = _explained(detector, damaged)
+    missed = [each for each in checked if each.score <= 1]
+    if not _is_too_many(len(missed), len(checked)):
+        return None
+    note = f"{len(missed)} of {len(checked)} damaged records read healthy on this baseline"
+    weather = missed[0].weather
+    if damaged[0].frequencies_hz.size and weather and not weather.is_measured:
+        note += (
+            ", since a slight loosening can pass for warming: measure the temperature, or test "
+            "over a band with more of the modes that the joint moves"
+        )
+    return note
+
+
+def _explained(detector: Detector, features: Sequence[Features]) -> list[Explanation]:
+    """Of a sample, less those that are invalid."""
+    explanations = []
+    for each in features[:: len(features) // (MOST_CHECKED + 1) + 1]:
+        with suppress(InvalidMeasurementError):
+            explanations.append(detector.explain(each))
+    return explanations
 
 
 def _is_too_many(flagged: int, count: int) -> bool:

@@ -17,7 +17,12 @@ from boltwatch.models.extraction.interface import KIND_NAMES, Extractor, check_k
 from boltwatch.models.extraction.learning import SAMPLE_RECORDS, learn_extractor
 from boltwatch.models.features import Features, Labels
 from boltwatch.models.modal.shapes import signed, typical_shapes
-from boltwatch.models.self_check import check_held_back, describe_held_back, refuse_if_unsound
+from boltwatch.models.self_check import (
+    check_held_back,
+    describe_held_back,
+    describe_misses,
+    refuse_if_unsound,
+)
 from boltwatch.models.settings import TrainingSettings
 from boltwatch.models.signal.checks import describe_masked_band
 from boltwatch.models.signal.survey import spread_over
@@ -127,6 +132,8 @@ def train_baseline(
     refuse_if_unsound(detector, healthy)
     diagnoses, untrained = _fit_diagnoses(settings, features, labels)
     notes = [training.channels.reason, *detector.notes_, *untrained, describe_held_back(held_back)]
+    damaged = [each for each, label in zip(features, labels, strict=True) if not label.healthy]
+    notes.append(describe_misses(detector, damaged))
 
     usual = _median_features(healthy)
     shapes = [each.shapes for each in healthy if each.shapes]

@@ -17,7 +17,8 @@ from boltwatch.models.modal.lines import Lines
 from boltwatch.models.state import State
 from boltwatch.records.record import FrequencyRecord, Kind
 
-MIN_LINES = 32
+MIN_LINES, MIN_STEPS = 32, 16
+"""A sine's steps crowd around each peak, so fewer of them will do."""
 LARGEST_MAGNITUDE = 1e30
 EVEN_STEP_ERROR = 0.05
 """Leaves room for frequencies that were rounded when they were written."""
@@ -95,9 +96,10 @@ class ResponseSource:
         if not (np.diff(frequencies_hz) > 0).all():
             raise InvalidMeasurementError("the record's frequencies do not rise")
         kept = (frequencies_hz > 0) & (frequencies_hz <= (self.highest_hz or np.inf))
-        if (count := np.count_nonzero(kept)) < MIN_LINES:
+        needed = MIN_LINES if response.level_rms is None else MIN_STEPS
+        if (count := np.count_nonzero(kept)) < needed:
             raise InvalidMeasurementError(
-                f"the record has {count} frequency lines in the band; {MIN_LINES} are needed"
+                f"the record has {count} frequency lines in the band; {needed} are needed"
             )
         values = values[:, kept]
         magnitudes = np.abs(values)

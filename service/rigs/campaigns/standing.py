@@ -4,6 +4,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
+from boltwatch.models.extraction.responses import MIN_STEPS
 from boltwatch.service.alarms.wording import sentence
 from boltwatch.service.config.schema import MIN_COMMISSIONING_SEGMENTS
 from boltwatch.service.rigs.campaigns.conduct import prompt_id
@@ -106,6 +107,8 @@ def _describe_test(test: ScheduledTest, schedule: Schedule) -> str:
     tight = len(schedule.assemblies) * tight_torques * test.step_count * test.repeats
     if tight < MIN_COMMISSIONING_SEGMENTS:
         text += f". With only {tight} of the tight joint, there may be too few to train on"
+    if 0 < (steps := len(test.excitation.frequencies_hz or ())) < MIN_STEPS:
+        text += f". It has {steps} of the {MIN_STEPS} frequencies that training and a report need"
     return f"{text}."
 
 

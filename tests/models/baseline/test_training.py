@@ -2,6 +2,7 @@ import gc
 import subprocess
 import sys
 import weakref
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,7 @@ from boltwatch.models.features import Labels
 from boltwatch.models.state import pack_state, unpack_state
 from boltwatch.models.training import LabelledRecord, train_baseline
 from boltwatch.records.record import Conditions, FeatureRecord
-from tests.models.structures import KINDS, Structure, as_signals, trained
+from tests.models.structures import KINDS, Structure, as_response, as_signals, trained
 
 STRUCTURE = Structure.plain()
 JOINT = np.array([0.1, 0.3, 0.5, 1])
@@ -163,3 +164,26 @@ def test_a_diagnosis_that_cannot_be_trained_costs_only_a_note(rng):
     summary = train_baseline(examples).summary
     assert summary.diagnoses == ()
     assert summary.notes[0].startswith("no torque diagnosis")
+
+
+@pytest.mark.parametrize(("falls", "is_missed"), [([1, 1, 1, 1], True), ([0, 9, 2, 0], False)])
+def test_it_says_if_the_damage_that_it_was_shown_passes_for_warming(falls, is_missed, rng):
+    tight = Structure.plain()
+    loose = tight.shifted(-0.001 * np.array(falls))
+    examples = [LabelledRecord.of(tight.response(rng)) for _ in range(10)]
+    examples += [LabelledRecord.of(loose.response(rng), labels=Labels(False)) for _ in range(3)]
+    notes = " ".join(train_baseline(examples).summary.notes)
+    assert ("3 of 3 damaged records read healthy" in notes) == is_missed
+    assert ("pass for warming" in notes) == is_missed
+
+
+def test_a_sine_over_one_mode_has_steps_enough(rng):
+    structure = Structure.plain([100])
+    steps_hz = 100 + 0.5 * np.sinh(np.linspace(-3, 3, 21))
+
+    def stepped():
+        values = structure.transfer(steps_hz) * rng.normal(1, 0.003, len(steps_hz))
+        return replace(as_response(steps_hz, values), level_rms=np.ones(len(steps_hz)))
+
+    [mode] = train_baseline([LabelledRecord.of(stepped()) for _ in range(10)]).summary.modes
+    assert mode.frequency_hz == pytest.approx(100, rel=1e-4)

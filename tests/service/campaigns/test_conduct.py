@@ -259,3 +259,9 @@ def test_a_monitored_rig_is_left_as_it_was_and_a_forgotten_campaign_is_told_of(
     orders = lab.report("running")
     assert (orders.run, orders.test, bench.alarm("stale")["active"]) == (False, None, False)
     assert monitoring() == before
+
+
+def test_the_outline_says_beforehand_that_too_few_steps_give_no_report(make_lab):
+    test = 'kind = "stepped_sine"\nfrequencies_hz = [90, 100]\nlevels_rms = [1]'
+    lab = make_lab(plan=f"torques_nm = [0.8]\n[[tests]]\n{test}")
+    assert "2 of the 16 frequencies" in lab.bench.get(lab.path)["outline"]["description"][-1]
