@@ -1,6 +1,6 @@
 """Inspections of the joint, and the conditions that the baseline has yet to learn."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Self, get_args
 
@@ -13,9 +13,10 @@ from boltwatch.models.temperature.model import THERMOMETER_ERROR_K
 from boltwatch.service.api.parameters import Body, Note, Responder, TheRig, Viewer, require_role
 from boltwatch.service.rigs.inspections import Found, Inspection, record_inspection
 from boltwatch.service.rigs.offer import offered_segments
-from boltwatch.service.store.baselines import read_version
+from boltwatch.service.store.baselines import BaselineVersion, read_version
 from boltwatch.service.store.paging import Stored
 from boltwatch.service.store.rig_state import InspectionOutcome, read_state
+from boltwatch.service.store.takes import Take, rig_takes
 from boltwatch.service.store.trends import Trend, hours_with_data, read_trend
 
 _YEAR = timedelta(days=365)
@@ -112,12 +113,15 @@ def read_coverage(_: Viewer, rig: TheRig) -> Coverage:
     """The conditions that the active baseline was trained on, beside those that the rig has met."""
     now = rig.clock()
     with rig.database.read() as connection:
-        version = read_state(connection, rig.id).baseline
-        summary = read_version(connection, rig.id, version).summary if version else None
-        trend = read_trend(connection, rig.id, now - _YEAR, now, _YEAR // timedelta(hours=1))
+        number = read_state(connection, rig.id).baseline
+        version = read_version(connection, rig.id, number) if number else None
+        summary, since = version and version.summary, now - _YEAR
+        renewed = version and _when_renewed(rig_takes(connection, rig.id), version)
+        since = max(since, renewed or since)
+        trend = read_trend(connection, rig.id, since, now, _YEAR // timedelta(hours=1))
 
     def compare(name: str, field: str, ratio: float = 1, margin: float = 0) -> Range:
-        covered, met = getattr(summary, field, None), _met(trend, name)
+        covered, met = getattr(summary, field, None), _met(trend, name, since == renewed)
         is_exceeded = False
         if covered and met:
             is_exceeded = (
@@ -132,11 +136,20 @@ def read_coverage(_: Viewer, rig: TheRig) -> Coverage:
     )
 
 
-def _met(trend: Trend, name: str) -> Ends | None:
+def _when_renewed(takes: Sequence[Take], version: BaselineVersion) -> datetime | None:
+    """When the baseline's structure replaced another, whose levels may have had another unit."""
+    structure = next((take.structure for take in takes if take.id in version.takes), 0)
+    return min(
+        (t.created_at for t in takes if structure and t.structure == structure), default=None
+    )
+
+
+def _met(trend: Trend, name: str, is_renewed: bool) -> Ends | None:
     if name not in trend.names:
         return None
-    column = trend.names.index(name)
-    values = np.append(trend.minimum[:, column], trend.maximum[:, column])
+    # The first bucket may reach back to the earlier structure.
+    cells = slice(int(is_renewed), None), trend.names.index(name)
+    values = np.append(trend.minimum[cells], trend.maximum[cells])
     # A machine at rest is not judged, so there is nothing to cover.
     return _ends(values[values > 0 if name == "speed_rpm" else np.isfinite(values)].tolist())
 

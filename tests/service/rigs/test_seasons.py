@@ -97,6 +97,19 @@ def test_a_rebuilt_joint_may_be_commissioned_and_its_own_frequencies_are_quoted(
     assert "mode 6 (1753 Hz) fell" in bench.upload(looseness=1).json()["reason"]
 
 
+@pytest.mark.parametrize("later_s", [0, 30 * 86400])
+def test_what_an_earlier_structure_met_is_forgotten(bench, later_s):
+    bench.commission().upload(temperature_c=45)
+    bench.clock.advance(10)
+    bench.post(f"{RIG}/baselines", keep_takes=False)
+    bench.upload(30, temperature_c=20)
+    bench.run_jobs()
+    bench.clock.advance(7200)
+    bench.upload(temperature_c=20)
+    bench.clock.advance(later_s)
+    assert bench.get(f"{RIG}/coverage")["temperature_c"]["met"] == [20, 20]
+
+
 def test_a_false_alarm_is_counted_once_and_learned_in_one_step(bench):
     bench.post(f"{RIG}/baselines")
     bench.upload(30, temperature_c=20)
