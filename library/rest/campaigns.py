@@ -82,7 +82,7 @@ class CampaignCalls:
                 return unpacked.rename(folder)
             for source in [path for path in unpacked.rglob("*") if path.is_file()]:
                 if not (target := folder / source.relative_to(unpacked)).exists():
-                    target.parent.mkdir(exist_ok=True)
+                    target.parent.mkdir(parents=True, exist_ok=True)
                     source.rename(target)
             return folder
 

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from boltwatch.service.cli.options import POSITIVE, reading_options
+from boltwatch.service.cli.options import POSITIVE, check_out, files_in, reading_options
 from boltwatch.service.cli.terminal import print_table, progress_bar, say
 
 if TYPE_CHECKING:
     from boltwatch.acquisition.files.options import ReadOptions
     from boltwatch.backbone_curve import Backbone
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
 _ENDINGS = (".csv", ".png", ".pdf", ".svg")
 _TABLE_START = b"amplitude,frequency_hz,"
 _MEANINGS = {
@@ -25,7 +24,9 @@ _MEANINGS = {
 
 
 @click.command("backbone")
-@click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=_FILE)
+@click.argument(
+    "paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
 @click.option("--frequency-hz", type=POSITIVE, required=True, help="The mode's, to within 20 %.")
 @click.option("--channel", help="The response to measure. Default: one that shows the mode well.")
 @reading_options
@@ -34,7 +35,7 @@ _MEANINGS = {
     "--out",
     "outs",
     multiple=True,
-    type=_FILE,
+    type=click.Path(dir_okay=False, path_type=Path),
     help="A table (.csv) or a plot (.png, .pdf, .svg). May be repeated.",
 )
 def command(
@@ -47,8 +48,8 @@ def command(
 ) -> None:
     """Measure a mode's frequency and damping against its amplitude.
 
-    FILE is a ring-down. Or give records at several levels of noise or of a stepped sine, or a
-    manifest, whose backbones are overlaid by torque.
+    FILE is a ring-down, or a folder of them. Or give records at several levels of noise or of a
+    stepped sine, or a manifest, whose backbones are overlaid by torque.
     """
     from boltwatch.acquisition.files.writers.tables import write_csv
     from boltwatch.backbone_study import BackboneStudy
@@ -57,7 +58,7 @@ def command(
         _check_out(out)
     study = BackboneStudy(frequency_hz, channel, options)
     with progress_bar("Measuring") as progress:
-        backbones = study.measure(paths, progress)
+        backbones = study.measure(files_in(paths), progress)
     for cause in study.left_out:
         say(f"Left out {cause}", err=True)
 
@@ -80,12 +81,7 @@ def command(
 
 
 def _check_out(out: Path) -> None:
-    from boltwatch.acquisition.files.atomic import check_writable
-
-    if out.suffix.lower() not in _ENDINGS:
-        endings = ", ".join(_ENDINGS)
-        raise click.BadParameter(f"{out} must end in one of {endings}", param_hint="--out")
-    check_writable(out)
+    check_out(out, _ENDINGS)
     if out.suffix.lower() == ".csv" and out.exists():
         with out.open("rb") as table:
             if table.read(len(_TABLE_START)) not in (b"", _TABLE_START):

@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from boltwatch.service.cli.options import POSITIVE, reading_options, reference_option
+from boltwatch.service.cli.options import (
+    POSITIVE,
+    check_out,
+    files_in,
+    reading_options,
+    reference_option,
+)
 from boltwatch.service.cli.terminal import progress_bar, say
 
 if TYPE_CHECKING:
@@ -61,7 +67,7 @@ def command(
     from boltwatch.acquisition.files.writers.records import write_record
     from boltwatch.responses import average_sources
 
-    files = list(dict.fromkeys(file for path in inputs for file in _files_in(path)))
+    files = files_in(inputs)
     for out in outs:
         _check_out(out, files)
     with progress_bar("Reading") as progress:
@@ -77,21 +83,8 @@ def command(
     say(f"Wrote {', '.join(map(str, outs))}")
 
 
-def _files_in(path: Path) -> list[Path]:
-    from boltwatch.acquisition.files.recognition import recordings_in
-    from boltwatch.records.errors import naming
-
-    with naming(path):
-        return recordings_in(path) if path.is_dir() else [path]
-
-
 def _check_out(out: Path, inputs: list[Path]) -> None:
-    from boltwatch.acquisition.files.atomic import check_writable
-
-    if out.suffix.lower() not in (*_DATA, *_PICTURES):
-        endings = ", ".join((*_DATA, *_PICTURES))
-        raise click.BadParameter(f"{out} must end in one of {endings}", param_hint="--out")
-    check_writable(out)
+    check_out(out, (*_DATA, *_PICTURES))
     if not out.exists():
         return
     if any(file.exists() and out.samefile(file) for file in inputs):

@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import wraps
 from pathlib import Path
@@ -193,3 +193,25 @@ def reading_data_set(
         for reason in data_set.unreadable:
             say(f"Left out {reason}", err=True)
         yield data_set
+
+
+def files_in(paths: Iterable[Path]) -> list[Path]:
+    """Each file once, with a folder's recordings in its place."""
+    from boltwatch.acquisition.files.recognition import recordings_in
+    from boltwatch.records.errors import naming
+
+    files: list[Path] = []
+    for path in paths:
+        with naming(path):
+            files += recordings_in(path) if path.is_dir() else [path]
+    return list(dict.fromkeys(files))
+
+
+def check_out(out: Path, endings: Sequence[str]) -> None:
+    """Refuse an `--out` that could not be written, before any work is done."""
+    from boltwatch.acquisition.files.atomic import check_writable
+
+    if out.suffix.lower() not in endings:
+        listed = ", ".join(endings)
+        raise click.BadParameter(f"{out} must end in one of {listed}", param_hint="--out")
+    check_writable(out)

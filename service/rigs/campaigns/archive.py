@@ -52,8 +52,9 @@ class Archive:
                 repeats[record.step] += 1
                 test, repeat = step.test.name, repeats[record.step]
                 level = f"-{step.level_rms:g}rms" if step.level_rms else ""
-                label = f"{step.assembly}-{step.torque_nm:g}Nm{level}-{repeat}"
-                file = f"{test}/{record.step + 1:04d}-{label}.npz"
+                # `frf` averages a folder, so each holds only one state of the joint.
+                label = f"{record.step + 1:04d}-{step.assembly}-{step.torque_nm:g}Nm{level}"
+                file = f"{test}/{label}/{repeat}.npz"
                 with self._database.read() as connection:
                     content = encoded_campaign_record(connection, record.id)
                 archive.writestr(f"{self.folder}/{file}", content)

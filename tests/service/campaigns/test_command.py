@@ -85,7 +85,7 @@ def test_fetching_again_brings_back_what_is_missing_before_it_deletes(tmp_path, 
         lab.measure()
         bench.post(f"{lab.path}/abandon")
         run(bench.url, plan, "--fetch")
-        [manifest], records = tmp_path.glob("*/manifest.csv"), list(tmp_path.glob("*/noise/*"))
+        [manifest], records = tmp_path.glob("*/manifest.csv"), list(tmp_path.glob("*/noise/*/*"))
         manifest.write_text("edited")
         records[0].unlink()
         assert run(bench.url, plan, "--fetch", "--delete").exit_code == 0
@@ -116,8 +116,8 @@ def test_on_the_emulator_it_resumes_after_a_kill_and_ends_in_a_report(tmp_path, 
 
     [report] = tmp_path.glob("series-*/report.html")
     folder = report.parent
-    for kept in early.glob("noise/*"):
-        assert (folder / "noise" / kept.name).read_bytes() == kept.read_bytes()
+    for kept in early.glob("noise/*/*"):
+        assert (folder / kept.relative_to(early)).read_bytes() == kept.read_bytes()
     rows = list(csv.DictReader((folder / "manifest.csv").read_text().splitlines()))
     steps = Counter((row["torque [Nm]"], row["level [m/s2]"]) for row in rows)
     assert steps == {(torque, level): 6 for torque in ("0.8", "0.2") for level in ("4.0", "8.0")}

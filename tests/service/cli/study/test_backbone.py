@@ -1,6 +1,7 @@
 """`boltwatch backbone`, on one ring-down and on a series over torque."""
 
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from matplotlib.figure import Figure
 
 import boltwatch as bw
 from boltwatch.acquisition.files.writers.records import write_record
+from tests.models.structures import Structure
 
 RATE_HZ = 1024
 FREQUENCIES_HZ = {"10": 80.0, "5": 79.0}
@@ -54,6 +56,12 @@ def test_a_manifest_is_overlaid_by_torque_without_what_cannot_be_measured(boltwa
     assert "10 N m" in plot.read_text("utf-8")
 
 
+def test_a_folder_gives_a_backbone_for_each_ring_down(boltwatch, manifest):
+    manifest.unlink()
+    rows = boltwatch("backbone", manifest.parent, "--frequency-hz", 80, "--json").rows
+    assert {round(row["frequency_hz"], 1) for row in rows} == {79, 80}
+
+
 def test_python_gives_the_same_backbones_and_draws_them(manifest):
     tight, loose = bw.backbones(manifest, 80)
     assert (tight.torque_nm, loose.torque_nm, loose.assembly, loose.file) == (10, 5, "A", "5.npz")
@@ -71,3 +79,14 @@ def test_it_overwrites_its_own_table_and_no_other(boltwatch, manifest):
     assert manifest.read_text() == before
     for _ in range(2):
         boltwatch(*arguments, manifest.with_name("lines.csv"))
+
+
+def test_the_level_column_says_which_records_of_noise_make_one_line(tmp_path):
+    """The levels are too close to be told apart by the signals."""
+    rng, rows = np.random.default_rng(0), ["file,level [m/s2]"]
+    for number, level in enumerate([1, 1.1, 1, 1.1]):
+        record = Structure.plain([100 * (1.1 - 0.1 * level)], samples=16384).shaken(rng)
+        write_record(replace(record, samples=level * record.samples), tmp_path / f"{number}.npz")
+        rows.append(f"{number}.npz,{level}")
+    (manifest := tmp_path / "manifest.csv").write_text("\n".join(rows))
+    assert sorted(bw.backbone(manifest, 100).frequencies_hz) == pytest.approx([99, 100], abs=0.05)
