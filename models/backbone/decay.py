@@ -15,7 +15,6 @@ from boltwatch.models.backbone.local_fits import LocalFits, LoneMode
 
 FREQUENCY_ERROR, DAMPING_ERROR = 0.00016, 0.025
 """The largest relative standard errors of a line: over three of them make 0.05 % and 10 %."""
-ROUGH_FREQUENCY_ERROR = 0.001
 _SHORTEST_RUN = 3
 _BRIDGED_EXCESS = 1.5
 _EDGE_VALUES, _PATCHED_EDGE_VALUES = 2, 4
@@ -33,7 +32,7 @@ _SLOWEST_START = 0.25
 _FEWEST_VALUES, _MOMENTS = 10, 100
 _WANTED_SHARE = 0.2
 """Of the largest errors: a local fit need be no more precise."""
-_LEAST_SWING = 0.15
+_LEAST_SWING = 0.05
 _LEAST_DECAY = 0.1
 """In nepers. What falls by less is steady."""
 _LEAST_CLARITY = 30.0
@@ -58,7 +57,7 @@ class Decay:
     steady_hz: float | None = None
     """With no lines: the frequency of something nearby that does not decay."""
 
-    def trusted_lines(self, frequency_error: float = ROUGH_FREQUENCY_ERROR) -> list[BackboneLine]:
+    def trusted_lines(self) -> list[BackboneLine]:
         """The longest run from one good line to another, with none far worse between them.
 
         A good line among bad ones is so by chance.
@@ -66,7 +65,7 @@ class Decay:
 
         def excess(line: BackboneLine) -> float:
             return max(
-                line.uncertainty_hz / (frequency_error * line.frequency_hz),
+                line.uncertainty_hz / (FREQUENCY_ERROR * line.frequency_hz),
                 line.damping_uncertainty / (DAMPING_ERROR * max(line.damping_ratio, 1e-12)),
             )
 

@@ -10,12 +10,7 @@ from scipy.ndimage import uniform_filter1d
 
 from boltwatch.models.arrays import Complexes, Floats
 from boltwatch.models.backbone.baseband import FEWEST_CYCLES, HOPS_PER_WINDOW, Baseband
-from boltwatch.models.backbone.decay import (
-    FREQUENCY_ERROR,
-    ROUGH_FREQUENCY_ERROR,
-    Decay,
-    measure_decay,
-)
+from boltwatch.models.backbone.decay import Decay, measure_decay
 from boltwatch.models.backbone.line import SEARCH_RATIO, BackboneLine, amplitude_range
 from boltwatch.models.errors import InvalidMeasurementError
 
@@ -29,7 +24,6 @@ _LATER_STARTS = (0.9, 0.7, 0.5, 0.35, 0.2, 0.1)
 """Of the envelope's peak: a decay may be free only once it is below one of these for good."""
 _FEWEST_CLIPPED = 4
 _QUIET_FORCE_RATIO = 0.02
-_LEAST_RANGE, _LEAST_ROUGH_RANGE = 3.0, 5.0
 
 
 def ring_down_lines(
@@ -41,8 +35,7 @@ def ring_down_lines(
 ) -> list[BackboneLine]:
     """From the largest amplitude down. Raises `InvalidMeasurementError`, with the cause.
 
-    `force` is the excitation, if that was recorded. Where noise leaves hardly any range of
-    amplitude within `FREQUENCY_ERROR`, `ROUGH_FREQUENCY_ERROR` is asked instead.
+    `force` is the excitation, if that was recorded.
     """
     if not np.isfinite(samples).all():
         raise InvalidMeasurementError("it holds values that are not finite numbers")
@@ -57,17 +50,10 @@ def ring_down_lines(
     decays = []
     for decay in _attempts(samples, rate_hz, survey, derivative, force):
         decays.append(decay)
-        if decay.is_free and decay.trusted_lines():
-            break
-    for choice in ([each for each in decays if each.is_free], decays):
-        sure, rough = (
-            max((each.trusted_lines(limit) for each in choice), key=amplitude_range, default=[])
-            for limit in (FREQUENCY_ERROR, ROUGH_FREQUENCY_ERROR)
-        )
-        if amplitude_range(sure) < _LEAST_RANGE and amplitude_range(rough) > _LEAST_ROUGH_RANGE:
-            return rough
-        if sure:
-            return sure
+        if decay.is_free and (lines := decay.trusted_lines()):
+            return lines
+    if lines := max((each.trusted_lines() for each in decays), key=amplitude_range, default=[]):
+        return lines
     cause = _why_none(decays, frequency_hz)
     if (clipped := _last_clipped(samples, len(samples))) >= 0:
         cause = f"it is clipped until {clipped / rate_hz:.3g} s, and after that {cause}"
@@ -102,8 +88,11 @@ def _why_none(decays: list[Decay], frequency_hz: float) -> str:
     if not decays:
         return f"the decay has too few cycles of {frequency_hz:g} Hz"
     if lines := [line for decay in decays if decay.is_free for line in decay.lines]:
-        found_hz = np.median([line.frequency_hz for line in lines])
-        return f"the decay at {found_hz:.4g} Hz is too faint or too short to be measured"
+        found_hz, ratio = np.median([(n.frequency_hz, n.damping_ratio) for n in lines], axis=0)
+        return (
+            f"the decay at {found_hz:.4g} Hz, with about {100 * ratio:.2g} % damping, is too faint "
+            "or too short to give any line within 0.05 % in frequency and 10 % in damping"
+        )
     if steady_hz := next((decay.steady_hz for decay in decays if decay.steady_hz), None):
         return f"the vibration at {steady_hz:.4g} Hz does not decay"
     if mode_hz := next((decay.mode_hz for decay in decays if decay.mode_hz), None):

@@ -52,6 +52,12 @@ def test_a_law_drawn_at_random_is_found(seed):
     assert_true(found, *law(found.amplitudes))
 
 
+def test_a_neighbour_that_ripples_the_damping_is_waited_out():
+    record, asked_hz, law, _ = draw(50_118)
+    found = bw.backbone(record, asked_hz)
+    assert_true(found, *law(found.amplitudes), least_range=10)
+
+
 def test_an_acceleration_is_corrected_for_its_changing_frequency():
     """Its envelope falls faster than the energy does, by 9 % at the top of this backbone."""
     record, frequency_hz = make("hardening", "plain", seed=1, noise=1e-5, derivative=2)
@@ -105,11 +111,22 @@ def test_a_sensor_at_a_node_is_passed_over_unless_it_is_asked_for():
         (linear(damping_ratio=0) + NOISE, "the vibration at 80 Hz does not decay"),
         ((linear(damping_ratio=0.0003) + NOISE).clip(-0.3, 0.3), "it is clipped until"),
         (linear() + 150 * NOISE, "too faint"),
+        (linear(damping_ratio=0.04) + 8 * NOISE, "about 4.* % damping, is too faint"),
         (linear()[:100], "its 3.91 cycles of 80 Hz are too few"),
         (np.ones(5000), "never changes"),
         (np.append(linear(), np.nan), "not finite"),
     ],
-    ids=["noise", "other mode", "tone", "clipped", "faint", "short", "constant", "not a number"],
+    ids=[
+        "noise",
+        "other mode",
+        "tone",
+        "clipped",
+        "faint",
+        "damped",
+        "short",
+        "constant",
+        "not a number",
+    ],
 )
 def test_a_refusal_names_its_cause(samples, cause):
     with pytest.raises(bw.ModelError, match=cause):
