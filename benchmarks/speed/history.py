@@ -1,4 +1,4 @@
-"""Reads from a SQLite store of ten million results, a year of one rig. It needs 20 GB of disk."""
+"""Reads from a SQLite store of ten million results, a year of one rig. It needs 8 GB of disk."""
 
 import os
 import sqlite3
@@ -24,8 +24,9 @@ def multiply_the_one_result(database, now):
     with closing(sqlite3.connect(database)) as connection:
         connection.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
         connection.execute(
-            f"""{COUNT} INSERT INTO results (rig_id, time, stream, sequence, trend_point, document)
-            SELECT rig_id, :start + i * :step, 'copy', i, trend_point, document
+            f"""{COUNT}
+            INSERT INTO results (rig_id, time, stream, sequence, trend_point, document, packed)
+            SELECT rig_id, :start + i * :step, 'copy', i, trend_point, document, packed
             FROM n, (SELECT * FROM results WHERE id = 1)""",
             {"count": ROWS, "start": start_us, "step": span_us // ROWS},
         )

@@ -18,7 +18,7 @@ from boltwatch.service.config.asset import Asset
 from boltwatch.service.store.baselines import baseline_versions, read_version
 from boltwatch.service.store.database import Database
 from boltwatch.service.store.paging import MAX_PAGE_ITEMS, AnyQuery
-from boltwatch.service.store.results import Result, documents_of, parse_result
+from boltwatch.service.store.results import Result, documents_of, parse_results
 from boltwatch.service.store.tables import results
 
 # Each column, by the attribute that fills it.
@@ -98,7 +98,7 @@ class ResultSpan:
         write_results(path, columns.fields() + [_OF_ASSET[name] for name in known], rows)
 
     def _query(self) -> AnyQuery:
-        query = documents_of(self.rig_id, self.rescored_by)
+        query = documents_of(self.rig_id, self.rescored_by).add_columns(results.c.time)
         if self.since:
             query = query.where(results.c.time >= self.since)
         return query.where(results.c.time <= self.until) if self.until else query
@@ -109,7 +109,7 @@ class ResultSpan:
         while True:
             with self.database.read() as connection:
                 rows = connection.execute(query.order_by(time, row_id).limit(MAX_PAGE_ITEMS)).all()
-            yield from map(parse_result, rows)
+            yield from parse_results(rows)
             if len(rows) < MAX_PAGE_ITEMS:
                 return
             # The cursor replaces `since`, or the database might start each batch from there.

@@ -7,8 +7,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, literal, null, select
 
-from boltwatch.service.housekeeping.kinds import Kind, list_kinds, unneeded_takes
+from boltwatch.service.housekeeping.kinds import MINUTE_TRENDS, Kind, list_kinds, unneeded_takes
 from boltwatch.service.store import tables
+from boltwatch.service.store.trends import HOUR_S, MINUTE_S
 
 _SAMPLED_ROWS = 1000
 _WEIGHED_WHOLE = (tables.recordings, tables.campaign_records, tables.baselines, tables.rollups)
@@ -62,10 +63,11 @@ def _count(connection: Connection, kind: Kind, page_bytes: int) -> list[Stock]:
 def _mean_bytes(connection: Connection, kind: Kind) -> ColumnElement[Any]:
     if kind.table is not tables.rollups:
         return func.avg(kind.row_bytes(connection))
-    # A rig's rollups are all about as wide as its newest, and too many to read.
-    newest = tables.rollups.alias()
-    query = select(func.length(newest.c.statistics)).where(newest.c.rig_id == kind.rig)
-    return query.order_by(newest.c.width_s.desc(), newest.c.start.desc()).limit(1).scalar_subquery()
+    # A rig's rollups of one kind are all about as long as its newest, and too many to read.
+    newest, width_s = tables.rollups.alias(), MINUTE_S if kind.name == MINUTE_TRENDS else HOUR_S
+    query = select(func.length(newest.c.statistics))
+    query = query.where(newest.c.rig_id == kind.rig, newest.c.width_s == width_s)
+    return query.order_by(newest.c.start.desc()).limit(1).scalar_subquery()
 
 
 def _sample(connection: Connection, kind: Kind, page_bytes: int) -> float:

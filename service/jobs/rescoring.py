@@ -43,18 +43,18 @@ def _rescore(database: Database, rig_id: int, rescoring: Rescoring, fetch: Fetch
                 assessment = baseline.reassess(result, conditions)
             fields = dict(result) | result_fields(assessment, conditions)
             rescored = Result(**fields | {"baseline": version})
-            documents[result.id] = rescored.document()
+            documents[result.id] = rescored.packed()
         _save_rescorings(database, version, documents)
 
 
-def _save_rescorings(database: Database, version: int, documents: dict[int, str]) -> None:
+def _save_rescorings(database: Database, version: int, documents: dict[int, bytes]) -> None:
     with database.write() as connection:
         ours = rescorings.c.result_id.in_(documents) & (rescorings.c.baseline == version)
         connection.execute(delete(rescorings).where(ours))
         # Housekeeping may have dropped some of these results meanwhile.
         surviving = select(results.c.id).where(results.c.id.in_(documents))
         rows = [
-            {"result_id": result_id, "baseline": version, "document": documents[result_id]}
+            {"result_id": result_id, "baseline": version, "packed": documents[result_id]}
             for result_id in connection.scalars(surviving.with_for_update(read=True))
         ]
         if rows:

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
-from sqlalchemy import Column, Connection, Row, Select, or_
+from sqlalchemy import BigInteger, Column, Connection, Row, Select, or_, type_coerce
 
-from boltwatch.service.store.tables import from_microseconds, to_microseconds
+from boltwatch.service.store.tables import from_microseconds
 
 MAX_PAGE_ITEMS = 1000
 AnyRow = Row[*tuple[Any, ...]]
@@ -64,7 +64,7 @@ class RowPage:
 def read_page(
     connection: Connection, query: AnyQuery, time: Column[datetime], window: Window
 ) -> RowPage:
-    """Run `query`, which must select `time` and the `id` of its table."""
+    """Run `query`, which must select the `id` of the table that has `time`."""
     row_id = time.table.c.id
     if window.since:
         query = query.where(time >= window.since)
@@ -74,9 +74,10 @@ def read_page(
         microseconds, last_id = map(int, window.cursor.split("_"))
         last_time = from_microseconds(microseconds)
         query = query.where(time <= last_time, or_(time < last_time, row_id < last_id))
+    query = query.add_columns(type_coerce(time, BigInteger).label("cursor_us"))
     query = query.order_by(time.desc(), row_id.desc()).limit(window.limit + 1)
     rows = list(connection.execute(query))
     if len(rows) <= window.limit:
         return RowPage(rows, None)
     last = rows[-2]
-    return RowPage(rows[:-1], f"{to_microseconds(getattr(last, time.name))}_{last.id}")
+    return RowPage(rows[:-1], f"{last.cursor_us}_{last.id}")

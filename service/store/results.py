@@ -1,16 +1,17 @@
-"""Results. Each is kept as the JSON that users read, so that a page needs no parsing."""
+"""Results. Each is kept as the JSON that users read, compressed, so that a page needs no parsing."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy import Connection, and_, bindparam, insert, select
+from sqlalchemy import Connection, Table, and_, bindparam, insert, select
 
 from boltwatch.models.assessment import Assessment, Mode
 from boltwatch.records.record import Conditions
 from boltwatch.service.errors import ConflictError
 from boltwatch.service.store.database import Database
+from boltwatch.service.store.packing import new_unpacker, pack
 from boltwatch.service.store.paging import (
     MAX_PAGE_ITEMS,
     AnyQuery,
@@ -20,7 +21,7 @@ from boltwatch.service.store.paging import (
     read_page,
 )
 from boltwatch.service.store.tables import dropped_segments, rescorings, results
-from boltwatch.service.store.trends import add_to_rollups, trend_point
+from boltwatch.service.store.trends import add_to_rollups, compact_bytes, trend_point
 
 _COUNTED_VERDICTS = ("changed", "invalid", "idle")
 _SHAPE_DIGITS = 4
@@ -31,7 +32,7 @@ _DIGITS = {
     "shift_ratio": 4,
     "shape_change_ratio": _SHAPE_DIGITS,
 }
-"""More than any is known to. With all 17, a result with shapes takes a whole page of SQLite's."""
+"""More than any is known to. Further digits are noise, which no compression can shorten."""
 
 
 class Result(Assessment):
@@ -67,8 +68,8 @@ class Result(Assessment):
         measured = {} if self.temperature_c is None else {"temperature_c": self.temperature_c}
         return counted | measured | super().series()
 
-    def document(self) -> str:
-        return self.model_dump_json(exclude={"id"})
+    def packed(self) -> bytes:
+        return pack(self.model_dump_json(exclude={"id"}))
 
 
 def result_fields(assessment: Assessment, conditions: Conditions) -> dict[str, Any]:
@@ -94,8 +95,12 @@ def _rounded(value: float, digits: int) -> float:
     return float(f"{value:.{digits}g}")
 
 
+def _documents(table: Table) -> AnyQuery:
+    return select(results.c.id, table.c.packed, table.c.document)
+
+
 _ADD = insert(results).returning(results.c.id)
-_DOCUMENTS = select(results.c.id, results.c.time, results.c.document)
+_DOCUMENTS = _documents(results)
 _BY_SEGMENT = _DOCUMENTS.add_columns(results.c.checksum).where(
     *(results.c[name] == bindparam(name) for name in ("rig_id", "stream", "sequence"))
 )
@@ -106,12 +111,16 @@ _BY_FINGERPRINT = (
 )
 
 
-def result_json(row: AnyRow) -> str:
-    return f'{{"id":{row.id},{row.document[1:]}'
+def results_as_json(rows: Sequence[AnyRow]) -> list[bytes]:
+    unpack = new_unpacker()
+    return [
+        b'{"id":%d,%b' % (row[0], (unpack(row[1]) if row[1] else row[2].encode())[1:])
+        for row in rows
+    ]
 
 
-def parse_result(row: AnyRow) -> Result:
-    return Result.model_validate_json(result_json(row))
+def parse_results(rows: Sequence[AnyRow]) -> list[Result]:
+    return list(map(Result.model_validate_json, results_as_json(rows)))
 
 
 def add_result(
@@ -133,8 +142,8 @@ def add_result(
         "sequence": result.sequence,
         "checksum": checksum,
         "fingerprint": fingerprint,
-        "trend_point": point.tobytes(),
-        "document": result.document(),
+        "trend_point": compact_bytes(point),
+        "packed": result.packed(),
     }
     result_id = connection.execute(_ADD, row).scalar_one()
     if is_trended:
@@ -153,7 +162,7 @@ def find_result(
             f"segment {sequence} of stream {stream} came before with other data: "
             "use a new stream when sequence numbers start again"
         )
-    return parse_result(row) if row else None
+    return parse_results([row])[0] if row else None
 
 
 def has_fingerprint(connection: Connection, rig_id: int, fingerprint: int) -> bool:
@@ -162,15 +171,16 @@ def has_fingerprint(connection: Connection, rig_id: int, fingerprint: int) -> bo
 
 
 def results_by_id(connection: Connection, result_ids: list[int]) -> dict[int, Result]:
-    rows = connection.execute(_DOCUMENTS.where(results.c.id.in_(result_ids)))
-    return {row.id: parse_result(row) for row in rows}
+    rows = connection.execute(_DOCUMENTS.where(results.c.id.in_(result_ids))).all()
+    return {result.id: result for result in parse_results(rows)}
 
 
 def documents_of(rig_id: int, rescored_by: int | None = None) -> AnyQuery:
     """A rig's results as first scored, or as rescored by the given baseline."""
     query = _DOCUMENTS
     if rescored_by is not None:
-        query = select(results.c.id, results.c.time, rescorings.c.document).join(
+        query = _documents(rescorings).join_from(
+            results,
             rescorings,
             and_(rescorings.c.result_id == results.c.id, rescorings.c.baseline == rescored_by),
         )
@@ -195,7 +205,7 @@ def result_batches(
     while True:
         with database.read() as connection:
             page = result_rows(connection, rig_id, window, rescored_by)
-        yield [parse_result(row) for row in page.rows]
+        yield parse_results(page.rows)
         if page.next is None:
             return
         window = window.model_copy(update={"cursor": page.next})

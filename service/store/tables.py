@@ -66,6 +66,11 @@ def _rig_id(*, nullable: bool = False, primary_key: bool = False) -> Column[int]
     )
 
 
+def _result_columns() -> tuple[Column[str], Column[bytes]]:
+    """The first format's plain JSON stays where it is, since rewriting it might fill the disk."""
+    return Column("document", Text, nullable=False, default=""), Column("packed", LargeBinary)
+
+
 metadata = MetaData()
 
 rigs = Table(
@@ -110,7 +115,7 @@ results = Table(
     Column("sequence", BigInteger, nullable=False),
     Column("checksum", BigInteger),
     Column("trend_point", LargeBinary, nullable=False),
-    Column("document", Text, nullable=False),
+    *_result_columns(),
     Column("fingerprint", BigInteger),
     Index("results_by_segment", "rig_id", "stream", "sequence", unique=True),
     Index("results_by_time", "rig_id", "time", "id"),
@@ -141,7 +146,7 @@ rescorings = Table(
     metadata,
     Column("result_id", BigInteger, ForeignKey("results.id", ondelete="CASCADE"), primary_key=True),
     Column("baseline", Integer, primary_key=True),
-    Column("document", Text, nullable=False),
+    *_result_columns(),
 )
 
 rollups = Table(

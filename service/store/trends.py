@@ -24,7 +24,7 @@ from sqlalchemy import (
 from boltwatch.service.store.rig_state import RigState, read_state
 from boltwatch.service.store.tables import from_microseconds, results, rollups, to_microseconds
 
-# The order is part of the stored format: little-endian doubles, NaN where there is no value.
+# The order is part of the stored format: little-endian floats, NaN where there is no value.
 SERIES = (
     *("changed_ratio", "invalid_ratio", "score", "torque_nm", "torque_low_nm", "torque_high_nm"),
     *("level_rms", "temperature_c"),
@@ -39,6 +39,7 @@ _WIDTHS_S = (MINUTE_S, HOUR_S)
 _COUNT, _SUM, _MIN, _MAX = range(4)
 _NO_VALUE = np.array([[0.0], [0.0], [np.nan], [np.nan]])
 _MAX_RESULTS_READ = 30_000
+_FLOAT32 = np.finfo(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,20 @@ def trend_point(values: Mapping[str, float], further_series: list[str]) -> NDArr
     return np.array([values.get(name) for name in (*SERIES, *further_series)], dtype="<f8")
 
 
+def compact_bytes(values: NDArray[np.float64]) -> bytes:
+    """As float32, which a last odd byte tells, unless a value is out of its range."""
+    sizes = np.abs(values[values != 0])
+    if (sizes < _FLOAT32.tiny).any() or (sizes > _FLOAT32.max).any():
+        return values.tobytes()
+    return values.astype("<f4").tobytes() + b"f"
+
+
+def _values_of(blobs: Sequence[bytes]) -> NDArray[np.float64]:
+    """Shape (blobs, values), from blobs of one size."""
+    rows = np.frombuffer(b"".join(blobs), np.uint8).reshape(len(blobs), -1)
+    return rows[:, :-1].view("<f4").astype(np.float64) if rows.shape[1] % 2 else rows.view("<f8")
+
+
 def statistics_of(points: NDArray[np.float64]) -> NDArray[np.float64]:
     """Each point as a rollup of one: shape (points, 4, series)."""
     known = ~np.isnan(points)
@@ -82,10 +97,8 @@ def _unpack(blobs: Sequence[bytes], width: int, *, are_rollups: bool) -> NDArray
     """Shape (blobs, 4, width). What was stored before a series began has no value for it."""
 
     def of_one_size(alike: Sequence[bytes]) -> NDArray[np.float64]:
-        values = np.frombuffer(b"".join(alike), "<f8")
-        if are_rollups:
-            return values.reshape(len(alike), 4, -1)
-        return statistics_of(values.reshape(len(alike), -1))
+        values = _values_of(alike)
+        return values.reshape(len(alike), 4, -1) if are_rollups else statistics_of(values)
 
     sizes = np.fromiter(map(len, blobs), np.intp, len(blobs))
     if len(distinct := np.unique(sizes)) == 1 and (whole := of_one_size(blobs)).shape[2] == width:
@@ -138,16 +151,17 @@ def add_to_rollups(
     own = statistics_of(point[np.newaxis])[0]
     changes = []
     for width_s, start in starts.items():
+        # An hour's sums have too many terms for float32.
+        to_bytes = compact_bytes if width_s == MINUTE_S else np.ndarray.tobytes
         if width_s in stored:
-            earlier = np.frombuffer(stored[width_s], "<f8").reshape(4, -1)
-            merged = _with_point(earlier, own).tobytes()
+            merged = to_bytes(_with_point(_values_of([stored[width_s]]).reshape(4, -1), own))
             changes.append({"rig": rig_id, "width": width_s, "at": start, "statistics": merged})
         else:
             row = {
                 "rig_id": rig_id,
                 "width_s": width_s,
                 "start": start,
-                "statistics": own.tobytes(),
+                "statistics": to_bytes(own),
             }
             connection.execute(insert(rollups), row)
     if changes:

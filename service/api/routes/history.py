@@ -13,7 +13,7 @@ from boltwatch.records.errors import BadInputError
 from boltwatch.service.api.parameters import TheRig, Viewer
 from boltwatch.service.api.plot_values import PlotValues, plot_values
 from boltwatch.service.store.paging import Page, Stored, Time, Window
-from boltwatch.service.store.results import Result, result_json, result_rows, results_by_id
+from boltwatch.service.store.results import Result, result_rows, results_as_json, results_by_id
 from boltwatch.service.store.spectra import read_spectrum
 from boltwatch.service.store.trends import SERIES, read_trend
 
@@ -32,8 +32,8 @@ def list_results(_: Viewer, rig: TheRig, window: Annotated[ResultWindow, Query()
     """Newest first."""
     with rig.database.read() as connection:
         page = result_rows(connection, rig.id, window, window.rescored_by)
-    items = ",".join(map(result_json, page.rows))
-    body = f'{{"items":[{items}],"next":{json.dumps(page.next)}}}'
+    items = b",".join(results_as_json(page.rows))
+    body = b'{"items":[%b],"next":%b}' % (items, json.dumps(page.next).encode())
     return Response(body, media_type="application/json")
 
 

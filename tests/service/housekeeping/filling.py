@@ -46,14 +46,14 @@ def trended(bench, since, points=1):
 
 
 def add_results(bench, count, stream="bulk", rig="bench", size_bytes=1200):
-    """Rows as long as real ones, a microsecond apart. They are not in the rollups."""
+    """Uncompressed rows of a known length, a microsecond apart. None is in a rollup."""
     assessment = Assessment.invalid("x" * size_bytes)
     result = Result(**dict(assessment), time=bench.clock(), stream=stream, sequence=0, baseline=1)
     row = {
         "rig_id": bench.plant.rig(rig).id,
         "stream": stream,
         "trend_point": trend_point(assessment.series(), []).tobytes(),
-        "document": result.document(),
+        "document": result.model_dump_json(exclude={"id"}),
     }
     added = [
         row | {"sequence": n, "time": bench.clock() + timedelta(microseconds=n + 1)}

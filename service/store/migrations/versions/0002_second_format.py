@@ -29,6 +29,8 @@ def upgrade() -> None:
     op.add_column("baselines", sa.Column("review", sa.JSON(none_as_null=True)))
     op.add_column("jobs", sa.Column("held_back", sa.Text()))
     op.add_column("tokens", sa.Column("rigs", sa.JSON(none_as_null=True)))
+    for table in ("results", "rescorings"):
+        op.add_column(table, sa.Column("packed", sa.LargeBinary()))
     op.add_column("results", sa.Column("fingerprint", sa.BigInteger()))
     has_one = sa.text("fingerprint IS NOT NULL")
     op.create_index(
