@@ -48,7 +48,7 @@ class Story:
                 )
 
     def step(self) -> None:
-        health, now = health_of([self._rig])[0], self._rig.clock()
+        health, now = next(health_of([self._rig])), self._rig.clock()
         news = health.state, {alarm.kind for alarm in health.alarms if alarm.active}
         if news != self._told:
             self._told = news

@@ -1,6 +1,6 @@
 """A rig's state in one word, with the reason. Only fresh, judged data can make it healthy."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Literal, get_args
 
@@ -24,7 +24,9 @@ HealthState = Literal[
     "alarm", "fault", "stale", "warning", "stopped", "commissioning", "idle", "healthy"
 ]
 """Worst first."""
+_STATES = get_args(HealthState)
 _SOON_S = 30
+_RIGS_AT_ONCE = 100
 
 
 class Health(Stored, Asset):
@@ -59,21 +61,19 @@ class Health(Stored, Asset):
         return Reading(self.model_dump_json(), self.state, self.is_judged)
 
 
-def worst_first(healths: Iterable[Health]) -> list[Health]:
-    """By state, then by the most urgent alarm. A rig in maintenance is in someone's hands."""
-
-    def rank(health: Health) -> tuple[object, ...]:
-        urgency = min((alarm.urgency for alarm in health.alarms), default=(True, True, 1))
-        state = get_args(HealthState).index(health.state)
-        return state, health.maintenance is not None, urgency, health.rig
-
-    return sorted(healths, key=rank)
+def worst_first(health: Health) -> tuple[object, ...]:
+    """Sorts by state, then by the most urgent alarm. A rig in maintenance is in someone's hands."""
+    urgency = min((alarm.urgency for alarm in health.alarms), default=(True, True, 1))
+    return _STATES.index(health.state), health.maintenance is not None, urgency, health.rig
 
 
-def health_of(rigs: Sequence[Rig]) -> list[Health]:
-    """The same few queries serve one rig or all of them."""
-    if not rigs:
-        return []
+def health_of(rigs: Sequence[Rig]) -> Iterator[Health]:
+    """In batches, since the garbage collector walks again and again all that is held at once."""
+    for first in range(0, len(rigs), _RIGS_AT_ONCE):
+        yield from _health_of_batch(rigs[first : first + _RIGS_AT_ONCE])
+
+
+def _health_of_batch(rigs: Sequence[Rig]) -> list[Health]:
     database, now = rigs[0].database, rigs[0].clock()
     rig_ids = [rig.id for rig in rigs]
     with database.read() as connection:

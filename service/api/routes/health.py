@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 import anyio
-from fastapi import APIRouter, Depends, HTTPException, Request
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
+from boltwatch.service.api.pages import page_response
 from boltwatch.service.api.parameters import ThePlant, TheRig, Viewer
 from boltwatch.service.api.problems import RETRY_SOON
 from boltwatch.service.plant import Plant
@@ -24,17 +25,18 @@ STREAM_LIFE_S = 300
 router = APIRouter(tags=["health"])
 
 
-@router.get("/rigs")
-def list_rigs(_: Viewer, plant: ThePlant, retired: bool = False) -> Page[Health]:
+@router.get("/rigs", response_model=Page[Health])
+def list_rigs(_: Viewer, plant: ThePlant, retired: bool = False) -> Response:
     """The health of every rig that is watched, or else of every retired one, worst first."""
     posts = plant.reloader.roster.posts.values()
-    rigs = health_of([post.rig for post in posts if post.rig.settings.retired == retired])
-    return Page[Health](items=worst_first(rigs))
+    rigs = [post.rig for post in posts if post.rig.settings.retired == retired]
+    ranked = sorted((worst_first(health), health.model_dump_json()) for health in health_of(rigs))
+    return page_response(document.encode() for _, document in ranked)
 
 
 @router.get("/rigs/{rig}/health")
 def read_health(_: Viewer, rig: TheRig) -> Health:
-    return health_of([rig])[0]
+    return next(health_of([rig]))
 
 
 @dataclass

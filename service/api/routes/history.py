@@ -1,6 +1,5 @@
 """Results, and what is drawn from them: trends, the latest spectrum and the forecast."""
 
-import json
 from datetime import datetime, timedelta
 from typing import Annotated
 
@@ -10,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from boltwatch.models.forecast import Forecast, soonest_forecast
 from boltwatch.records.errors import BadInputError
+from boltwatch.service.api.pages import page_response
 from boltwatch.service.api.parameters import TheRig, Viewer
 from boltwatch.service.api.plot_values import PlotValues, plot_values
 from boltwatch.service.store.paging import Page, Stored, Time, Window
@@ -32,9 +32,7 @@ def list_results(_: Viewer, rig: TheRig, window: Annotated[ResultWindow, Query()
     """Newest first."""
     with rig.database.read() as connection:
         page = result_rows(connection, rig.id, window, window.rescored_by)
-    items = b",".join(results_as_json(page.rows))
-    body = b'{"items":[%b],"next":%b}' % (items, json.dumps(page.next).encode())
-    return Response(body, media_type="application/json")
+    return page_response(results_as_json(page.rows), page.next)
 
 
 class TrendSpan(BaseModel, frozen=True, use_attribute_docstrings=True):
