@@ -1,4 +1,4 @@
-"""Results. Each is kept as the JSON that users read, compressed, so that a page needs no parsing."""
+"""Results. Each is kept as compressed JSON, as users read it, so that a page needs no parsing."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
