@@ -10,7 +10,7 @@ import numpy as np
 from boltwatch.models import registry
 from boltwatch.models.arrays import Floats
 from boltwatch.models.assessment import Assessment, Basis, Cause, Mode
-from boltwatch.models.averaging import Residuals
+from boltwatch.models.averaging import PLAIN_SCORE, Residuals
 from boltwatch.models.channels import ChannelChoice
 from boltwatch.models.detectors.auto import AutoDetector
 from boltwatch.models.detectors.interface import Detector
@@ -114,7 +114,9 @@ class Baseline:
         curve = self.plotted_curve(features) if with_curve else None
         if curve and isinstance(arranged, FrequencyRecord) and arranged.level_rms is not None:
             curve = arranged  # A sine's lines crowd where the peaks are now, and not in training.
-        return Examined(assessment, fingerprint, curve, self.detector.residuals(features))
+        is_plain = (assessment.score or 0) > PLAIN_SCORE  # Then it enters no running mean.
+        residuals = {} if is_plain else self.detector.residuals(features)
+        return Examined(assessment, fingerprint, curve, residuals)
 
     def extract(
         self, record: Record, conditions: Conditions = Conditions(), *, with_curve: bool = False

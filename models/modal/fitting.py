@@ -51,5 +51,5 @@ def _repeats(fits: PoleFits, is_mode: Mask, windows: Windows) -> Mask:
     centres = fits.poles_hz.real
     reach = SAME_PEAK_HALF_WIDTHS * np.maximum(np.abs(fits.poles_hz.imag), windows.spacings_hz)
     same = np.abs(centres[:, None] - centres) < np.minimum(reach[:, None], reach)
-    rank = np.argsort(np.argsort(fits.clarity))
+    rank = fits.clarity.argsort().argsort()
     return np.asarray((same & is_mode & (rank > rank[:, None])).any(axis=1))

@@ -226,7 +226,7 @@ def _gains(fits: PoleFits, found: Mask, known: KnownModes) -> Floats:
     if not found.any():
         return np.ones(known.residues.shape[1])
     ratios = (fits.residues[found] + TINY) / (known.residues[found] + TINY)
-    order = np.argsort(ratios, axis=0)
+    order = ratios.argsort(axis=0)
     weights = np.minimum(fits.clarity[found], FULL_WEIGHT_CLARITY)[order] ** 2
     totals = weights.cumsum(axis=0)
     columns = np.arange(ratios.shape[1])
@@ -242,17 +242,13 @@ def is_noisy(
 def _unlikeness(fits: PoleFits, known: KnownModes, gains: Floats) -> Floats:
     """Of each fit (columns) to each known mode (rows), in width and size."""
     blur = WIDTH_BLUR_SIGMAS * (known.uncertainties_hz[:, None] + fits.uncertainties_hz)
-    widening = np.log(
-        (np.abs(fits.poles_hz.imag) + blur) / (np.abs(known.poles_hz.imag)[:, None] + blur)
-    )
+    widths_hz = np.abs(known.poles_hz.imag)[:, None] + blur
+    widening = np.log((np.abs(fits.poles_hz.imag) + blur) / widths_hz)
     falls_hz = np.maximum(known.poles_hz.real[:, None] - fits.poles_hz.real, 0)
-    by_friction = np.log1p(
-        WIDTH_PER_FALL * falls_hz / (np.abs(known.poles_hz.imag)[:, None] + blur)
-    )
-    widening -= np.clip(widening, 0, by_friction)
-    sizes = np.linalg.norm(known.residues, axis=1)
-    growth = np.log(np.linalg.norm(fits.residues / gains, axis=1) / sizes[:, None] + TINY)
-    by_chance = np.log(sizes / np.linalg.norm(known.weakest_residues, axis=1))[:, None]
+    widening -= np.minimum(np.maximum(widening, 0), np.log1p(WIDTH_PER_FALL * falls_hz / widths_hz))
+    each = [fits.residues / gains, known.residues[:, None], known.weakest_residues[:, None]]
+    sizes, usual, weakest = (np.sqrt(np.vecdot(residues, residues)) for residues in each)
+    growth, by_chance = np.log(sizes / usual + TINY), np.log(usual / weakest)
     for_width = np.where(widening > 0, WIDENING_COST, NARROWING_COST) * widening**2
     return np.asarray(for_width + RESIZING_COST * growth**2 / (1 + by_chance**2 / 2))
 

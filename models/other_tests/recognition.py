@@ -47,7 +47,7 @@ def _other_signals(record: TimeRecord, source: Source, known: ChannelChoice) -> 
         return None
     record = with_thermometers(record)
     rows = vibrating_rows(record)
-    if not (rows and np.abs(record.samples[rows]).max() < LARGEST_VALUE):
+    if not (rows and all(np.abs(record.samples[row]).max() < LARGEST_VALUE for row in rows)):
         return None  # The usual checks name what is wrong.
     fits = source.kind == "time" and _has_channels(record, known)
     if not was_shaken and _is_shaken(record, rows):

@@ -180,8 +180,8 @@ def _check_together(traces: list[Trace]) -> None:
     for trace in traces[1:]:
         axis, other = first.axis, trace.axis
         if (axis.kind, axis.sample_rate_hz) != (other.kind, other.sample_rate_hz) or not (
-            np.array_equal(axis.frequencies_hz, other.frequencies_hz)  # type: ignore[arg-type]
-            or axis is other
+            axis.frequencies_hz is other.frequencies_hz
+            or np.array_equal(axis.frequencies_hz, other.frequencies_hz)  # type: ignore[arg-type]
         ):
             raise BadInputError(
                 f"{first.name!r} and {trace.name!r} were not sampled together: choose among "
