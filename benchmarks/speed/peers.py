@@ -10,14 +10,17 @@ from scipy.io import wavfile
 from sdypy import EMA
 
 from benchmarks.speed.rig import calibrated_baseline, records
+from boltwatch.acquisition.files.dispatch import read_record
 from boltwatch.acquisition.files.writers.records import write_record
 from boltwatch.models.channels import arrange
-from boltwatch.models.signal.spectra import SpectralSettings, estimate_response
+from boltwatch.models.signal.spectra import SpectralSettings, estimate_response, low_lines
 from boltwatch.study.batch import Batch
 
 BLOCK = 8192
 BAND_HZ = (10, 2000)
 ROUNDS = 5
+OTHER_FILES = ((0.8, "wav"), (0.8, "tdms"), (0.1, "wav"))
+"""Torques and formats: tight, and so loose that the modes must be sought."""
 
 
 def cpu_ms(work, inputs):
@@ -57,10 +60,25 @@ def peer_modes(path, approximate_hz):
     return model.nat_freq
 
 
+def verdicts_ms(baseline, paths):
+    """Each round is a new batch, since one that has met a record leaves it out of its means."""
+    all_ms, (results,) = cpu_ms(lambda each: list(Batch(baseline).score(each)), [paths])
+    return all_ms / len(paths), results
+
+
+def print_limit(baseline, paths, whole_ms, peers_ms):
+    """What reading and the FFT cost by themselves, which no verdict can do without."""
+    reading_ms, segments = cpu_ms(read_record, paths)
+    count = int(baseline.extractor.source.spectra.highest_hz * segments[0].duration_s) + 1
+    fft_ms, _ = cpu_ms(lambda one: low_lines(one.samples, count), segments)
+    for name, part_ms in (("reading", reading_ms), ("the FFT", fft_ms)):
+        print(f"  {name} takes {part_ms:.2f} ms, or {part_ms / whole_ms:.0%}")
+    print(f"  those two alone would be {peers_ms / (reading_ms + fft_ms):.0f}x")
+
+
 def compare_file_to_verdict(baseline, paths):
     approximate_hz = [mode.frequency_hz for mode in baseline.summary.modes]
-    batch = Batch(baseline)
-    ours_ms, ours = cpu_ms(lambda path: next(batch.score([path])), paths)
+    ours_ms, ours = verdicts_ms(baseline, paths)
     peers_ms, theirs = cpu_ms(lambda path: peer_modes(path, approximate_hz), paths)
     ours_hz = np.median([[mode.frequency_hz for mode in one.modes] for one in ours], axis=0)
     theirs_hz = np.median(theirs, axis=0)
@@ -69,6 +87,7 @@ def compare_file_to_verdict(baseline, paths):
     difference = np.abs(ours_hz[is_found] / theirs_hz[is_found] - 1).max()
     print(f"  the peers find {is_found.sum()} of our {len(ours_hz)} modes, within {difference:.3%}")
     assert difference < 0.002
+    print_limit(baseline, paths, ours_ms, peers_ms)
 
 
 def compare_response(segments):
@@ -88,12 +107,19 @@ def compare_response(segments):
     assert max(response_error, coherence_error) < 0.005
 
 
-def run(folder):
-    segments = records(20, seed=100, torque_nm=0.5)
-    paths = [folder / f"{index}.wav" for index in range(len(segments))]
+def written(segments, folder, suffix):
+    paths = [folder / f"{index}.{suffix}" for index in range(len(segments))]
     for record, path in zip(segments, paths, strict=True):
         write_record(record, path)
+    return paths
+
+
+def run(folder):
+    segments = records(20, seed=100, torque_nm=0.5)
     baseline = calibrated_baseline()
     with redirect_stderr(io.StringIO()):  # The peers draw progress bars.
-        compare_file_to_verdict(baseline, paths)
+        compare_file_to_verdict(baseline, written(segments, folder, "wav"))
+    for torque_nm, suffix in OTHER_FILES:
+        paths = written(records(20, seed=100, torque_nm=torque_nm), folder, suffix)
+        print(f"  at {torque_nm} N m, from {suffix}: {verdicts_ms(baseline, paths)[0]:.2f} ms")
     compare_response(segments)
