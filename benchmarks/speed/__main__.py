@@ -8,6 +8,8 @@ PARTS = ("peers", "output_only", "commands", "uploads", "history", "size")
 
 # One thread each, for us and for the peers. This must precede NumPy's import.
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+# The peers would draw progress bars, and be timed for it.
+os.environ["TQDM_DISABLE"] = "1"
 
 parser = argparse.ArgumentParser(description="Times Boltwatch on simulated records.")
 parser.add_argument("parts", nargs="*", default=PARTS, metavar="|".join(PARTS))
