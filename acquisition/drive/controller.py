@@ -102,7 +102,9 @@ class Controller(Loop):
     def _correct(self, window: NDArray[np.float32], level: float) -> None:
         self.reference_rms = measured = _rms(window)
         if self._regulator is None:
-            self._regulator = Regulator(self._largest_rms_v, measured, self.usual_gain)
+            self._regulator = Regulator(
+                self._largest_rms_v, measured, self.usual_gain, self.player.peak_v
+            )
             self._regulator.aim(level)
         elif self.is_holding:
             self._regulator.trim(measured)

@@ -137,7 +137,9 @@ class PassController(Loop):
                 blocks.append((yield))
             self._at_rest = np.hstack(blocks)
             self.reference_rms = float(self._at_rest[0].std())
-            self._regulator = Regulator(self._largest_v, self.reference_rms, self.usual_gain)
+            self._regulator = Regulator(
+                self._largest_v, self.reference_rms, self.usual_gain, self.player.peak_v
+            )
         regulator, at_rest = self._regulator, self._at_rest
         regulator.aim(self._level_rms)
         self.player.ramp_to(self._largest_v)  # The tone is silent, and sets its own share of this.

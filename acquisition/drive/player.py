@@ -137,6 +137,7 @@ class Player:
         queue_s: float,
     ) -> None:
         self.has_ramped_down = False
+        self.peak_v = peak_v
         self.queue_s = queue_s
         self._output = output
         self._rate_hz = output.sample_rate_hz

@@ -5,7 +5,8 @@ import math
 from boltwatch.acquisition.drive.limits import AbortError, GainLostError, LostFeedbackError
 
 _FIRST_PROBE_SHARE, _LAST_PROBE_SHARE = 0.005, 0.25
-"""Of the largest drive allowed."""
+"""Of the largest RMS that noise may have. A sine may have more, but it gets no larger probes."""
+_NOISE_CREST_FACTOR = 3.0
 _PROBE_STEP = 3.0
 _HEARD_OVER_AMBIENT = 2.0
 _LEVEL_OVER_AMBIENT = 3.0
@@ -31,11 +32,18 @@ class Regulator:
     probes for as long as the level could still be within reach.
     """
 
-    def __init__(self, largest_v: float, ambient: float, usual_gain: float | None = None) -> None:
+    def __init__(
+        self,
+        largest_v: float,
+        ambient: float,
+        usual_gain: float | None = None,
+        peak_v: float = math.inf,
+    ) -> None:
         self.drive_v = 0.0
         self.usual_gain = usual_gain
         """The highest reference per volt at which this rig has settled."""
         self._largest_v = largest_v
+        self._probed_v = min(largest_v, peak_v / _NOISE_CREST_FACTOR)
         self._ambient = ambient
         self._level = 0.0
         self._steps = 0
@@ -51,7 +59,7 @@ class Regulator:
             )
         self._level, self._steps = level, 0
         if self._gain is None:
-            self.drive_v = min(_FIRST_PROBE_SHARE * self._largest_v, self._usual_v)
+            self.drive_v = min(_FIRST_PROBE_SHARE * self._probed_v, self._usual_v)
         else:
             self.drive_v = self._drive_for(self._gain)
 
@@ -112,7 +120,7 @@ class Regulator:
             raise over_level(reading)
 
     def _probe_harder(self, measured: float) -> None:
-        last_probe_v = min(_LAST_PROBE_SHARE * self._largest_v, self._usual_v)
+        last_probe_v = min(_LAST_PROBE_SHARE * self._probed_v, self._usual_v)
         # Even if all that was measured came from the drive, would the largest drive do?
         within_reach = measured / self.drive_v * self._largest_v >= self._level
         if not within_reach or self.drive_v >= last_probe_v:
@@ -124,7 +132,8 @@ class Regulator:
     def _drive_for(self, gain: float, at_most_v: float = math.inf) -> float:
         needed_v = self._level / gain
         drive_v = min(needed_v, at_most_v)
-        if drive_v > _LARGEST_MAKE_UP * self._usual_v:
+        # A faint probe's word is not final, but it earns no more than the usual drive.
+        if needed_v > _LARGEST_MAKE_UP * self._usual_v and drive_v > self._usual_v:
             raise GainLostError(_LARGEST_MAKE_UP)
         if needed_v > self._largest_v:
             raise AbortError(

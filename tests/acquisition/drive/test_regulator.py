@@ -50,6 +50,14 @@ def test_a_sensor_that_came_loose_since_the_last_run_gets_no_more_than_the_usual
     assert max(drives_v) <= 4 / 20
 
 
+@pytest.mark.parametrize("largest_v", [1, 3, 5, 7, 10])
+def test_a_lost_gain_gets_no_more_than_the_usual_drive_wherever_the_probes_fall(largest_v):
+    drives_v = []
+    with pytest.raises(LostFeedbackError, match=r"1\.5 times"):
+        settle(Regulator(largest_v, ambient=0, usual_gain=20), 6, 0, drives_v)
+    assert max(drives_v) <= 4 / 20
+
+
 def test_a_level_out_of_reach_is_refused_without_trying_for_it():
     drives_v = []
     with pytest.raises(AbortError, match="would take 2 V"):

@@ -189,10 +189,9 @@ def test_an_accelerometer_that_was_never_there_gets_less_than_the_usual_drive(
     drive_v, fault, drive
 ):
     state = {"fault": fault, "fault_channel": 0}
-    limits = {"drive_peak_v": 4.7 if drive["excitation"] else 10}  # Either leaves 3.3 V RMS.
     with (
         pytest.raises(LostFeedbackError),
-        running({"state": state}, limits=limits, **drive) as (session, _),
+        running({"state": state}, **drive) as (session, _),
     ):
         records(session, 1)
     assert 0 < loudest_rms_v(drive_v(), session) < 0.2  # The level takes 0.28 V.

@@ -225,8 +225,7 @@ def test_a_gain_lost_between_runs_aborts_until_a_reset_accepts_it(
     with working(**drive):
         aborted = service.wait_for("aborted")
         assert "1.5 times the drive" in aborted.reason
-        # A sine's first probe is larger, and the step from it stays within the abort's bound.
-        assert most_drive_v(service) < (1.5 if drive["excitation"] else 1.1) * usual_v
+        assert most_drive_v(service) < 1.1 * usual_v
         service.order(reset_abort_id=aborted.abort_id)
         service.wait_for_segments()
     assert most_drive_v(service) == pytest.approx(usual_v / 0.3, rel=0.2)
