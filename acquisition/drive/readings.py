@@ -90,7 +90,8 @@ def read_frame(frame: Block, sample_rate_hz: float, low_hz: float, high_hz: floa
 
     fundamentals = _above(powers[:, lines], noises)
     reference_power = max(fundamentals[0], noises[0], _TINY)
-    weights = powers[0, lines] ** 2 + _TINY
+    # Any other weights would pull a sweep's frequency towards the nearest line.
+    weights = np.maximum(powers[0, lines] - noises[0], 0) + _TINY
     centre = float(np.average(np.arange(lines.start, lines.start + len(weights)), weights=weights))
     ratios = spectra[1:, lines] @ spectra[0, lines].conj() / reference_power
     spread = min((high_hz - low_hz) / line_hz / 2, _LOBE_LINES)

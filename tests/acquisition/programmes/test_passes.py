@@ -105,7 +105,7 @@ def test_passes_on_different_lines_are_averaged(up_and_down):
 @pytest.mark.parametrize("direction", ["up", "down"])
 def test_a_sweep_slows_down_for_a_resonance(direction):
     (record,) = passes(SWEEP | {"direction": direction})
-    assert error_db(record).max() < 2
+    assert error_db(record).max() < 0.7
     assert record.frequencies_hz[np.abs(record.values).argmax()] == pytest.approx(MODE_HZ, rel=4e-4)
     assert record.level_rms == pytest.approx(4, rel=0.03)
 
