@@ -1,10 +1,11 @@
 """The `limits` table of a rig, the guard of its peaks, and how the safeguards stop a run."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from boltwatch.acquisition.settings import Settings
@@ -12,6 +13,11 @@ from boltwatch.records.errors import BadInputError
 from boltwatch.records.record import Channel
 
 FULL_SCALE_V = 10.0
+LONGEST_STILLNESS_S = 10.0
+"""Whoever sees a shaker lie still for longer may take it to be off."""
+DEFAULT_DISPLACEMENT_MM = 2.0
+"""For passes on hardware: about as far as the table of a small shaker can move."""
+_DERIVATIVES = {"m/s2": 2, "m/s": 1}
 _Peak = Annotated[float, Field(gt=0, strict=True)]
 
 
@@ -40,7 +46,7 @@ class GainLostError(LostFeedbackError):
 
 
 class Limits(Settings):
-    """What the rig must never exceed. Hardware that shakes needs all three."""
+    """What the rig must never exceed. Hardware that shakes needs the first three."""
 
     drive_peak_v: Annotated[_Peak, Field(le=FULL_SCALE_V)] | None = None
     """No sample beyond this reaches the amplifier."""
@@ -48,10 +54,19 @@ class Limits(Settings):
     """The reference aborts the run beyond this, in its SI unit (m/s2, or N for a load cell)."""
     response_peak: _Peak | dict[str, _Peak] | None = None
     """Likewise for the responses: one value for all, or one for each by name."""
+    displacement_peak_mm: _Peak | None = None
+    """How far the reference may move from rest. Unset, it is 2 for passes on hardware."""
 
     @property
     def largest_v(self) -> float:
         return self.drive_peak_v or FULL_SCALE_V
+
+
+def motion_per_mm(unit: str | None, frequencies_hz: ArrayLike) -> NDArray[np.float64] | None:
+    """What a sensor reads for a millimetre of displacement, or None if it measures no motion."""
+    if unit not in _DERIVATIVES:
+        return None
+    return np.asarray(1e-3 * (math.tau * np.asarray(frequencies_hz)) ** _DERIVATIVES[unit])
 
 
 class PeakGuard:
@@ -66,6 +81,8 @@ class PeakGuard:
         self._input_gain = input_gain
         reference, *responses = channels
         self._channels = channels
+        self.names = [channel.name for channel in channels]
+        self.displacement_mm = limits.displacement_peak_mm or math.inf
         peaks = [limits.reference_peak, *_response_peaks(limits.response_peak, responses)]
         for channel, peak in zip(channels, peaks, strict=True):
             if peak is not None and channel.full_scale is not None and peak >= channel.full_scale:
@@ -75,9 +92,17 @@ class PeakGuard:
                     f"at {channel.full_scale:g} {channel.unit}"
                 )
         self._peaks = np.array([peak or np.inf for peak in peaks])
+        self.is_limited = np.isfinite(self._peaks)
         full_scales = [channel.full_scale or np.inf for channel in channels]
         self.ceilings = np.minimum(self._peaks * input_gain, full_scales)
         """The reading at which each channel would abort the run, or clip."""
+
+    def stroke_rms(self, frequencies_hz: ArrayLike) -> NDArray[np.float64]:
+        """The reference's reading of a sine that is at the limit of displacement."""
+        per_mm = motion_per_mm(self._channels[0].unit, frequencies_hz)
+        if per_mm is None:
+            return np.full(np.shape(frequencies_hz), math.inf)
+        return np.asarray(per_mm * self.displacement_mm * self._input_gain / math.sqrt(2))
 
     def check(self, block: NDArray[np.float32]) -> None:
         """Raise `AbortError` if any sample of (channels, samples) is beyond its limit."""

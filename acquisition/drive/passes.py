@@ -10,7 +10,7 @@ from numpy.linalg import norm
 from boltwatch.acquisition.device import InputStream
 from boltwatch.acquisition.drive.controller import Loop
 from boltwatch.acquisition.drive.limits import AbortError, PeakGuard
-from boltwatch.acquisition.drive.pilot import HELD_SHARE, STEP_SHARE, Pilot
+from boltwatch.acquisition.drive.pilot import STEP_SHARE, STROKE_SHARE, Pilot
 from boltwatch.acquisition.drive.player import Player
 from boltwatch.acquisition.drive.readings import (
     HOPS_PER_FRAME,
@@ -36,6 +36,8 @@ _SURVEY_LEGS = 64
 _MOST_SURVEYS = 8
 _WORTH_REPEATING = 2.0
 """A survey is made again if it can be this much louder."""
+_SURVEY_SHARE = 0.4
+"""Of a response's ceiling. A joint that softens follows a louder survey down, and rings up more."""
 _SHORTEST_LEG_S, _LEG_CYCLES = 0.05, 2
 _MOST_TRIMS = 8
 _WANTED_ERROR, _PATIENCE_S = 0.004, 1.0
@@ -45,7 +47,8 @@ _LONGEST_DWELL_FRAMES, _LONGEST_DWELL_BEATS = 10, 2.0
 _STEP_GROWTH = 2.0
 _SWEEP_LAG_RATIO = 0.05
 """The share by which a response may fall behind its steady state in a sweep."""
-_SWEEP_CHANGE = 1.5
+_SWEEP_RISE, _SWEEP_FALL = 1.5, 4.0
+"""The drive's relative change for each distance to the nearest pole that a sweep covers."""
 _LINE_S = 0.5
 
 
@@ -71,7 +74,6 @@ class PassController(Loop):
         self._band_hz = band_hz
         self._largest_v = tone.largest_rms_v
         self._ramp_s = ramp_s
-        self._ceilings = guard.ceilings[1:]
         self._task: Task | None = None
         self._level_rms = self._drive_v = 0.0
         self._at_rest: Block | None = None
@@ -120,7 +122,7 @@ class PassController(Loop):
         survey = yield from self._survey_loudly()
         if route is None:
             return
-        pilot = Pilot(survey, self._level_rms, self._ceilings, self._largest_v)
+        pilot = Pilot(survey, self._level_rms, self._guard, self._largest_v)
         self.readings = pilot.readings
         if route.octaves_per_s:
             yield from self._sweep(pilot, route, route.octaves_per_s)
@@ -154,14 +156,14 @@ class PassController(Loop):
             driven = max(heard[0].var() - at_rest[0].var(), 0) / share
             self.reference_rms = measured = math.sqrt(driven + at_rest[0].var())
             is_heard = regulator.hears_drive(measured)
-            regulator.approach(measured)
-            next_v = min(regulator.drive_v, self._loudest_survey_v())
+            # A limit may hold a later survey so low that the noise would pass for gain.
+            regulator.approach(math.sqrt(driven) if self._survey else measured)
             if not is_heard:
                 continue
             self._survey = Survey(self._band_hz, self._rate_hz, drive_v)
             for _ in self._survey.learn(played_v, heard, at_rest, tail_s):
                 yield
-            if next_v < _WORTH_REPEATING * drive_v:
+            if min(regulator.drive_v, self._loudest_survey_v()) < _WORTH_REPEATING * drive_v:
                 regulator.settle()
                 self.usual_gain = regulator.usual_gain
                 self.surveyed, self._drive_v = heard, drive_v * math.sqrt(share)
@@ -172,9 +174,11 @@ class PassController(Loop):
         )
 
     def _loudest_survey_v(self) -> float:
-        allowed = np.append(math.sqrt(2) * self._level_rms, HELD_SHARE * self._ceilings)
+        guard, survey = self._guard, self._survey
+        allowed = np.append(math.sqrt(2) * self._level_rms, _SURVEY_SHARE * guard.ceilings[1:])
+        stroke_v = STROKE_SHARE * survey.drive_for(guard.stroke_rms) if survey else math.inf
         with np.errstate(divide="ignore"):
-            return float((allowed / self._peaks_per_v).min())
+            return float((allowed / self._peaks_per_v).min(initial=stroke_v))
 
     def _chirp(
         self, drive_v: float, sweep_s: float, tail_s: float
@@ -246,7 +250,7 @@ class PassController(Loop):
         while True:
             if not (cut := cutter.add((yield), frequency_hz)):
                 continue
-            frames += [read_frame(each, self._rate_hz, frequency_hz, frequency_hz) for each in cut]
+            frames += self._read(pilot, cut, frequency_hz, frequency_hz)
             if pilot.is_urgent(frames[-1]):
                 return replace(frames[-1], frequency_hz=frequency_hz)
             reading, is_settled = steady_state(frames, hop_s, pole_hz)
@@ -264,9 +268,7 @@ class PassController(Loop):
             block = yield
             heard_hz = tone.frequency_at(player.heard_s)
             span_hz = sorted(map(tone.frequency_at, (since_s, player.written_s)))
-            frames += [
-                read_frame(each, self._rate_hz, *span_hz) for each in cutter.add(block, heard_hz)
-            ]
+            frames += self._read(pilot, cutter.add(block, heard_hz), *span_hz)
             if len(frames) * frame_s(heard_hz) / HOPS_PER_FRAME >= _LINE_S:
                 line = mean_of(frames)
                 drive_v = float(tone.rms_v_during(since_s, player.heard_s).mean())
@@ -291,10 +293,16 @@ class PassController(Loop):
             if pilot.is_leap(next_hz):
                 return
             # A quicker change of drive would set the mode ringing, and the level hunting.
-            change = 1 + _SWEEP_CHANGE * step_hz / clearance_hz
-            least_v = 0 if pilot.is_urgent(pilot.readings[-1]) else tone.rms_v / change
-            drive_v = min(max(pilot.drive_v(next_hz), least_v), change * tone.rms_v)
+            rise, fall = (1 + each * step_hz / clearance_hz for each in (_SWEEP_RISE, _SWEEP_FALL))
+            least_v = 0 if pilot.is_urgent(pilot.readings[-1]) else tone.rms_v / fall
+            drive_v = min(max(pilot.drive_v(next_hz), least_v), rise * tone.rms_v)
             self._move(pilot, next_hz, drive_v, leg_s)
+
+    def _read(self, pilot: Pilot, cut: list[Block], low_hz: float, high_hz: float) -> list[Reading]:
+        frames = [read_frame(each, self._rate_hz, low_hz, high_hz) for each in cut]
+        for frame in frames:
+            pilot.watch(frame)
+        return frames
 
     def _move(
         self, pilot: Pilot, frequency_hz: float, drive_v: float, least_s: float | None = None

@@ -4,14 +4,18 @@ import math
 
 import numpy as np
 
-from boltwatch.acquisition.drive.limits import AbortError, LostFeedbackError
+from boltwatch.acquisition.drive.limits import AbortError, LostFeedbackError, PeakGuard
 from boltwatch.acquisition.drive.readings import Floats, Reading
+from boltwatch.acquisition.drive.regulator import over_level
+from boltwatch.acquisition.drive.sight import Sight
 from boltwatch.acquisition.drive.survey import UNRESOLVED_RATIO, WANDER_RATIO, Survey
 
 STEP_SHARE = 0.35
 """Of the distance to the nearest pole. The response then grows by at most half in one step."""
 HELD_SHARE = 0.6
 """Of its ceiling, at which a response is held. The rest is for the overshoot of a step."""
+STROKE_SHARE = 0.8
+"""Of the limit of displacement, at which the reference is held."""
 _URGENT_SHARE = 0.8
 _OVERSHOOT_SHARE = 0.8
 _LEAP_SHARE = 0.6
@@ -34,21 +38,33 @@ class Pilot:
     """Goes by the survey for what lies ahead, and by the latest readings for what is near.
 
     It begins with no more than the survey's drive, which rises only as the reference shows it.
-    `ceilings` are the peaks that each response must stay under. Every refusal is an `AbortError`.
+    Every refusal is an `AbortError`.
     """
 
     def __init__(
-        self, survey: Survey, level_rms: float, ceilings: Floats, largest_rms_v: float
+        self, survey: Survey, level_rms: float, guard: PeakGuard, largest_rms_v: float
     ) -> None:
         self._survey = survey
         self._level_rms = level_rms
-        self._ceilings = ceilings
+        self._guard = guard
+        self._ceilings = guard.ceilings[1:]
+        self._sight = Sight(survey, guard)
         self._largest_v = largest_rms_v
         self.readings: list[Reading] = []
         """One for each frequency so far."""
         self._drive_v = self._gain = 0.0
         self._own_pole_hz: complex | None = None
         self._stretch_hz, self._stretch_readings = math.inf, 0
+
+    def watch(self, frame: Reading) -> None:
+        """Check each frame, since a reading may take many seconds."""
+        self._sight.watch(frame)
+        stroke_rms = self._guard.stroke_rms(frame.frequency_hz)
+        if frame.level_rms - _LEVEL_SIGMAS * frame.level_error > stroke_rms:
+            raise over_level(
+                f"at {frame.frequency_hz:.5g} Hz the reference moves by more than its limit of "
+                f"{self._guard.displacement_mm:g} mm"
+            )
 
     def note(self, reading: Reading, drive_v: float, least_v: float | None = None) -> None:
         """Take the next reading. One at the same frequency replaces the last.
@@ -128,7 +144,8 @@ class Pilot:
         """The RMS that gives the level here, or the most that every limit allows."""
         survey = self._survey
         least_gain, most_gain = survey.gain_bounds(frequency_hz)
-        most_v = min(self._largest_v, self._level_rms / (_SUSTAINED_RATIO * least_gain))
+        aim_rms = min(self._level_rms, STROKE_SHARE * float(self._guard.stroke_rms(frequency_hz)))
+        most_v = min(self._largest_v, aim_rms / (_SUSTAINED_RATIO * least_gain))
         last = self.readings[-1] if self.readings else None
         ringing = self._amplitudes(last) if last else np.zeros(len(self._ceilings))
         if last is None or last.level_rms < _LEVEL_SIGMAS * last.level_error:
@@ -149,7 +166,7 @@ class Pilot:
                 ratios = np.maximum(growth * ratios, survey.ratios(frequency_hz))
         # Off a peak, the response beats with its own ringing, and overshoots by its whole change.
         allowed = np.minimum(HELD_SHARE * self._ceilings, room / 2)
-        level_rms = (allowed / (math.sqrt(2) * ratios)).min(initial=self._level_rms)
+        level_rms = (allowed / (math.sqrt(2) * ratios)).min(initial=aim_rms)
         return min(float(level_rms) / gain, most_v)
 
     @staticmethod

@@ -6,7 +6,7 @@ know what lies ahead of it.
 
 import importlib
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +19,12 @@ _SMOOTHING_RATIO = 2.5e-4
 _NOISE_SMOOTHING_LINES = 30
 _PEAK_OVER_NOISE = 8.0
 _HALF_POWER_DB = 3.0
+_LEAST_PROMINENCE_DB = 0.5
+"""A mode on the flank of a larger one stands out by little."""
 _RIPPLE_OF_NOISE = 6.0
 """From a trough to a top, in the noise's amplitude. Less would take its ripples for peaks."""
+_HEARD_OVER_NOISE = 30.0
+_LEAST_OF_TROUGH, _LEAST_OF_PEAK = 0.1, 0.01
 _DROP_OUT_RATIO = 0.85
 UNRESOLVED_RATIO = 4.0
 """A peak or a drop-out may be this much sharper than so short a record shows."""
@@ -39,9 +43,11 @@ class Survey:
         self.drive_v = drive_v
         """The RMS that it was played with."""
         self.poles_hz: NDArray[np.complex128] = np.empty(0, np.complex128)
+        self.is_response_heard = np.empty(0, np.bool_)
         self._band_hz = band_hz
         self._rate_hz = sample_rate_hz
-        self._lines_hz = self._gains = self._sure_gains = self._ratios = np.empty(0)
+        self._lines_hz = self._gains = self._sure_gains = np.empty(0)
+        self._ratios = self._sure_ratios = np.empty(0)
 
     def learn(
         self, played_v: Floats, heard: Block, at_rest: Block, tail_s: float
@@ -64,7 +70,7 @@ class Survey:
             spectrum = np.fft.rfft(samples, length)[lines].astype(np.complex128)
             return _running_mean(np.abs(spectrum) ** 2, reaches) + _TINY
 
-        drive, poles_hz, ratios = powers_of(played_v), [], []
+        drive, poles_hz, ratios, sure_ratios, is_heard = powers_of(played_v), [], [], [], []
         for row, samples in enumerate(heard):
             yield
             powers = powers_of((samples - at_rest[row].mean()) * fade)
@@ -78,13 +84,21 @@ class Survey:
             if row == 0:
                 reference, reference_clarities = powers, clarities
                 self._gains = np.sqrt(powers / drive)
-                self._sure_gains = self._gains * np.maximum(1 - 3 / np.sqrt(clarities), 0)
+                self._sure_gains = self._gains * _sure_share(clarities)
+                poles_hz += self._peaks_of(drive / powers, clarities, counts)
             else:
                 ratios.append(np.sqrt(powers / reference))
+                is_heard.append(clarities.max() > _HEARD_OVER_NOISE)
                 clarities = np.minimum(clarities, reference_clarities)
+                sure_ratios.append(ratios[-1] * _sure_share(clarities))
                 poles_hz += self._peaks_of(powers / reference, clarities, counts)
         self.poles_hz = np.array(poles_hz, np.complex128)
-        self._ratios = np.array(ratios)
+        self._ratios, self._sure_ratios = np.array(ratios), np.array(sure_ratios)
+        self.is_response_heard = np.array(is_heard, np.bool_)
+
+    def drive_for(self, level_rms_at: Callable[[Floats], Floats]) -> float:
+        """The RMS at which the reference first reaches a level that depends on the frequency."""
+        return float((level_rms_at(self._lines_hz.clip(*self._band_hz)) / self._gains).min())
 
     def sure_gain(self, frequency_hz: float, within_hz: float) -> float:
         """The least that stood out from the noise, or 0."""
@@ -106,6 +120,12 @@ class Survey:
     def greatest_ratios(self, frequency_hz: float) -> Floats:
         near = self._near(frequency_hz, WANDER_RATIO * frequency_hz)
         return np.asarray(UNRESOLVED_RATIO * self._ratios[:, near].max(axis=1))
+
+    def least_ratios(self, frequency_hz: float) -> Floats:
+        """Far less than sound sensors could show here, even once a joint has slipped."""
+        trough = self._sure_ratios[:, self._near(frequency_hz, WANDER_RATIO * frequency_hz)]
+        here = self._sure_ratios[:, self._near(frequency_hz, 0)]
+        return np.maximum(_LEAST_OF_TROUGH * trough.min(axis=1), _LEAST_OF_PEAK * here.min(axis=1))
 
     def _near(self, frequency_hz: float, within_hz: float) -> slice:
         """Never fewer than the lines on either side."""
@@ -140,13 +160,17 @@ class Survey:
 
         levels_db = 10 * np.log10(powers)
         troughs = np.maximum(1 - _RIPPLE_OF_NOISE / np.sqrt(clarities * counts), _TINY)
-        least_db = _HALF_POWER_DB - 20 * np.log10(troughs)
+        least_db = _LEAST_PROMINENCE_DB - 20 * np.log10(troughs)
         least_db[clarities < _PEAK_OVER_NOISE] = np.inf
         tops, shape = find_peaks(levels_db, prominence=least_db)
         half_power = np.full(len(tops), _HALF_POWER_DB), shape["left_bases"], shape["right_bases"]
         widths = peak_widths(levels_db, tops, 1.0, half_power)[0]
         line_hz = self._lines_hz[1] - self._lines_hz[0]
         return list(self._lines_hz[tops] + 0.5j * line_hz * widths)
+
+
+def _sure_share(clarities: Floats) -> Floats:
+    return np.asarray(np.maximum(1 - 3 / np.sqrt(clarities), 0))
 
 
 def _running_mean(values: Floats, reaches: NDArray[np.int_]) -> Floats:

@@ -4,10 +4,9 @@ import sys
 import time
 from collections.abc import Callable
 
+from boltwatch.acquisition.drive.limits import LONGEST_STILLNESS_S
 from boltwatch.acquisition.worker.messages import Orders
 
-LONGEST_STILLNESS_S = 10.0
-"""Whoever sees a shaker lie still for longer may take it to be off."""
 _LONGEST_SET_UP_S = 60.0
 """The first attempt after a start is expected, and a slow controller takes a while to connect."""
 

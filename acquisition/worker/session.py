@@ -235,7 +235,7 @@ def _driving(
     drive: Drive | PassDrive,
     usual_gain: float | None,
 ) -> Iterator[tuple[Loop, Watchdog]]:
-    guard = PeakGuard(settings.limits, sensors.channels, settings.input_gain)
+    guard = PeakGuard(settings.limits_in_force, sensors.channels, settings.input_gain)
     peak_v = settings.limits.largest_v
     with closing(device.open_output(settings.sample_rate_hz, settings.queue_s, peak_v)) as output:
         ramp_s, largest_rms_v = settings.excitation.ramp_s, peak_v / drive.crest_factor

@@ -2,13 +2,19 @@
 
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from boltwatch.acquisition.backends.ni.sensors import LOWEST_DRIVE_HZ, coupling_gain
 from boltwatch.acquisition.backends.ni.settings import NiSettings
 from boltwatch.acquisition.backends.settings import DeviceSettings, SimulatedSettings, Simulation
 from boltwatch.acquisition.backends.simulator.state import HAMMER
-from boltwatch.acquisition.drive.limits import Limits
+from boltwatch.acquisition.drive.limits import (
+    DEFAULT_DISPLACEMENT_MM,
+    LONGEST_STILLNESS_S,
+    Limits,
+    motion_per_mm,
+)
 from boltwatch.acquisition.drive.route import survey_times_s
 from boltwatch.acquisition.programmes.impact import ImpactTest
 from boltwatch.acquisition.programmes.interface import PassDrive, Programme
@@ -21,6 +27,8 @@ MAX_SEGMENT_SAMPLES = 2**25
 """Over all channels: 128 MiB."""
 _PASSBAND_RATIO = 0.45
 _MAX_BLOCK_S = 0.5
+_READING_SURVEY_S = 1.5
+_DISPLACEMENT_LINES = 50_000
 _TYPICAL_CORRECTIONS = 1
 _MOST_CORRECTIONS = 4
 _LISTENING_AMBIENT_RMS = 2.0
@@ -118,6 +126,13 @@ class AcquisitionSettings(Settings):
         """The least share of the driven motion that the input passes."""
         drive = self.programme.drive
         return coupling_gain(drive.band_hz[0]) if drive and self.is_hardware else 1.0
+
+    @property
+    def limits_in_force(self) -> Limits:
+        """A sine moves the table many times further than noise of the same level and band."""
+        if self.is_hardware and self.takes_passes and not self.limits.displacement_peak_mm:
+            return self.limits.model_copy(update={"displacement_peak_mm": DEFAULT_DISPLACEMENT_MM})
+        return self.limits
 
     @property
     def block_s(self) -> float:
@@ -249,12 +264,32 @@ class AcquisitionSettings(Settings):
         return self
 
     @model_validator(mode="after")
+    def _check_displacement(self) -> Self:
+        """A pass lowers its level to keep the limit. Other drives cannot, and so are refused."""
+        limit_mm = self.limits.displacement_peak_mm
+        if not (limit_mm and (drive := self.with_rig_band().programme.drive)):
+            return self
+        per_mm = motion_per_mm(self.level_unit, np.linspace(*drive.band_hz, _DISPLACEMENT_LINES))
+        if per_mm is None:
+            raise ValueError("limits.displacement_peak_mm needs a reference that measures motion")
+        level = max(self.excitation.levels_rms)
+        peak_mm = drive.crest_factor * level * np.sqrt(np.mean(per_mm**-2))
+        if peak_mm > limit_mm and not self.takes_passes:
+            raise ValueError(
+                f"a level of {level:g} from {drive.band_hz[0]:g} Hz would move the reference by "
+                f"{peak_mm:.2g} mm, and limits.displacement_peak_mm is {limit_mm:g}: lower the "
+                "level, or raise the frequency"
+            )
+        return self
+
+    @model_validator(mode="after")
     def _check_hardware_limits(self) -> Self:
         if not (isinstance(self.device, NiSettings) and (drive := self.programme.drive)):
             return self
         if self.device.output_channel is None:
             raise ValueError('set device.output_channel, or excitation.kind = "listen"')
-        if missing := [f"limits.{name}" for name, limit in self.limits if limit is None]:
+        needed = ("drive_peak_v", "reference_peak", "response_peak")
+        if missing := [f"limits.{name}" for name in needed if not getattr(self.limits, name)]:
             raise ValueError(f"a real shaker needs its limits: set {', '.join(missing)}")
         is_force = self.device.reference.kind == "force"
         if is_force and "levels_rms" not in self.excitation.model_fields_set:
@@ -268,4 +303,11 @@ class AcquisitionSettings(Settings):
                 "hides motion from the limits: raise the excitation's band_hz or frequency_hz to "
                 f"{LOWEST_DRIVE_HZ:g} Hz or more"
             )
+        if self.takes_passes and not self.resume_after_restart:
+            still_s = survey_times_s(lowest_hz)[1] + self.queue_s + _READING_SURVEY_S
+            if still_s > LONGEST_STILLNESS_S:
+                raise ValueError(
+                    f"the shaker would lie still for {still_s:.0f} s after each survey, and might "
+                    "be taken to be off: lower drive_queue_s"
+                )
         return self

@@ -4,12 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.signal import freqz, lfilter
 
 import boltwatch as bw
 from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
 from boltwatch.acquisition.backends.simulator.device import SimulatedInput
 from boltwatch.acquisition.backends.simulator.modes import solve_modes
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
+from boltwatch.acquisition.drive.limits import AbortError
 from boltwatch.acquisition.worker.session import open_session
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.acquisition.worker.station import build_station
@@ -40,6 +43,29 @@ def passes(excitation, count=1, design=BEAM, **table):
     device = {"design": design}
     with running(device, excitation=excitation, sample_rate_hz=2048, **table) as (session, _):
         return records(session, count)
+
+
+def resonance(frequency_hz, damping_ratio=0.001):
+    """As a polynomial of a digital filter at 1024 S/s."""
+    pole = np.exp(2 * np.pi * frequency_hz * (1j - damping_ratio) / 1024)
+    return np.poly([pole, pole.conjugate()])
+
+
+def pass_over(monkeypatch, kind, shaker=([1, 0], [1, 0]), response=([0.01, 0], [1, 0])):
+    """A rig that the simulator cannot be, as two filters."""
+    states = [np.zeros(len(below) - 1) for _, below in (shaker, response)]
+    noise = np.random.default_rng(0)
+
+    def respond(_, drive_v):
+        base, states[0] = lfilter(*shaker, 15 * drive_v, zi=states[0])
+        tip, states[1] = lfilter(*response, base, zi=states[1])
+        return noise.normal([base, tip], [[0.02], [2e-4]]).astype(np.float32)
+
+    monkeypatch.setattr(SimulatedRig, "respond", respond)
+    limits = {"drive_peak_v": 3, "reference_peak": 15}
+    excitation = {"kind": kind, "band_hz": [85, 100]}
+    with running(excitation=excitation, limits=limits, sample_rate_hz=1024) as (session, _):
+        return records(session, 1)[0]
 
 
 def check_resonance(record):
@@ -129,6 +155,75 @@ def test_the_drive_is_lowered_before_a_response_reaches_its_limit(peaks, excitat
     assert error_db(record)[np.abs(record.values).argmax()] < (
         1 if record.excitation == "sweep" else 0.2
     )
+
+
+@pytest.mark.parametrize("excitation", [STEPS, SWEEP], ids=["steps", "sweep"])
+@pytest.mark.parametrize(
+    ("fault", "finding"),
+    [(np.zeros_like, "stopped following"), (lambda tip: tip.clip(-0.03, 0.03), "clips")],
+    ids=["falls off", "clips"],
+)
+def test_a_response_that_fails_at_a_peak_does_not_let_the_drive_rise(
+    monkeypatch, peaks, excitation, fault, finding
+):
+    read = SimulatedInput.read
+
+    def failing(*arguments):
+        block = read(*arguments)
+        block[1] = fault(block[1])
+        return block
+
+    table = {"excitation": excitation, "limits": {"response_peak": 0.2}, "sample_rate_hz": 2048}
+    with pytest.raises(AbortError, match=finding), running({"design": BEAM}, **table) as (run, _):
+        while not (run.sine_pass and (run.sine_pass.frequency_hz or 0) > MODE_HZ - 0.5):
+            run.advance()
+        monkeypatch.setattr(SimulatedInput, "read", failing)
+        records(run, 1)
+    assert max(peaks) < 0.2
+
+
+def test_no_pass_sets_out_on_a_limited_response_that_shows_nothing():
+    dead = {"state": {"fault": "dead_sensor"}}
+    table = {"excitation": PASSES["steps"], "limits": {"response_peak": 1}, "sample_rate_hz": 2048}
+    with (
+        pytest.raises(AbortError, match="'tip' does not follow"),
+        running(dead, **table) as (session, _),
+    ):
+        records(session, 1)
+    assert session.phase == "starting"
+
+
+@pytest.mark.parametrize("kind", ["stepped_sine", "sweep"])
+def test_the_level_is_lowered_where_the_table_would_move_too_far(monkeypatch, kind):
+    blocks, read = [], SimulatedInput.read
+    monkeypatch.setattr(
+        SimulatedInput, "read", lambda *arguments: blocks.append(read(*arguments)) or blocks[-1]
+    )
+    excitation = {"kind": kind, "band_hz": [7, 16], "direction": "down"}
+    (record,) = passes(excitation, limits={"displacement_peak_mm": 1})
+
+    base = np.hstack(blocks)[0]
+    lines_hz = np.fft.rfftfreq(len(base), 1 / 2048)
+    in_band = np.where(lines_hz > 4, np.fft.rfft(base), 0)
+    moved_mm = 1000 * np.fft.irfft(in_band / (2 * np.pi * lines_hz.clip(4)) ** 2)
+    assert 0.7 < np.abs(moved_mm).max() < 1
+    assert record.level_rms[-1] == pytest.approx(4, rel=0.03)
+
+
+@pytest.mark.slow
+def test_a_sweep_slows_down_for_a_mode_on_the_flank_of_another(monkeypatch):
+    first, second = resonance(93), resonance(93.5)
+    above, below = 1e-4 * (second - 0.7 * first), np.polymul(first, second)
+    record = pass_over(monkeypatch, "sweep", response=(above, below))
+    truth = freqz(above, below, record.frequencies_hz, fs=1024)[1]
+    assert np.abs(20 * np.log10(np.abs(record.values[0] / truth))).max() < 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["stepped_sine", "sweep"])
+def test_a_pass_slows_down_for_an_antiresonance_of_the_reference(monkeypatch, kind):
+    record = pass_over(monkeypatch, kind, shaker=(resonance(88), resonance(89, 0.002)))
+    assert np.count_nonzero(np.abs(record.frequencies_hz - 88) < 0.2) >= 4
 
 
 def test_noise_that_begins_after_the_start_is_not_taken_for_peaks():

@@ -11,6 +11,7 @@ LISTENER = {"kind": "ni", "sensors": [SENSOR]}
 SHAKER = LISTENER | {"output_channel": "M2/ao0"}
 LIMITS = {"drive_peak_v": 2, "reference_peak": 50, "response_peak": 1}
 HARDWARE = {"device": SHAKER, "limits": LIMITS}
+STROKE = {"limits": {"displacement_peak_mm": 1}}
 
 
 @pytest.mark.parametrize(
@@ -35,6 +36,9 @@ HARDWARE = {"device": SHAKER, "limits": LIMITS}
         ({"excitation": {"kind": "sweep", "band_hz": [10, 20_000]}}, "carries only"),
         ({"excitation": {"kind": "stepped_sine", "frequencies_hz": [9, 8]}}, "must rise"),
         ({"excitation": {"kind": "sweep", "steps_per_octave": 9}}, 'is for kind = "stepped_sine"'),
+        (STROKE | {"excitation": {"kind": "sine", "frequency_hz": 10}}, r"by 1\.4 mm"),
+        (STROKE | {"excitation": {"band_hz": [2, 50]}}, r"by 9 mm"),
+        (HARDWARE | {"excitation": {"kind": "sweep"}, "drive_queue_s": 5}, "lower drive_queue_s"),
         ({"max_feedback_age_s": 11}, "max_feedback_age_s"),
         ({"excitation": {"kind": "sine"}}, "needs frequency_hz"),
         ({"excitation": {"frequency_hz": 50}}, "no other kind takes it"),
@@ -48,6 +52,12 @@ HARDWARE = {"device": SHAKER, "limits": LIMITS}
 def test_unsafe_or_impossible_settings_are_refused_by_name(table, message):
     with pytest.raises(ValidationError, match=message):
         AcquisitionSettings.model_validate(table)
+
+
+@pytest.mark.parametrize(("kind", "limit_mm"), [("noise", None), ("sweep", 2)])
+def test_a_pass_on_hardware_always_has_a_limit_of_displacement(kind, limit_mm):
+    settings = AcquisitionSettings(**HARDWARE, excitation={"kind": kind})
+    assert settings.limits_in_force.displacement_peak_mm == limit_mm
 
 
 def test_the_limits_allow_for_what_ac_coupling_takes_at_the_lowest_frequency():

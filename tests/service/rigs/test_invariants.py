@@ -26,8 +26,9 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from boltwatch.acquisition.drive.limits import LONGEST_STILLNESS_S
 from boltwatch.acquisition.worker.messages import Orders, WorkerReport
-from boltwatch.acquisition.worker.permission import LONGEST_STILLNESS_S, Permission
+from boltwatch.acquisition.worker.permission import Permission
 from boltwatch.service.backup.archive import back_up
 from boltwatch.service.backup.restoring import restore
 from boltwatch.service.store.database import StoreUnavailableError
