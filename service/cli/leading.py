@@ -154,9 +154,14 @@ class _Guide:
 
 
 def _has_line() -> bool:
-    """Waits a moment. Where it cannot tell, reading waits instead."""
-    if sys.platform == "win32" or not sys.stdin.isatty():
+    """Waits a moment. Of a pipe it cannot tell, and reading waits instead."""
+    if not sys.stdin.isatty():
         return True
+    if sys.platform == "win32":
+        import msvcrt
+
+        sleep(POLL_S)
+        return msvcrt.kbhit()  # The line is only begun, but someone is at the keyboard.
     return bool(select.select([sys.stdin], [], [], POLL_S)[0])
 
 

@@ -36,6 +36,14 @@ def test_a_campaign_is_begun_led_and_abandoned_on_the_page(tmp_path, new_tab):
         lab.report("stopped")
         tab.wait_for_text("Set the bolts of assembly 1 to 0.3")
 
+        bench.go_away()  # Someone else might answer the prompt meanwhile.
+        tab.wait_for_text("Keep clear of the rig until the next prompt")
+        expect(tab.page.get_by_text("The shaker is stopped")).to_be_hidden()
+        tab.page.wait_for_event("requestfailed")
+        bench.serve()
+        tab.wait_for_text("Set the bolts of assembly 1 to 0.3")
+        tab.expect_problem("net::ERR_")
+
         tab.press("Abandon…")
         tab.answer("Abandon it")
         expect(tab.page.get_by_role("row", name="my-series")).to_contain_text("4 of 16")

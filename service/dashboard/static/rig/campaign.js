@@ -12,6 +12,7 @@ import { capitalised, count, dateTime, duration, sentence, unbroken } from "../u
 import { Card, Failure, Notice, Table } from "../ui/parts.js";
 import { reportFailure } from "../ui/toast.js";
 import { html } from "../ui/view.js";
+import { isLost } from "./states.js";
 
 const MAX_PLAN_BYTES = 50_000;
 
@@ -117,7 +118,11 @@ function OpenCampaign({ rig, campaign, isCurrent }) {
   <//>`;
   return html`<div class="columns">
     <${Card} title="Campaign ${campaign.name}" tools=${abandon}>
-      ${isCurrent && html`<${Situation} rig=${rig} campaign=${campaign} />`}
+      ${
+        isCurrent
+          ? html`<${Situation} rig=${rig} campaign=${campaign} />`
+          : html`<${Notice} tone="warning">Keep clear of the rig until the next prompt.<//>`
+      }
       <div class="progress">
         <label>
           ${records} of ${count(outline.records, "record")}
@@ -178,8 +183,8 @@ export function CampaignTab({ health: { rig, campaign, acquisition } }) {
     everyMs: campaign ? 1000 : 0,
   });
   const open = data?.items.find((one) => one.position);
-  // An old "The shaker is stopped" must not stand while anything says otherwise.
-  const isCurrent = !error && !(open?.position.prompt && acquisition.run);
+  // An old "The shaker is stopped" must not stand while anything says otherwise, or nothing is heard.
+  const isCurrent = !error && !isLost() && !(open?.position.prompt && acquisition.run);
   return html`<${Failure} error=${error} />
     ${open && html`<${OpenCampaign} rig=${rig} campaign=${open} isCurrent=${isCurrent} />`}
     ${data && !open && html`<${NewCampaign} rig=${rig} />`}
