@@ -90,8 +90,8 @@ class RigSettings(Settings, Asset):
     worker: Literal["local", "remote"] = "local"
     reference: str | None = None
     """The reference channel's name or number, or "none". By default it is found out."""
-    commissioning_segments: int = Field(
-        default=60, ge=MIN_COMMISSIONING_SEGMENTS, le=MAX_TAKE_SEGMENTS
+    commissioning_segments: int | None = Field(
+        default=None, ge=MIN_COMMISSIONING_SEGMENTS, le=MAX_TAKE_SEGMENTS
     )
     training: TrainingSettings = TrainingSettings()
     alarms: AlarmSettings = AlarmSettings()
@@ -122,6 +122,12 @@ class RigSettings(Settings, Asset):
         return self.model_dump(include=keys) == other.model_dump(include=keys)
 
     @property
+    def take_segments(self) -> int:
+        """`commissioning_segments`, or else the usual number. A pass takes minutes."""
+        takes_passes = self.acquisition and self.acquisition.takes_passes
+        return self.commissioning_segments or (20 if takes_passes else 60)
+
+    @property
     def segment_interval_s(self) -> float:
         acquisition = self.acquisition
         return acquisition.segment_interval_s if acquisition else self.alarms.upload_interval_s
@@ -140,8 +146,12 @@ class RigSettings(Settings, Asset):
     def worker_patience_s(self) -> float:
         """A long rest, segment or wait keeps the data fresh, but is no excuse for the worker."""
         acquisition = self.acquisition
-        rests = acquisition and (acquisition.excitation.rest_s > 0 or acquisition.waits_for_hits)
-        return max(0 if rests else self.alarms.stale_after_s or 0, _WORKER_SILENCE_S)
+        is_slow = acquisition and (
+            acquisition.excitation.rest_s > 0
+            or acquisition.waits_for_hits
+            or acquisition.takes_passes
+        )
+        return max(0 if is_slow else self.alarms.stale_after_s or 0, _WORKER_SILENCE_S)
 
 
 def current_names(rigs: Sequence[RigSettings]) -> dict[str, str]:

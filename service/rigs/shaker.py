@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 from typing import Self
 
 from boltwatch.acquisition.backends.ni.settings import NiSettings
+from boltwatch.acquisition.drive.limits import LONGEST_STILLNESS_S
 from boltwatch.acquisition.programmes.hit_count import Hits
 from boltwatch.acquisition.programmes.pass_progress import PassProgress
 from boltwatch.acquisition.worker.messages import Orders, Phase, WorkerReport
 from boltwatch.acquisition.worker.on_demand import OrderedTest
-from boltwatch.acquisition.worker.permission import LONGEST_STILLNESS_S
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.service.alarms.wording import sentence
 from boltwatch.service.errors import ConflictError
@@ -238,6 +238,7 @@ class ShakerControl:
         if shaker.report is None or shaker.report.revision != report.revision:
             shaker.confirmed_at = edit.now
         was_silent = is_worker_silent(self._rig, edit.state, edit.now)
+        _note_end_of_pass(shaker, report, edit.now)
         shaker.report, shaker.reported_at = report, edit.now
         may_have_ended = (was_silent or report.phase == "waiting") and not edit.state.campaign
         if may_have_ended and not describe_silence(self._rig, edit.state, edit.now):
@@ -303,6 +304,13 @@ def _hardware_of(acquisition: AcquisitionSettings) -> str | None:
     if not isinstance(acquisition.device, NiSettings):
         return None
     return acquisition.device.identity + ("" if acquisition.shakes else ", listening")
+
+
+def _note_end_of_pass(shaker: ShakerState, report: WorkerReport, now: datetime) -> None:
+    if not (shaker.report and shaker.reported_at and (last := shaker.report.sine_pass)):
+        return
+    if report.sine_pass is None or report.sine_pass.elapsed_s < last.elapsed_s:
+        shaker.last_pass = shaker.reported_at - timedelta(seconds=last.elapsed_s), now
 
 
 def _is_long_ago(time: datetime | None, now: datetime) -> bool:

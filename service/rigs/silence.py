@@ -8,6 +8,8 @@ from boltwatch.service.store.rig_state import RigState
 _COPIES_TO_ALARM = 3
 _AGE_OF_REPORT = timedelta(seconds=10)
 """The one in the store is renewed only every few seconds."""
+_DELIVERY_OF_PASS = timedelta(seconds=30)
+"""The report that a pass has ended overtakes its record."""
 
 
 def describe_silence(rig: Rig, state: RigState, now: datetime) -> str | None:
@@ -19,19 +21,24 @@ def describe_silence(rig: Rig, state: RigState, now: datetime) -> str | None:
         if state.position is None:
             return "No data has arrived yet."
         last_data_at = state.position.time
-        if not rig.is_fresh(last_data_at, max(now - time_in_pass(state), min(last_data_at, now))):
+        if not rig.is_fresh(
+            last_data_at, max(now - time_in_pass(state, now), min(last_data_at, now))
+        ):
             return f"No fresh data: the newest is from {last_data_at:%Y-%m-%d %H:%M:%S} UTC."
     if is_worker_silent(rig, state, now):
         return f"The worker has not reported since {reported_at:%Y-%m-%d %H:%M:%S} UTC."
     return None
 
 
-def time_in_pass(state: RigState) -> timedelta:
+def time_in_pass(state: RigState, now: datetime) -> timedelta:
     """A pass is waited for however long it takes. One that keeps starting again is not."""
-    report = state.shaker.report
-    if not (report and report.sine_pass):
-        return timedelta(0)
-    return timedelta(seconds=report.sine_pass.elapsed_s) + _AGE_OF_REPORT
+    report, last_pass = state.shaker.report, state.shaker.last_pass
+    times = [timedelta(0)]
+    if report and report.sine_pass:
+        times.append(timedelta(seconds=report.sine_pass.elapsed_s) + _AGE_OF_REPORT)
+    if last_pass and abs(now - last_pass[1]) <= _DELIVERY_OF_PASS:
+        times.append(now - last_pass[0])
+    return max(times)
 
 
 def _is_patient(rig: Rig, state: RigState) -> bool:

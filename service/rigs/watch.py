@@ -77,7 +77,7 @@ class Watch:
         if state.retired or not (expects_data and (silence := describe_silence(rig, state, now))):
             return None
         waiting_since = max(rig.watched_since, min(shaker.changed_at or rig.watched_since, now))
-        patience = rig.stale_after + time_in_pass(state)
+        patience = rig.stale_after + time_in_pass(state, now)
         if is_worker_silent(rig, state, now):
             patience = min(patience, worker_patience(rig))
         if rig.settings.acquisition and shaker.report and shaker.report.phase == "starting":
@@ -95,7 +95,7 @@ def _is_test_late(state: RigState, now: datetime) -> bool:
     if not (state.shaker.test and campaign and campaign.patience_s):
         return False
     return (
-        abs(now - campaign.moved_at) - time_in_pass(state)
+        abs(now - campaign.moved_at) - time_in_pass(state, now)
     ).total_seconds() > campaign.patience_s
 
 

@@ -97,6 +97,8 @@ class ShakerState(BaseModel):
     """When the worker first reported the revision that it now has."""
     failing_since: datetime | None = None
     restarts: list[datetime] = []
+    last_pass: tuple[datetime, datetime] | None = None
+    """When the sine's pass before the present one began, and when it was seen to have ended."""
 
     def is_heard_by(self, report: WorkerReport | None) -> bool:
         """Whether the worker had the present orders when it made this report."""

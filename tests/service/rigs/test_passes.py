@@ -9,6 +9,7 @@ from boltwatch.acquisition.backends.simulator.state import SimulatorState
 from boltwatch.acquisition.programmes.pass_progress import PassProgress
 from boltwatch.acquisition.worker.messages import WorkerReport
 from boltwatch.records.record import Segment
+from boltwatch.service.config.schema import RigSettings
 from tests.acquisition.worker.test_session import records, running
 from tests.service.bench import RIG, Bench
 
@@ -90,7 +91,20 @@ def test_a_long_pass_is_waited_for_but_not_one_that_starts_again_nor_a_dead_work
         assert "worker has not reported" in bench.alarm("stale")["message"]
     else:
         report(bench, 10, 5)
+        assert bench.health()["alarms"] == []  # Its record may be on the way.
+        report(bench, 31, 36)
         assert "No data" in bench.alarm("stale")["message"]
+
+
+@pytest.mark.parametrize(("excitation", "segments"), [({}, 60), (STEPS["excitation"], 20)])
+def test_fewer_passes_than_segments_commission_a_rig(excitation, segments):
+    rig = RigSettings(name="beam", acquisition={"excitation": excitation})
+    assert rig.take_segments == segments
+
+
+def test_patience_with_old_passes_is_none_with_a_dead_worker():
+    rig = RigSettings(name="beam", acquisition=STEPS, alarms={"stale_after_s": 7200})
+    assert rig.worker_patience_s == 30
 
 
 @pytest.mark.parametrize(
