@@ -12,6 +12,13 @@ _TABLES = {"noise": {"excitation": {}}} | {
 }
 
 every_drive = pytest.mark.parametrize("drive", _TABLES.values(), ids=_TABLES.keys())
+every_drive_slowly = pytest.mark.parametrize(
+    "drive",
+    [
+        pytest.param(table, id=name, marks=[pytest.mark.slow] * (name in PASSES))
+        for name, table in _TABLES.items()
+    ],
+)
 ON_EMULATOR = {"sine": {"kind": "sine", "frequency_hz": 83}} | {
     name: excitation | {"band_hz": [200, 210]} for name, excitation in PASSES.items()
 }

@@ -17,7 +17,7 @@ from boltwatch.acquisition.worker.simulation import SimulatorFollower
 from boltwatch.acquisition.worker.station import build_station, hold_device
 from boltwatch.acquisition.worker.worker import Worker
 from boltwatch.records.errors import BadInputError
-from tests.acquisition.drives import every_drive, level_of
+from tests.acquisition.drives import every_drive, every_drive_slowly, level_of
 from tests.acquisition.worker.scripted import ScriptedService, poll_quickly, running
 from tests.waiting import wait_for
 
@@ -143,8 +143,9 @@ def test_a_faulty_response_sensor_is_left_to_the_service(service, working, fault
 
 
 @pytest.mark.parametrize("fault", ["dropped_samples", "lost_device"])
-def test_a_failing_device_leaves_one_gap_from_segment_to_segment(service, working, fault):
-    with working():
+@every_drive_slowly
+def test_a_failing_device_leaves_one_gap_from_segment_to_segment(service, working, fault, drive):
+    with working(**drive):
         service.wait_for_segments()
         service.simulate(fault=fault)
         reason = service.wait_for("recovering").reason
@@ -156,7 +157,9 @@ def test_a_failing_device_leaves_one_gap_from_segment_to_segment(service, workin
     before, after = (list(run) for _, run in groupby(service.segments, lambda s: s.stream))
     assert gap.cause == reason and "simulated" in reason
     assert gap.start == before[-1].time
-    assert 0 < (after[0].time - gap.end).total_seconds() <= 2.5 / 299
+    assert (
+        0 < (after[0].time - gap.end).total_seconds() <= (120 if drive["excitation"] else 2.5) / 299
+    )
 
 
 @every_drive
@@ -269,13 +272,14 @@ def test_a_rig_that_only_listens_needs_no_heartbeat(service, working):
         service.wait_for_segments(5)
 
 
-def test_an_outage_and_a_restart_lose_and_double_nothing(service, working):
+@every_drive_slowly
+def test_an_outage_and_a_restart_lose_and_double_nothing(service, working, drive):
     service.takes_data = False
-    with working():
+    with working(**drive):
         wait_for(lambda: service.reports and service.reports[-1].spooled_segments >= 5)
     spooled = service.reports[-1].spooled_segments
     service.takes_data = True
-    with working():
+    with working(**drive):
         wait_for(lambda: len(service.segments) > spooled)
         (gap,) = service.gaps.values()
 
@@ -286,22 +290,25 @@ def test_an_outage_and_a_restart_lose_and_double_nothing(service, working):
     )
 
 
-def test_a_service_that_hangs_on_a_segment_does_not_hold_up_the_next(service, working):
+@every_drive_slowly
+def test_a_service_that_hangs_on_a_segment_does_not_hold_up_the_next(service, working, drive):
     released = threading.Event()
     service.submit = lambda _: released.wait()
-    with working(segment_s=0.1):
-        wait_for(lambda: service.reports and service.reports[-1].spooled_segments >= 10)
+    with working(segment_s=0.1, **drive):
+        count = 3 if drive["excitation"] else 10  # A long backlog slows a simulation to real time.
+        wait_for(lambda: service.reports and service.reports[-1].spooled_segments >= count)
         released.set()
 
 
-def test_a_segment_that_the_service_refuses_becomes_a_gap(service, working):
+@every_drive_slowly
+def test_a_segment_that_the_service_refuses_becomes_a_gap(service, working, drive):
     def refuse_the_second(submit, segment):
         if segment.sequence == 1:
             raise BadInputError("too large")
         submit(segment)
 
     service.submit = partial(refuse_the_second, service.submit)
-    with working():
+    with working(**drive):
         assert [segment.sequence for segment in service.wait_for_segments(3)] == [0, 2, 3]
         assert service.causes() == ["a segment could not be stored: too large"]
 
@@ -323,12 +330,13 @@ def test_a_replay_gives_each_whole_segment_and_then_stops(service, working, tmp_
     assert service.gaps == {}
 
 
-def test_a_power_cut_leaves_a_gap_and_a_stop_leaves_none(service, working, tmp_path):
-    with working():
+@every_drive_slowly
+def test_a_power_cut_leaves_a_gap_and_a_stop_leaves_none(service, working, tmp_path, drive):
+    with working(**drive):
         first = service.wait_for_segments()[0]
     (tmp_path / "open-gap.json").unlink()  # Only a worker that ends in order writes this.
     service.gaps.clear()
-    with working():
+    with working(**drive):
         wait_for(lambda: service.segments[-1].stream != first.stream)
         service.order(run=False)
         service.wait_for("stopped")

@@ -35,9 +35,9 @@ def emulated_cdaq():
 
 
 @contextmanager
-def supervised(emulator, folder):
+def supervised(emulator, folder, drive="sine"):
     service = ScriptedService()
-    supervisor = Supervisor("rig", as_if_real(emulator.address), folder, service)
+    supervisor = Supervisor("rig", as_if_real(emulator.address, drive), folder, service)
     supervisor.start()
     try:
         yield SimpleNamespace(

@@ -13,6 +13,7 @@ import pytest
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.service.workers.supervisor import Supervisor
 from tests.acquisition.backends.emulator.faulty import FaultControl
+from tests.acquisition.drives import PASSES
 from tests.acquisition.worker.scripted import ScriptedService
 from tests.service.processes import posix_only, press_ctrl_c
 from tests.service.workers.emulated import (
@@ -32,11 +33,16 @@ LISTENING_EMULATOR = AcquisitionSettings(
 )
 
 
+@pytest.fixture(params=["sine", *(pytest.param(name, marks=pytest.mark.slow) for name in PASSES)])
+def drive(request):
+    return request.param
+
+
 @pytest.fixture
-def rig(tmp_path):
-    with emulated_cdaq() as cdaq, supervised(cdaq, tmp_path) as rig:
-        wait_until_shaking(rig.control)
+def rig(tmp_path, drive):
+    with emulated_cdaq() as cdaq, supervised(cdaq, tmp_path, drive) as rig:
         rig.service.wait_for_segments()
+        wait_until_shaking(rig.control)
         yield rig
 
 
@@ -131,10 +137,10 @@ def service_process(settings, folder):
 
 
 @pytest.mark.parametrize("end", [subprocess.Popen.kill, press_ctrl_c])
-def test_the_end_of_the_service_leaves_0_v_and_no_process(tmp_path, end):
+def test_the_end_of_the_service_leaves_0_v_and_no_process(tmp_path, end, drive):
     with emulated_cdaq() as cdaq:
         control = FaultControl(cdaq.address)
-        with service_process(as_if_real(cdaq.address), tmp_path) as service:
+        with service_process(as_if_real(cdaq.address, drive), tmp_path) as service:
             wait_until_shaking(control)
             end(service)
         assert is_at_rest(control)
