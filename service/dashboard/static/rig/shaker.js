@@ -64,7 +64,7 @@ export function describeShaker(rig) {
   if (aborted) return "Aborted";
   if (!phase) return "No word from its worker";
   if (pending) return "Told to start, not yet confirmed";
-  const drive = run && drive_rms_v ? `, drive ${drive_rms_v.toFixed(2)} V RMS` : "";
+  const drive = run && drive_rms_v ? `, drive ${drive_rms_v.toPrecision(2)} V RMS` : "";
   const waiting = spooled_segments > 1 ? `, ${spooled_segments} segments waiting` : "";
   const place = sine_pass ? `, ${sine_pass.text}` : "";
   return capitalised((hits?.text ?? phase) + place + drive + waiting);
