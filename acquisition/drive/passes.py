@@ -160,9 +160,12 @@ class PassController(Loop):
             regulator.approach(math.sqrt(driven) if self._survey else measured)
             if not is_heard:
                 continue
-            self._survey = Survey(self._band_hz, self._rate_hz, drive_v)
+            last, self._survey = self._survey, Survey(self._band_hz, self._rate_hz, drive_v)
             for _ in self._survey.learn(played_v, heard, at_rest, tail_s):
                 yield
+            if last is None:  # One alone cannot tell a sensor that fell from a dip.
+                continue
+            self._survey.check_against(last)
             if min(regulator.drive_v, self._loudest_survey_v()) < _WORTH_REPEATING * drive_v:
                 regulator.settle()
                 self.usual_gain = regulator.usual_gain

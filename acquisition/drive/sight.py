@@ -17,22 +17,29 @@ from boltwatch.acquisition.drive.survey import Survey
 _SIGMAS = 4.0
 _FLAT_TOP_RATIO, _FLAT_TOP_DISTORTION = 0.85, 0.1
 """The largest sample over the fundamental's peak. No sine with one harmonic is as flat."""
+_FRAMES_TO_HEAR = 8
+"""A response too weak for the survey must show in the first step, before the drive may rise."""
 _FRAMES_IN_A_ROW = 3
 """A response that beats with its own ringing passes through 0, but not for so long."""
 
 
 class Sight:
-    """Every refusal is an `AbortError`, from building it on."""
+    """Every refusal is an `AbortError`."""
 
     def __init__(self, survey: Survey, guard: PeakGuard) -> None:
         self._survey = survey
         self._names: Sequence[str] = guard.names[1:]
         self._is_limited = guard.is_limited[1:]
         self._doubts = np.zeros(len(self._names), int)
-        self._refuse(~survey.is_response_heard, "does not follow the shaker")
+        self._was_heard = survey.is_response_heard.copy()
+        self._frames = 0
 
     def watch(self, frame: Reading) -> None:
         ratios = np.abs(frame.ratios)
+        self._was_heard |= ratios > _SIGMAS * frame.errors
+        self._frames += 1
+        if self._frames == _FRAMES_TO_HEAR:
+            self._refuse(~self._was_heard, "does not follow the shaker")
         is_lost = ratios + _SIGMAS * frame.errors < self._survey.least_ratios(frame.frequency_hz)
         is_flat = frame.peaks < _FLAT_TOP_RATIO * math.sqrt(2) * frame.level_rms * ratios
         is_flat &= frame.distortion_powers > _FLAT_TOP_DISTORTION**2

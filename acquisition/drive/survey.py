@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from boltwatch.acquisition.drive.limits import LostFeedbackError
 from boltwatch.acquisition.drive.readings import Block, Floats
 
 WANDER_RATIO = 0.02
@@ -25,6 +26,7 @@ _RIPPLE_OF_NOISE = 6.0
 """From a trough to a top, in the noise's amplitude. Less would take its ripples for peaks."""
 _HEARD_OVER_NOISE = 30.0
 _LEAST_OF_TROUGH, _LEAST_OF_PEAK = 0.1, 0.01
+_COMPARED_FREQUENCIES = 16
 _DROP_OUT_RATIO = 0.85
 UNRESOLVED_RATIO = 4.0
 """A peak or a drop-out may be this much sharper than so short a record shows."""
@@ -96,6 +98,15 @@ class Survey:
         self._ratios, self._sure_ratios = np.array(ratios), np.array(sure_ratios)
         self.is_response_heard = np.array(is_heard, np.bool_)
 
+    def check_against(self, last: "Survey") -> None:
+        """A reference that falls as the sweep ends would pass for a dip, and get more drive."""
+        for frequency_hz in np.geomspace(*self._band_hz, _COMPARED_FREQUENCIES).tolist():
+            least = last.sure_gain(frequency_hz, WANDER_RATIO * frequency_hz) / UNRESOLVED_RATIO
+            if self.gain(frequency_hz, 0) < least:
+                raise LostFeedbackError(
+                    f"at {frequency_hz:.5g} Hz the reference shows far less than in the last survey"
+                )
+
     def drive_for(self, level_rms_at: Callable[[Floats], Floats]) -> float:
         """The RMS at which the reference first reaches a level that depends on the frequency."""
         return float((level_rms_at(self._lines_hz.clip(*self._band_hz)) / self._gains).min())
@@ -125,7 +136,8 @@ class Survey:
         """Far less than sound sensors could show here, even once a joint has slipped."""
         trough = self._sure_ratios[:, self._near(frequency_hz, WANDER_RATIO * frequency_hz)]
         here = self._sure_ratios[:, self._near(frequency_hz, 0)]
-        return np.maximum(_LEAST_OF_TROUGH * trough.min(axis=1), _LEAST_OF_PEAK * here.min(axis=1))
+        least = np.maximum(_LEAST_OF_TROUGH * trough.min(axis=1), _LEAST_OF_PEAK * here.min(axis=1))
+        return np.asarray(least)
 
     def _near(self, frequency_hz: float, within_hz: float) -> slice:
         """Never fewer than the lines on either side."""

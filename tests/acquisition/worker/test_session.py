@@ -174,7 +174,7 @@ def test_an_accelerometer_that_falls_during_the_start_never_winds_the_drive_up(d
         blocks = sum(1 for _ in iter(lambda: (session.advance(), session.phase)[1], "running"))
         records(session, 1)
     usual_v = np.abs(drive_v()).max()
-    for fall in range(0, blocks, 3 if drive["excitation"] else 2):
+    for fall in range(0, blocks, 2):
         with pytest.raises(AbortError), running(**drive) as (session, device):
             for _ in range(fall):
                 session.advance()
