@@ -15,6 +15,7 @@ from pydantic import (
     SecretStr,
     TypeAdapter,
     ValidationError,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -90,11 +91,19 @@ class RigSettings(Settings, Asset):
     worker: Literal["local", "remote"] = "local"
     reference: str | None = None
     """The reference channel's name or number, or "none". By default it is found out."""
-    commissioning_segments: int | None = Field(
-        default=None, ge=MIN_COMMISSIONING_SEGMENTS, le=MAX_TAKE_SEGMENTS
+    commissioning_segments: int = Field(
+        default=None, validate_default=True, ge=MIN_COMMISSIONING_SEGMENTS, le=MAX_TAKE_SEGMENTS
     )
     training: TrainingSettings = TrainingSettings()
     alarms: AlarmSettings = AlarmSettings()
+
+    @field_validator("commissioning_segments", mode="before")
+    @classmethod
+    def _default_to_fewer_passes(cls, given: Any, info: ValidationInfo) -> Any:
+        """A pass takes minutes."""
+        acquisition = info.data.get("acquisition")
+        usual = 20 if acquisition and acquisition.takes_passes else 60
+        return usual if given is None else given
 
     @field_validator("training")
     @classmethod
@@ -120,12 +129,6 @@ class RigSettings(Settings, Asset):
             return self.acquisition is other.acquisition
         keys = {"acquisition", "worker"}
         return self.model_dump(include=keys) == other.model_dump(include=keys)
-
-    @property
-    def take_segments(self) -> int:
-        """`commissioning_segments`, or else the usual number. A pass takes minutes."""
-        takes_passes = self.acquisition and self.acquisition.takes_passes
-        return self.commissioning_segments or (20 if takes_passes else 60)
 
     @property
     def segment_interval_s(self) -> float:

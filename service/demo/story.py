@@ -42,7 +42,7 @@ class Story:
             if not rig_takes(edit.connection, self._rig.id):
                 if self._scenario.is_calibrated:
                     record_calibration(edit, RIG)
-                segments = settings.take_segments
+                segments = settings.commissioning_segments
                 commission(
                     edit, RIG, segments=segments, settings=settings.training, torque_nm=TIGHT_NM
                 )

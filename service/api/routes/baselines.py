@@ -99,7 +99,7 @@ def commission(caller: Operator, rig: TheRig, request: Commissioning = Commissio
         return commissioning.commission(
             edit,
             caller.name,
-            segments=request.segments or rig.settings.take_segments,
+            segments=request.segments or rig.settings.commissioning_segments,
             settings=request.settings(rig),
             **request.model_dump(include={"torque_nm", "keep_takes", "activate", "note"}),
         )

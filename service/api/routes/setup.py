@@ -50,7 +50,7 @@ def read_setup(_: Viewer, rig: TheRig) -> Setup:
     acquisition = settings.acquisition.with_rig_band() if settings.acquisition else None
     setup = Setup(
         excitation=acquisition.excitation if acquisition and acquisition.shakes else None,
-        commissioning_segments=settings.take_segments,
+        commissioning_segments=settings.commissioning_segments,
         detectors=detector_names(),
     )
     if (

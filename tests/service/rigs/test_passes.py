@@ -99,7 +99,7 @@ def test_a_long_pass_is_waited_for_but_not_one_that_starts_again_nor_a_dead_work
 @pytest.mark.parametrize(("excitation", "segments"), [({}, 60), (STEPS["excitation"], 20)])
 def test_fewer_passes_than_segments_commission_a_rig(excitation, segments):
     rig = RigSettings(name="beam", acquisition={"excitation": excitation})
-    assert rig.take_segments == segments
+    assert rig.commissioning_segments == segments
 
 
 def test_patience_with_old_passes_is_none_with_a_dead_worker():
