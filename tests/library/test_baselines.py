@@ -34,6 +34,7 @@ def test_a_manifest_trains_and_scores_as_the_commands_do(boltwatch, study, paths
     assert "on 40 time records of 2.5 s, 32 of them healthy" in repr(baseline)
 
 
+@pytest.mark.slow
 def test_a_long_record_is_cut_as_its_file_is(boltwatch, paths, tmp_path):
     write_record(tight := joined(paths[:32]), tmp_path / "tight.npz")
     write_record(mixed := joined([paths[0], paths[39], paths[32], paths[1]]), tmp_path / "mix.npz")
@@ -58,6 +59,7 @@ def test_one_bad_segment_keeps_a_long_record_from_reading_healthy(baseline, path
     assert (result.verdict, result.start_s) == ("invalid", 5)
 
 
+@pytest.mark.slow
 def test_labels_and_conditions_reach_the_baseline(paths):
     first = bw.Conditions(assembly="First", temperature_c=20)
     records = [bw.read(path).under(first) for path in paths]

@@ -33,6 +33,7 @@ def no_modes(monkeypatch):
     monkeypatch.setattr(learning, "confirm_modes", confirm_none)
 
 
+@pytest.mark.slow
 def test_a_report_counts_idle_records_in_no_rate_and_needs_no_modes(
     running, no_modes, tmp_path, monkeypatch
 ):

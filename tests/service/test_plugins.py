@@ -71,6 +71,7 @@ def boltwatch(command, status=0):
     return result.stderr if status else result.stdout
 
 
+@pytest.mark.slow
 def test_commands_train_evaluate_and_score_with_it_until_it_is_gone(site, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rng = np.random.default_rng(0)

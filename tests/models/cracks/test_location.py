@@ -110,6 +110,7 @@ def test_impossible_frequencies_are_refused(healthy_hz, damaged_hz, cause):
         Shifts.between(healthy_hz, damaged_hz)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["forest", "network"])
 def test_the_two_step_methods_locate_a_published_crack_and_survive_storage(method, monkeypatch):
     monkeypatch.setattr("boltwatch.models.cracks.two_step._SCENARIOS", 800)  # Fewer is harder.

@@ -19,6 +19,7 @@ def frequencies_hz(finding):
     return np.array([mode.frequency_hz for mode in finding.modes])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SPECTRAL_KINDS)
 def test_modes_are_found_unaided_and_tracked_through_ten_percent_without_swapping(kind):
     # Lowered by a tenth, the upper of each close pair lands on the lower one's old place.
@@ -45,6 +46,7 @@ def test_a_vanished_mode_is_a_change(kind):
     assert "mode 3 (230" in assessment.reason or "mode 3 (229" in assessment.reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(1000, 1012))
 def test_random_structures_need_no_tuning(seed):
     rng = np.random.default_rng(seed)
@@ -99,6 +101,7 @@ def test_a_mode_too_slow_for_the_record_is_left_out():
     assert frequencies_hz(trained(structure).summary) == pytest.approx([110, 230], 1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["noise", "magnitude"])
 @pytest.mark.parametrize("counts", [(15, 15), (8, 8, 8, 8), (27, 3)])
 def test_a_sharp_mode_that_differs_between_assemblies_is_still_one_mode(kind, counts):

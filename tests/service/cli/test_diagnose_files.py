@@ -55,6 +55,7 @@ def test_dic_files_of_a_later_series_get_a_verdict_and_their_rows(dic_model, tmp
     assert [one["verdict"] for one in results] == ["healthy"] + 8 * ["changed"]
 
 
+@pytest.mark.slow
 def test_scoring_a_pattern_does_without_scikit_learn(dic_model, tmp_path):
     program = (
         "import sys; sys.modules['sklearn'] = None; "

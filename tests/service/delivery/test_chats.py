@@ -138,6 +138,7 @@ def test_users_text_mentions_nobody_and_links_nowhere(chat_bench, mock, tls_mock
     assert service == "slack" or not re.search(r"(?<!\\)\*", posted)
 
 
+@pytest.mark.slow
 def test_ntfy_and_mail_arrive_through_apprises_own_process(make_bench, mock):
     with MailServer() as post_office:
         mail_url = f"mailto://127.0.0.1:{post_office.port}?from=bw@example.org&to=ann@example.org"

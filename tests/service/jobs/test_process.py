@@ -20,6 +20,7 @@ def read_until_refused(fetch):
     return fetch(2)
 
 
+@pytest.mark.slow
 def test_the_service_leaves_the_libraries_for_training_to_the_job():
     script = (
         "import sys, boltwatch.service.plant, boltwatch.service.api.app;"

@@ -47,6 +47,7 @@ def systemd(tmp_path, monkeypatch):
         yield listen
 
 
+@pytest.mark.slow
 def test_no_token_is_printed_into_the_journal(tmp_path, systemd):
     config = tmp_path / "boltwatch.toml"
     config.write_text(f'server.port = {free_port()}\nrigs = [{{name = "bench"}}]')
@@ -56,6 +57,7 @@ def test_no_token_is_printed_into_the_journal(tmp_path, systemd):
         assert "bw_" not in service.output()
 
 
+@pytest.mark.slow
 def test_the_service_serves_tls_reports_to_systemd_and_stops_as_a_group(tmp_path, systemd):
     authority, port = trustme.CA(), free_port()
     certificate = authority.issue_cert("127.0.0.1")

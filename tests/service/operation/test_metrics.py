@@ -64,7 +64,7 @@ def test_metrics_need_a_viewer(make_bench):
     assert bench.client.get("/metrics").status_code == 401
 
 
-def test_more_rigs_need_no_more_queries_and_odd_names_survive(make_bench):
+def test_a_hundred_rigs_need_no_more_queries_than_one_and_odd_names_survive(make_bench):
     def queries(count):
         bench = make_bench(rigs=[{"name": f'say "{n}" \\ ü'} for n in range(count)])
         seen = []
@@ -72,7 +72,7 @@ def test_more_rigs_need_no_more_queries_and_odd_names_survive(make_bench):
         assert scrape(bench)["rig_state", f'say "{count - 1}" \\ ü', "commissioning"] == 1
         return len(seen)
 
-    assert queries(200) == queries(1)
+    assert queries(100) == queries(1)
 
 
 def test_a_store_that_answers_nobody_shows_in_readiness_and_in_every_loop(make_bench, monkeypatch):

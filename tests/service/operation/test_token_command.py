@@ -33,6 +33,7 @@ def test_a_token_works_from_when_it_is_added_until_it_is_revoked(token, make_ben
     ] * 2
 
 
+@pytest.mark.slow
 def test_a_stored_token_in_the_environment_keeps_its_role(token, tmp_path):
     secret, port = token("add", "pump", "--role", "worker").stdout.strip(), free_port()
     config = tmp_path / "serving.toml"
@@ -63,6 +64,7 @@ def test_the_list_shows_which_rigs_a_token_reaches(token):
     assert [row[::2] for row in rows] == [["pump", "pump"], ["hall", "bench"], ["screen", "(all)"]]
 
 
+@pytest.mark.slow
 def test_a_stream_ends_once_its_token_is_revoked(token, tmp_path):
     secret, port = token("add", "screen").stdout.strip(), free_port()
     config = tmp_path / "serving.toml"

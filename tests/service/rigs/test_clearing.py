@@ -86,6 +86,7 @@ def test_a_stuck_logger_is_stale_and_clears_nothing(bench, different):
     assert bench.health()["state"] == "healthy"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("decimals", "state"), [(0, "healthy"), (2, "stale")])
 def test_rounded_rows_may_repeat_as_often_as_chance_allows(make_bench, decimals, state):
     bench = make_bench()
@@ -130,6 +131,7 @@ def test_one_time_record_sent_again_and_again_is_not_healthy(make_bench, beam):
     assert bench.health()["state"] == "stale"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("memory_bytes", [2**26, 2**18, 0])
 def test_eight_raw_records_from_before_a_warning_are_kept_in_a_large_plant(
     make_bench, beam, monkeypatch, memory_bytes
@@ -217,6 +219,7 @@ def test_a_mode_that_is_seldom_found_still_raises_the_alarm(make_bench):
     assert bench.messages() == RAISED
 
 
+@pytest.mark.slow
 def test_a_logger_that_errs_often_raises_no_alarm(make_bench):
     bench = make_bench().commission()
     for errs in np.random.default_rng(0).random(300) < 0.4:

@@ -53,6 +53,7 @@ def test_a_commissioning_can_be_cancelled(make_bench):
     assert bench.commission().health()["baseline"] == 1
 
 
+@pytest.mark.slow
 def test_live_calibration_gives_torque_and_outlasts_a_reassembly(make_bench):
     bench = make_bench().commission(torque_nm=0.8)
     for torque_nm in (0.6, 0.4, 0.3, 0.2, 0.1):

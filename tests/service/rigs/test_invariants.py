@@ -330,6 +330,7 @@ class RigLife(RuleBasedStateMachine):
             assert set(self.notes) <= {event["note"] for event in audit}
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(0 if "BOLTWATCH_TEST_EXPLORE_S" in os.environ else 180)
 def test_no_shaker_starts_unasked_no_alarm_clears_unproven_and_targets_know(tmp_path):
     with closing(Bench(tmp_path, targets=[])) as bench:

@@ -138,6 +138,7 @@ def test_without_the_store_a_revoked_or_lesser_token_stops_nothing(bench, remote
     assert remote.report("running")
 
 
+@pytest.mark.slow
 def test_a_service_that_starts_without_its_store_serves_stops_until_it_is_back(bench, remote):
     bench.close()
     folder, port = bench.config.data_dir, free_port()

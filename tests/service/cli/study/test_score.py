@@ -163,6 +163,7 @@ def test_something_other_than_a_model_is_refused_by_name(boltwatch, study):
     assert "manifest.csv: not a whole Boltwatch baseline" in result.stderr
 
 
+@pytest.mark.slow
 def test_scoring_a_wav_file_loads_no_heavy_library(study, tight, tmp_path):
     write_record(tight, tmp_path / "run.wav")
     command = [

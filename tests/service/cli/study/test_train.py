@@ -49,6 +49,7 @@ def test_bad_files_are_named_and_do_not_cost_the_rest(train, study, tight, tmp_p
     assert load(tmp_path / "model").summary.healthy_records == 32
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("options", "count"), [((), 32), (("--segment-s", 1.25), 64)])
 def test_one_long_recording_is_cut_into_segments(train, tight, tmp_path, options, count):
     samples = np.hstack([record.samples for record in tight])
