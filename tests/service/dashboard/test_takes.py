@@ -62,6 +62,7 @@ def test_takes_are_questioned_relabelled_left_out_and_brought_back(tmp_path, new
 
         bench.post(f"{RIG}/baselines", keep_takes=False)
         tab.follow("Baselines")
+        expect(tab.card("Versions")).to_contain_text("Recording: 0 of 30")
         tab.press("Cancel recording")
         tab.wait_for_text("It was cancelled")
         expect(page.get_by_text("failed")).to_have_count(0)
