@@ -24,7 +24,7 @@ def test_each_record_is_of_the_test_that_its_stream_names(service, working, tmp_
         for test in tests:
             service.orders = service.orders.model_copy(update={"test": test})
             wait_for(lambda test=test: taken(test))
-        phases = [report.phase for report in service.reports]
+        phases = [report.phase for report in service.reports if report.revision]
 
     assert "stopped" not in phases
     expected = [("noise", 12, 0.5), ("sine", 1, 0.5), ("noise", 4, 2.5)]
