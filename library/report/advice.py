@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from boltwatch.study.estimates import Share
 from boltwatch.study.evaluation import Evaluation
-from boltwatch.study.ranking import Ranking
+from boltwatch.study.ranking import FEWEST_TORQUES, Ranking
 from boltwatch.study.trials import Task
 
 _TITLES = {"detector": "Healthy or changed", "torque": "Torque", "pattern": "Pattern"}
@@ -92,6 +92,11 @@ def _finding(evaluation: Evaluation, ranking: Ranking | None) -> str:
         others = _listed(ranking.not_told_apart, "or")
         sentences.append(
             f"These {ranking.recordings:,} recordings cannot tell {ranking.best} from {others}."
+        )
+    if ranking.has_few_torques:
+        sentences.append(
+            f"With fewer than {FEWEST_TORQUES} torques this shows only which method tells them "
+            "apart, and not which is right between them."
         )
     return " ".join(sentences)
 

@@ -1,7 +1,7 @@
 """Which method did best at each task, and which others these records cannot tell from it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import get_args
 
@@ -15,6 +15,9 @@ from boltwatch.study.data_set import StudyRecord
 from boltwatch.study.trials import Task, Trials
 
 CHANCE = 0.05
+FEWEST_TORQUES = 4
+"""Records are judged only at the torques that were trained. With fewer than these, a method that
+snaps to the nearest of them wins, however wrong it is in between."""
 _MOST_ENUMERATED = 12
 
 
@@ -30,6 +33,8 @@ class Ranking:
     """The default, unless it is behind by more than chance even with each segment counted."""
     recordings: int
     """How many the comparison rests on."""
+    has_few_torques: bool = False
+    """If so, a lead says nothing of the torques in between, and the default stays advised."""
 
 
 def rank_methods(records: Sequence[StudyRecord], trials: Trials) -> list[Ranking]:
@@ -44,7 +49,11 @@ def rank_methods(records: Sequence[StudyRecord], trials: Trials) -> list[Ranking
                 name: _losses(task, labels, [each[index] for index in indices])
                 for name, each in answers.items()
             }
-            rankings.append(rank(task, losses, [records[index].line for index in indices]))
+            ranking = rank(task, losses, [records[index].line for index in indices])
+            if task == "torque" and len({each.torque_nm for each in labels}) < FEWEST_TORQUES:
+                advised = "auto" if "auto" in losses else ranking.advised
+                ranking = replace(ranking, advised=advised, has_few_torques=True)
+            rankings.append(ranking)
     return rankings
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.io import loadmat
 
+from boltwatch.models.assessment import Assessment, Torque
 from boltwatch.models.detectors.auto import AutoDetector
 from boltwatch.models.errors import TrainingRefusedError
 from boltwatch.models.features import Labels
@@ -13,8 +14,9 @@ from boltwatch.records.errors import BadInputError
 from boltwatch.records.record import Conditions
 from boltwatch.study.data_set import StudyRecord
 from boltwatch.study.estimates import f1_score, rms_error, share_of
-from boltwatch.study.ranking import chance_of, rank
+from boltwatch.study.ranking import chance_of, rank, rank_methods
 from boltwatch.study.splits import split_records
+from boltwatch.study.trials import Trials
 
 HOSTILE = "<script>alert(1)</script> $x^$"
 
@@ -74,6 +76,28 @@ def test_a_lead_is_sure_only_if_enough_recordings_show_it():
     assert rank("detector", losses | {"auto": losses["frac"]}, range(24)).advised == "auto"
 
 
+@pytest.mark.parametrize(("torques", "advised"), [(2, "auto"), (3, "auto"), (4, "gmm")])
+def test_a_method_that_is_exact_at_few_torques_is_not_advised_for_the_rest(torques, advised):
+    truths_nm = np.repeat(np.linspace(0.2, 0.8, torques), 10).tolist()
+    data = [
+        StudyRecord(None, Conditions(), Labels(truth_nm == 0.8, truth_nm), line=line)
+        for line, truth_nm in enumerate(truths_nm)
+    ]
+
+    def answers(error_nm):
+        estimates = [
+            Torque(estimate_nm=each + error_nm, low_nm=0, high_nm=1, in_calibrated_range=True)
+            for each in truths_nm
+        ]
+        return dict(enumerate(Assessment(verdict="healthy", torque=each) for each in estimates))
+
+    trials = Trials({("torque", "auto"): answers(0.01), ("torque", "gmm"): answers(0)})
+
+    (ranking,) = rank_methods(data, trials)
+
+    assert (ranking.best, ranking.advised) == ("gmm", advised)
+
+
 @pytest.mark.slow
 def test_three_long_files_for_each_torque_try_every_method_and_leak_nothing(boltwatch, tmp_path):
     layout = "--assemblies 1 --tight-records 3 --loose-records 3 --torque-nm 0.2 --duration-s 10"
@@ -83,6 +107,7 @@ def test_three_long_files_for_each_torque_try_every_method_and_leak_nothing(bolt
 
     assert said.startswith("Healthy or changed: The best here is")
     assert "(detector)" not in said and "(torque)" not in said
+    assert "not which is right between them" in said and "To use gmm, give" not in said
     rows = list(csv.DictReader((tmp_path / "r-files/scores.csv").read_text().splitlines()))
     judged = [row for row in rows if row["held out in round"]]
     assert {row["file"] for row in judged} == {"records/00003.tdms", "records/00006.tdms"}
