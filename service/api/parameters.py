@@ -21,6 +21,7 @@ Id = Annotated[int, Path(ge=1, lt=2**31)]
 Note = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
 Label = Annotated[str, Field(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f]*$")]
 TorqueNm = Annotated[float, Field(ge=0, le=1e6)]
+TightTorqueNm = Annotated[float, Field(gt=0, le=1e6)]
 
 _FOLLOWING_S = 2.0
 

@@ -101,7 +101,7 @@ def write_folder(
             source = {k: v for k, v in record.values.items() if not thermometer_in_row(k)}
         else:
             name = f"{recording.id:06d}.{extension}"
-            write_record(record, folder / name)
+            write_record(record, folder / name, recording.time)
             source = {"file": name}
         conditions: dict[str, Cell] = {
             f"{name} [degC]": reading_c for name, reading_c in recording.thermometers_c.items()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
 from sqlalchemy import BigInteger, Column, Connection, Row, Select, or_, type_coerce
 
 from boltwatch.service.store.tables import from_microseconds
@@ -22,6 +22,16 @@ def in_utc(time: datetime) -> datetime:
 
 Time = Annotated[datetime, AfterValidator(in_utc)]
 """A time from a user. Without a zone it is UTC, as all of ours are."""
+
+
+def _not_before_since(until: datetime, fields: ValidationInfo) -> datetime:
+    if (since := fields.data.get("since")) and until < since:
+        raise ValueError("the span must not end before it begins")
+    return until
+
+
+Until = Annotated[Time, AfterValidator(_not_before_since)]
+"""The end of a span, in a model that has `since` before it."""
 
 
 class Stored(BaseModel):
@@ -49,7 +59,7 @@ class Window(BaseModel, frozen=True, use_attribute_docstrings=True):
     limit: int = Field(default=100, ge=1, le=MAX_PAGE_ITEMS)
     since: Time | None = None
     """The earliest time, included."""
-    until: Time | None = None
+    until: Until | None = None
     """The latest time, included."""
     cursor: str | None = Field(default=None, pattern=r"^-?[0-9]{1,16}_[0-9]{1,18}$")
     """The `next` of the page before."""

@@ -4,12 +4,13 @@ from collections import Counter
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from boltwatch.records.format import decode_record, encode_record
-from boltwatch.records.record import Conditions, Record, Segment
+from boltwatch.records.record import Conditions, Kind, Record, Segment
 from boltwatch.service.errors import NotFoundError
-from boltwatch.service.store.paging import Page, Stored, Window, read_page
+from boltwatch.service.store.paging import AnyQuery, AnyRow, Page, Stored, Window, read_page
 from boltwatch.service.store.tables import recordings
 
 KeptFor = Literal["take", "alarm", "routine", "conditions"]
@@ -26,6 +27,8 @@ class Recording(Stored):
     kept_for: KeptFor
     take: int | None
     size_bytes: int
+    kind: Kind | None = Field(default=None, exclude=True)
+    """Null for those that the first release kept."""
 
     def conditions(self, assembly: str | None) -> Conditions:
         return Conditions(assembly, self.temperature_c, self.speed_rpm, self.thermometers_c)
@@ -71,6 +74,7 @@ def keep_recording(
         "take": take,
         "size_bytes": len(record),
         "record": record,
+        "kind": segment.record.kind,
     }
     connection.execute(insert(recordings), row)
 
@@ -80,16 +84,24 @@ def move_to_take(connection: Connection, recording_ids: list[int], take: int) ->
     connection.execute(chosen.values(kept_for="take", take=take))
 
 
+def read_recording(connection: Connection, rig_id: int, recording_id: int) -> Recording:
+    return Recording.model_validate(_own_row(connection, _LISTING, rig_id, recording_id))
+
+
 def load_record(connection: Connection, rig_id: int, recording_id: int) -> Record:
     return decode_record(encoded_record(connection, rig_id, recording_id))
 
 
 def encoded_record(connection: Connection, rig_id: int, recording_id: int) -> bytes:
-    chosen = (recordings.c.rig_id == rig_id) & (recordings.c.id == recording_id)
-    record: bytes | None = connection.scalar(select(recordings.c.record).where(chosen))
-    if record is None:
-        raise NotFoundError(f"this rig has no recording {recording_id}")
+    record: bytes = _own_row(connection, select(recordings.c.record), rig_id, recording_id).record
     return record
+
+
+def _own_row(connection: Connection, query: AnyQuery, rig_id: int, recording_id: int) -> AnyRow:
+    chosen = (recordings.c.rig_id == rig_id) & (recordings.c.id == recording_id)
+    if (row := connection.execute(query.where(chosen)).first()) is None:
+        raise NotFoundError(f"this rig has no recording {recording_id}")
+    return row
 
 
 def recordings_of_take(connection: Connection, take: int) -> list[Recording]:

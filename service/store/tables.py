@@ -217,6 +217,7 @@ recordings = Table(
     Column("take", BigInteger, ForeignKey("takes.id")),
     Column("size_bytes", Integer, nullable=False),
     Column("record", LargeBinary, nullable=False),
+    Column("kind", Text),
     Index("recordings_by_segment", "rig_id", "stream", "sequence", unique=True),
     Index("recordings_by_time", "rig_id", "time", "id"),
     Index("recordings_by_take", "take"),
@@ -304,6 +305,9 @@ alarms = Table(
     Column("acknowledged_by", Text),
     Column("shelved_until", UtcTime),
     Column("shelved_at", UtcTime),
+    Column("acknowledged_note", Prose),
+    Column("shelved_by", Text),
+    Column("shelved_note", Prose),
     Index("alarms_by_openness", "open", "rig_id"),
     sqlite_autoincrement=True,
 )

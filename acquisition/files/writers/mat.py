@@ -1,6 +1,7 @@
 """Variables as a MAT file of version 5, which MATLAB, Octave and SciPy open."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,9 @@ from boltwatch.records.format import take_apart
 from boltwatch.records.record import FrequencyRecord, TimeRecord
 
 
-def write_record_variables(path: Path, record: TimeRecord | FrequencyRecord) -> None:
+def write_record_variables(
+    record: TimeRecord | FrequencyRecord, path: Path, acquired: datetime | None
+) -> None:
     """Each channel is a column, as MATLAB's own functions expect. `header` says all the rest."""
     header, arrays = take_apart(record)
     variables: dict[str, Any] = {name: array.T for name, array in arrays.items()}
@@ -21,6 +24,8 @@ def write_record_variables(path: Path, record: TimeRecord | FrequencyRecord) -> 
         variables["sample_rate_hz"] = float(record.sample_rate_hz)
     elif reference := record.reference:
         variables |= {"reference_name": reference.name, "reference_unit": reference.unit or ""}
+    if acquired:
+        variables["acquired"] = acquired.isoformat()
     write_variables(path, variables | {"header": header})
 
 

@@ -1,8 +1,9 @@
 """A record as a CSV, TDMS, UFF, MAT, WAV or NPZ file, which our readers and others open."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,22 +19,33 @@ from boltwatch.records.record import (
     Channel,
     FeatureRecord,
     FrequencyRecord,
+    Kind,
     PointRecord,
     Record,
     TimeRecord,
 )
 
 
-def write_record(record: Record, path: Path) -> None:
-    """Write in the format that the extension names. The file appears whole or not at all."""
-    write = _WRITERS.get(path.suffix.lower())
-    if write is None:
-        raise BadInputError(f"{path.name}: the extension must be one of {', '.join(_WRITERS)}")
+def write_record(record: Record, path: Path, acquired: datetime | None = None) -> None:
+    """Write in the format that the extension names. The file appears whole or not at all.
+
+    `acquired` is the time of the last sample, for which TDMS, UFF and MAT have a place.
+    """
+    format = _FORMATS.get(path.suffix.lower())
+    if format is None:
+        raise BadInputError(f"{path.name}: the extension must be one of {', '.join(_FORMATS)}")
+    if record.kind not in format.kinds:
+        held = " and ".join(_PLURALS[kind] for kind in format.kinds)
+        raise BadInputError(f"{path.suffix[1:].upper()} holds only {held}: write CSV instead")
     with replacing(path) as draft:
-        write(record, draft)
+        format.write(record, draft, acquired and acquired.astimezone(UTC))
 
 
-def _write_csv(record: Record, path: Path) -> None:
+def can_hold(extension: str, kind: Kind) -> bool:
+    return kind in _FORMATS[extension].kinds
+
+
+def _write_csv(record: Record, path: Path, _acquired: datetime | None) -> None:
     columns = _columns(record)
     # Nine digits hold a float32 exactly; the axis needs more to give back the rate.
     formats = ["%.9g" if values.dtype == np.float32 else "%.15g" for _, values in columns]
@@ -70,49 +82,49 @@ def _heading(channel: Channel, part: str = "") -> str:
     return f"{channel.name}{part} [{channel.unit}]" if channel.unit else channel.name + part
 
 
-def _write_tdms(record: Record, path: Path) -> None:
-    from nptdms import ChannelObject, TdmsWriter
+def _write_tdms(
+    record: TimeRecord | FrequencyRecord, path: Path, acquired: datetime | None
+) -> None:
+    from nptdms import ChannelObject, RootObject, TdmsWriter
 
-    def tdms_channel(channel: Channel, values: NDArray[Any], **timing: float) -> Any:
+    def tdms_channel(channel: Channel, values: NDArray[Any], **timing: Any) -> Any:
         unit = {"unit_string": channel.unit} if channel.unit else {}
         properties = {**channel.calibration, **unit, **timing}
         return ChannelObject("Boltwatch", channel.name, np.ascontiguousarray(values), properties)
 
+    def stamp(time: datetime) -> np.datetime64:
+        return np.datetime64(time.replace(tzinfo=None))
+
     if isinstance(record, TimeRecord):
+        step_s = 1 / record.sample_rate_hz
+        timing: dict[str, Any] = {"wf_increment": step_s, "wf_start_offset": 0.0}
+        if acquired:
+            timing["wf_start_time"] = stamp(
+                acquired - timedelta(seconds=step_s * (record.samples.shape[1] - 1))
+            )
         objects = [
-            tdms_channel(channel, row, wf_increment=1 / record.sample_rate_hz, wf_start_offset=0.0)
+            tdms_channel(channel, row, **timing)
             for channel, row in zip(record.channels, record.samples, strict=True)
         ]
-    elif isinstance(record, FrequencyRecord):
+    else:
         objects = [tdms_channel(Channel("frequency", "Hz"), record.frequencies_hz)]
         objects += map(tdms_channel, record.channels, record.values)
         objects += [tdms_channel(*each) for each in companions(record)]
-    else:
-        raise BadInputError("TDMS holds time records and frequency responses: write CSV instead")
+    root = RootObject({"acquired": stamp(acquired)} if acquired else {})
     with TdmsWriter(path) as writer:
-        writer.write_segment(objects)
+        writer.write_segment([root, *objects])
 
 
-def _write_uff(record: Record, path: Path) -> None:
+def _write_uff(record: TimeRecord | FrequencyRecord, path: Path, acquired: datetime | None) -> None:
     if isinstance(record, TimeRecord):
-        write_signals(path, record)
-    elif isinstance(record, FrequencyRecord):
-        write_responses(path, record)
+        write_signals(path, record, acquired)
     else:
-        raise BadInputError("UFF holds time records and frequency responses: write CSV instead")
+        write_responses(path, record, acquired)
 
 
-def _write_mat(record: Record, path: Path) -> None:
-    if not isinstance(record, TimeRecord | FrequencyRecord):
-        raise BadInputError("MAT holds time records and frequency responses: write CSV instead")
-    write_record_variables(path, record)
-
-
-def _write_wav(record: Record, path: Path) -> None:
+def _write_wav(record: TimeRecord, path: Path, _acquired: datetime | None) -> None:
     import soundfile
 
-    if not isinstance(record, TimeRecord):
-        raise BadInputError("WAV holds only time records: write CSV instead")
     whole_rate_hz = round(record.sample_rate_hz)
     if abs(whole_rate_hz / record.sample_rate_hz - 1) > 1e-6:
         raise BadInputError(
@@ -123,16 +135,22 @@ def _write_wav(record: Record, path: Path) -> None:
         soundfile.write(stream, record.samples.T, whole_rate_hz, subtype="FLOAT", format="WAV")
 
 
-def _write_npz(record: Record, path: Path) -> None:
+def _write_npz(record: Record, path: Path, _acquired: datetime | None) -> None:
     path.write_bytes(encode_record(record))
 
 
-_WRITERS: dict[str, Callable[[Record, Path], None]] = {
-    ".csv": _write_csv,
-    ".tdms": _write_tdms,
-    ".uff": _write_uff,
-    ".unv": _write_uff,
-    ".mat": _write_mat,
-    ".wav": _write_wav,
-    ".npz": _write_npz,
+class _Format(NamedTuple):
+    write: Callable[[Any, Path, datetime | None], None]
+    kinds: tuple[Kind, ...] = ("time", "frequency")
+
+
+_PLURALS = {"time": "time records", "frequency": "frequency responses"}
+_FORMATS = {
+    ".csv": _Format(_write_csv, get_args(Kind)),
+    ".tdms": _Format(_write_tdms),
+    ".uff": _Format(_write_uff),
+    ".unv": _Format(_write_uff),
+    ".mat": _Format(write_record_variables),
+    ".wav": _Format(_write_wav, ("time",)),
+    ".npz": _Format(_write_npz, get_args(Kind)),
 }

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
@@ -72,22 +73,22 @@ class Function:
     per_unit: str | None = None
 
 
-def write_signals(path: Path, record: TimeRecord) -> None:
+def write_signals(path: Path, record: TimeRecord, acquired: datetime | None) -> None:
     times_s = np.arange(record.samples.shape[1]) / record.sample_rate_hz
     kind = FunctionType.TIME_RESPONSE
     functions = [
         Function(c.name, c.unit, times_s, row, Point.of(node, c.name, c.unit), kind)
         for node, (c, row) in enumerate(zip(record.channels, record.samples, strict=True), 1)
     ]
-    write_functions(path, "s", functions)
+    write_functions(path, "s", functions, acquired=acquired)
 
 
-def write_responses(path: Path, record: FrequencyRecord) -> None:
+def write_responses(path: Path, record: FrequencyRecord, acquired: datetime | None) -> None:
     """The responses are nodes 1, 2 and so on, and the reference is the next."""
     grid_hz = record.frequencies_hz
     if not _is_even(grid_hz) and len({f"{hz:.5e}" for hz in grid_hz}) < len(grid_hz):
         raise BadInputError("UFF's six digits cannot tell these lines apart: write MAT instead")
-    write_functions(path, "Hz", list(_response_functions(record)), before=[_SI_UNITS])
+    write_functions(path, "Hz", list(_response_functions(record)), [_SI_UNITS], acquired)
 
 
 def _response_functions(record: FrequencyRecord) -> Iterator[Function]:
@@ -118,7 +119,11 @@ def _response_functions(record: FrequencyRecord) -> Iterator[Function]:
 
 
 def write_functions(
-    path: Path, axis_unit: str, functions: Sequence[Function], before: Sequence[Any] = ()
+    path: Path,
+    axis_unit: str,
+    functions: Sequence[Function],
+    before: Sequence[Any] = (),
+    acquired: datetime | None = None,
 ) -> None:
     """`before` are data sets of other kinds, as pyuff takes them."""
     import pyuff
@@ -135,6 +140,7 @@ def write_functions(
             "func_id": number,
             "id1": _field(function.name, 80),
             "id2": _field(function.reference.name, 80),
+            "id3": f"{acquired:%d-%b-%y %H:%M:%S} UTC" if acquired else "NONE",
             **_point_fields("rsp", function.response),
             **_point_fields("ref", function.reference),
             "abscissa_spacing": int(_is_even(function.axis)),

@@ -16,7 +16,7 @@ from boltwatch.service.api.parameters import (
     Note,
     Operator,
     TheRig,
-    TorqueNm,
+    TightTorqueNm,
     Viewer,
 )
 from boltwatch.service.api.plot_values import PlotValues, plot_values
@@ -30,7 +30,7 @@ from boltwatch.service.store.baselines import (
     read_version,
 )
 from boltwatch.service.store.jobs import Job, Rescoring, Reviewing, add_job, job_page
-from boltwatch.service.store.paging import Page, Stored, Time, Window
+from boltwatch.service.store.paging import Page, Stored, Time, Until, Window
 from boltwatch.service.store.rig_state import read_state
 from boltwatch.service.store.takes import rig_takes
 
@@ -53,7 +53,7 @@ class TrainingRequest(Body):
 class Commissioning(TrainingRequest):
     segments: int | None = Field(default=None, ge=MIN_COMMISSIONING_SEGMENTS, le=MAX_TAKE_SEGMENTS)
     """How many to record. By default, the rig's `commissioning_segments`."""
-    torque_nm: TorqueNm | None = None
+    torque_nm: TightTorqueNm | None = None
     """The torque that the joint is tight at, which a calibration needs."""
     keep_takes: bool = True
     """Train on the takes in use too. False sets them apart, for a new structure or sensors."""
@@ -66,7 +66,7 @@ class Retraining(TrainingRequest):
 
 class RescoringSpan(Body):
     since: Time | None = None
-    until: Time | None = None
+    until: Until | None = None
 
 
 class Band(Stored):

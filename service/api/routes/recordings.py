@@ -4,23 +4,30 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import anyio
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
+from sqlalchemy import Connection
 from starlette.types import Message, Receive, Scope, Send
 
-from boltwatch.acquisition.files.writers.records import write_record
+from boltwatch.acquisition.files.writers.records import can_hold, write_record
 from boltwatch.records.errors import BadInputError
 from boltwatch.service.api.bodies import MAX_PAUSE_S
 from boltwatch.service.api.parameters import Id, TheRig, Viewer
 from boltwatch.service.api.problems import RETRY_SOON
 from boltwatch.service.export.responses import write_take_response
 from boltwatch.service.export.results import ResultSpan
-from boltwatch.service.store.paging import Page, Time, Window
-from boltwatch.service.store.recordings import Recording, load_record, recording_page
+from boltwatch.service.store.paging import Page, Time, Until, Window
+from boltwatch.service.store.recordings import (
+    Recording,
+    load_record,
+    read_recording,
+    recording_page,
+)
+from boltwatch.service.store.results import Result, find_result
 
 MAX_DOWNLOADS = 4
 MAX_EXPORTED_RESULTS = 250_000
@@ -69,11 +76,31 @@ async def _scratch_folder(request: Request) -> AsyncIterator[Path]:
 Scratch = Annotated[Path, Depends(_scratch_folder)]
 
 
+class ListedRecording(Recording):
+    formats: list[RecordFormat]
+    """Those in which it can be downloaded."""
+    result: Result | None
+    """Null if no baseline judged it, or its result has been thinned out."""
+
+
+def _listed(connection: Connection, rig_id: int, recording: Recording) -> ListedRecording:
+    kind = recording.kind or load_record(connection, rig_id, recording.id).kind
+    return ListedRecording(
+        **dict(recording),
+        formats=[format for format in get_args(RecordFormat) if can_hold(f".{format}", kind)],
+        result=find_result(connection, rig_id, recording.stream, recording.sequence, None),
+    )
+
+
 @router.get("/recordings")
-def list_recordings(_: Viewer, rig: TheRig, window: Annotated[Window, Query()]) -> Page[Recording]:
+def list_recordings(
+    _: Viewer, rig: TheRig, window: Annotated[Window, Query()]
+) -> Page[ListedRecording]:
     """The raw records that are kept, newest first: of takes, around alarms, and one an hour."""
     with rig.database.read() as connection:
-        return recording_page(connection, rig.id, window)
+        page = recording_page(connection, rig.id, window)
+        items = [_listed(connection, rig.id, recording) for recording in page.items]
+    return Page[ListedRecording](items=items, next=page.next)
 
 
 @router.get("/recordings/{recording}", response_class=FileResponse, responses=_FILE)
@@ -84,11 +111,12 @@ def download_recording(
     folder: Scratch,
     format: RecordFormat = "csv",
 ) -> Download:
-    """`npz` is Boltwatch's own record, exactly as stored."""
+    """`npz` is Boltwatch's own record, exactly as stored. The file's name ends in its UTC time."""
     with rig.database.read() as connection:
+        acquired = read_recording(connection, rig.id, recording).time
         record = load_record(connection, rig.id, recording)
-    path = folder / f"recording-{recording}.{format}"
-    write_record(record, path)
+    path = folder / f"recording-{recording}-{acquired:%Y%m%dT%H%M%SZ}.{format}"
+    write_record(record, path, acquired)
     return Download(path, rig.name)
 
 
@@ -116,7 +144,7 @@ class ResultExport(BaseModel, frozen=True, use_attribute_docstrings=True):
     format: Literal["csv", "tdms", "uff", "mat"] = "csv"
     """UFF holds the numbers only."""
     since: Time | None = None
-    until: Time | None = None
+    until: Until | None = None
     rescored_by: int | None = Field(default=None, ge=1, lt=2**31)
     """Export the results as this baseline version rescored them."""
 
@@ -125,15 +153,19 @@ class ResultExport(BaseModel, frozen=True, use_attribute_docstrings=True):
 def download_results(
     _: Viewer, rig: TheRig, export: Annotated[ResultExport, Query()], folder: Scratch
 ) -> Download:
-    """One table, oldest first, of up to 250,000 results."""
+    """One table, oldest first, of up to 250,000 results. `Boltwatch-Warning` says if it is empty."""
     span = ResultSpan(
         rig.database, rig.id, export.since, export.until, export.rescored_by, rig.settings
     )
-    if span.count(MAX_EXPORTED_RESULTS + 1) > MAX_EXPORTED_RESULTS:
+    count = span.count(MAX_EXPORTED_RESULTS + 1)
+    if count > MAX_EXPORTED_RESULTS:
         raise BadInputError(
             f"the span holds over {MAX_EXPORTED_RESULTS:,} results: shorten it with since and "
             "until, or use `boltwatch export results`"
         )
     path = folder / f"results.{export.format}"
     span.write(path)
-    return Download(path, rig.name)
+    download = Download(path, rig.name)
+    if not count:
+        download.headers["Boltwatch-Warning"] = "there are no results in that span"
+    return download

@@ -7,11 +7,14 @@ import numpy as np
 import pytest
 import pyuff
 from nptdms import TdmsFile
+from scipy.io import loadmat
+from sqlalchemy import update
 
 from boltwatch.acquisition.files.dispatch import read_record
 from boltwatch.records.record import Channel, Segment, TimeRecord
 from boltwatch.service.api.routes import recordings as routes
 from boltwatch.service.store.recordings import keep_recording
+from boltwatch.service.store.tables import recordings
 from tests.service.bench import RIG
 
 EXPORT = f"{RIG}/results/export"
@@ -34,13 +37,55 @@ def test_a_downloaded_recording_reads_back(make_bench, tmp_path, extension):
     bench = make_bench()
     number = keep_a_record(bench)
     reply = bench.client.get(f"{RIG}/recordings/{number}", params={"format": extension})
-    name = f"bench-recording-{number}.{extension}"
+    name = f"bench-recording-{number}-20260301T120000Z.{extension}"
     assert reply.headers["content-disposition"] == f'attachment; filename="{name}"'
     (tmp_path / name).write_bytes(reply.content)
     record = read_record(tmp_path / name)
     assert [(one.name, one.unit) for one in record.channels] == [("base", "m/s2"), ("tip", "m/s")]
     assert record.sample_rate_hz == pytest.approx(5120, rel=1e-5)
     np.testing.assert_array_equal(record.samples, SAMPLES)
+
+
+def test_a_downloaded_recording_says_when_it_was_acquired(make_bench, tmp_path):
+    bench = make_bench()
+    path = f"{RIG}/recordings/{keep_a_record(bench)}"
+    for name in ("tdms", "uff", "mat"):
+        (tmp_path / name).write_bytes(bench.client.get(path, params={"format": name}).content)
+
+    times = TdmsFile.read(tmp_path / "tdms")["Boltwatch"]["tip"].time_track(absolute_time=True)
+    assert abs(times[-1] - np.datetime64("2026-03-01T12:00")) < np.timedelta64(5, "us")
+    assert pyuff.UFF(str(tmp_path / "uff")).read_sets(0)["id3"] == "01-Mar-26 12:00:00 UTC"
+    assert loadmat(tmp_path / "mat", appendmat=False)["acquired"] == "2026-03-01T12:00:00+00:00"
+
+
+@pytest.mark.parametrize("is_of_first_release", [False, True])
+def test_a_listed_recording_has_its_result_and_the_formats_that_work(bench, is_of_first_release):
+    bench.commission().upload(8, looseness=1)
+    bench.clock.advance(1)
+    keep_a_record(bench)
+    if is_of_first_release:
+        with bench.plant.database.write() as connection:
+            connection.execute(update(recordings).values(kind=None))
+    signals, row = bench.get(f"{RIG}/recordings", limit=2)["items"]
+
+    assert signals["result"] is None
+    assert row["result"]["verdict"] == "changed"
+    assert row["result"] == bench.get(f"{RIG}/results", until=row["time"])["items"][0]
+    assert row["formats"] == ["csv", "npz"]
+    assert signals["formats"] == ["csv", "tdms", "uff", "mat", "npz"]
+    for name in signals["formats"]:
+        reply = bench.client.get(f"{RIG}/recordings/{row['id']}", params={"format": name})
+        assert reply.is_success == (name in row["formats"])
+
+
+def test_an_empty_span_is_remarked_on_and_a_reversed_one_refused(make_bench):
+    client = make_bench().commission().client
+    assert "Boltwatch-Warning" not in client.get(EXPORT).headers
+    empty = client.get(EXPORT, params={"since": "2026-03-02"})
+    assert empty.headers["Boltwatch-Warning"] == "there are no results in that span"
+    refused = client.get(EXPORT, params={"since": "2026-03-02", "until": "2026-03-01"})
+    assert refused.status_code == 422
+    assert refused.json()["detail"] == "until: the span must not end before it begins"
 
 
 def test_a_recording_is_found_only_under_its_own_rig(make_bench):

@@ -23,6 +23,9 @@ def upgrade() -> None:
         sa.Column("document", sa.Text(), nullable=False),
     )
     op.add_column("alarms", sa.Column("shelved_at", sa.BigInteger()))
+    for name in ("acknowledged_note", "shelved_by", "shelved_note"):
+        op.add_column("alarms", sa.Column(name, sa.Text()))
+    op.add_column("recordings", sa.Column("kind", sa.Text()))
     op.add_column("recordings", sa.Column("speed_rpm", sa.Double()))
     readings = sa.Column("thermometers_c", sa.JSON(), nullable=False, server_default="{}")
     op.add_column("recordings", readings)
