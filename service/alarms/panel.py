@@ -70,7 +70,8 @@ class AlarmPanel:
             self._settle(begun, "alarm.raised")
         elif _RANK(priority) > _RANK(alarm.priority):
             alarm.priority, alarm.message, alarm.result = priority, message, result
-            alarm.state, alarm.acknowledged_at, alarm.acknowledged_by = "unacknowledged", None, None
+            alarm.state = "unacknowledged"
+            alarm.note_acknowledgement()
             self._settle(alarm, "alarm.escalated")
         elif self._hold(alarm):  # What is sent when the hold ends must not understate it.
             alarm.message, alarm.result = message, result
@@ -92,7 +93,7 @@ class AlarmPanel:
         if self._hold(alarm):
             raise ConflictError(f"alarm {alarm_id} is {alarm.state.replace('_', ' ')}")
         alarm.state = "acknowledged"
-        alarm.acknowledged_at, alarm.acknowledged_by = self.now, actor
+        alarm.note_acknowledgement(self.now, actor, note)
         self._settle(alarm, "alarm.acknowledged", actor, note)
 
     def close(self, alarm_id: int, actor: str, note: str | None) -> None:
@@ -103,8 +104,9 @@ class AlarmPanel:
         alarm = self._find(alarm_id)
         was_announced = alarm.announced
         alarm.state, alarm.active, alarm.announced = "normal", False, False
-        alarm.cleared_at, alarm.shelved_at = alarm.cleared_at or self.now, None
-        alarm.acknowledged_at, alarm.acknowledged_by, alarm.shelved_until = self.now, actor, None
+        alarm.cleared_at = alarm.cleared_at or self.now
+        alarm.note_acknowledgement(self.now, actor, note)
+        alarm.note_shelving()
         save_alarm(self.connection, self.rig_id, alarm)
         self._log(alarm, "alarm.closed", actor, note)
         if was_announced:
@@ -114,11 +116,14 @@ class AlarmPanel:
     def shelve(self, alarm_id: int, until: datetime | None, actor: str, note: str | None) -> None:
         """Silence an alarm until the given time; None takes it off the shelf."""
         alarm = self._find(alarm_id)
-        if until is None and alarm.shelved_until is None:
+        if until:
+            alarm.note_shelving(self.now, until, actor, note)
+            self._settle(alarm, "alarm.shelved", actor, note)
+        elif alarm.shelved_until:
+            alarm.note_shelving()
+            self._settle(alarm, "alarm.released", actor, note)
+        else:
             self._log(alarm, "alarm.released", actor, note)
-            return
-        alarm.shelved_at, alarm.shelved_until = until and self.now, until
-        self._settle(alarm, "alarm.shelved" if until else "alarm.released", actor, note)
 
     def review(self) -> None:
         """End the shelving that has expired, and follow changes in what holds alarms back."""
@@ -127,7 +132,7 @@ class AlarmPanel:
                 continue
             was_shelved = alarm.is_shelving_over(self.now)
             if was_shelved:
-                alarm.shelved_at = alarm.shelved_until = None
+                alarm.note_shelving()
             hold = self._hold(alarm)
             if next_state(alarm.state, alarm.active, hold) != alarm.state:
                 self._settle(alarm, f"alarm.{hold or 'released'}")
@@ -157,7 +162,9 @@ class AlarmPanel:
             if ended is latest and ended.state != "returned":
                 # It ended under a hold, which carries on under the id that the targets know.
                 begun.id, ended.id, begun.announced = ended.id, 0, ended.announced
-                begun.shelved_at, begun.shelved_until = ended.shelved_at, ended.shelved_until
+                begun.note_shelving(
+                    ended.shelved_at, ended.shelved_until, ended.shelved_by, ended.shelved_note
+                )
             elif _RANK(ended.priority) > _RANK(begun.priority):
                 continue
             self._open.remove(ended)
@@ -179,7 +186,7 @@ class AlarmPanel:
         hold = self._hold(alarm)
         alarm.state = next_state(alarm.state, alarm.active, hold)
         if alarm.state in ("unacknowledged", "returned"):
-            alarm.acknowledged_at = alarm.acknowledged_by = None
+            alarm.note_acknowledgement()
         is_said_under_hold = event in ("alarm.shelved", "alarm.acknowledged") and alarm.announced
         news = event if hold is None or is_said_under_hold else None
         if hold is None and alarm.announced != alarm.active:

@@ -59,8 +59,28 @@ class Alarm(Stored, Asset):
     cleared_at: datetime | None = None
     acknowledged_at: datetime | None = None
     acknowledged_by: str | None = None
+    acknowledged_note: str | None = None
     shelved_at: datetime | None = None
     shelved_until: datetime | None = None
+    shelved_by: str | None = None
+    shelved_note: str | None = None
+
+    def note_acknowledgement(
+        self, at: datetime | None = None, by: str | None = None, note: str | None = None
+    ) -> None:
+        """With no arguments, nobody has acknowledged it."""
+        self.acknowledged_at, self.acknowledged_by, self.acknowledged_note = at, by, note
+
+    def note_shelving(
+        self,
+        at: datetime | None = None,
+        until: datetime | None = None,
+        by: str | None = None,
+        note: str | None = None,
+    ) -> None:
+        """With no arguments, it is off the shelf."""
+        self.shelved_at, self.shelved_until = at, until
+        self.shelved_by, self.shelved_note = by, note
 
     def at(self, asset: Asset | None) -> Self:
         return self.model_copy(update=asset.asset_fields()) if asset else self

@@ -188,3 +188,20 @@ def test_a_note_on_an_episode_that_has_just_been_followed_by_another_is_kept(mak
     bench.post("/api/v1/alarms/1/acknowledge", note="seen")
     assert bench.get("/api/v1/audit")["items"][0]["note"] == "seen"
     assert bench.alarm("joint")["state"] == "unacknowledged"
+
+
+def test_an_alarm_says_who_has_it_in_hand_and_why_for_as_long_as_that_holds(bench):
+    def hands():
+        keys = ("acknowledged_by", "acknowledged_note", "shelved_by", "shelved_note")
+        return [bench.alarm("joint")[key] for key in keys]
+
+    take_step(bench, "raise")
+    bench.post("/api/v1/alarms/1/acknowledge", note="On my way")
+    bench.post("/api/v1/alarms/1/acknowledge", note="Too late")
+    bench.post("/api/v1/alarms/1/shelve", duration_s=60, note="Parts ordered")
+    assert hands() == ["operator", "On my way", "operator", "Parts ordered"]
+    take_step(bench, "clear")
+    take_step(bench, "raise")
+    assert hands() == [None, None, "operator", "Parts ordered"]
+    take_step(bench, "expire")
+    assert hands() == [None] * 4
