@@ -42,5 +42,9 @@ def describe_invalid(errors: Iterable[Mapping[str, Any]]) -> str:
 
 def _describe(error: Mapping[str, Any]) -> str:
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"])
-    problem = _PLAINER.get(error["type"], error["msg"])
-    return f"{key.lstrip('.')}: {problem.removeprefix('Value error, ')}".lstrip(": ")
+    return f"{key.lstrip('.')}: {plain_cause(error)}".lstrip(": ")
+
+
+def plain_cause(error: Mapping[str, Any]) -> str:
+    cause: str = _PLAINER.get(error["type"], error["msg"])
+    return cause.removeprefix("Value error, ")

@@ -17,6 +17,7 @@ from boltwatch.service.errors import (
     NotFoundError,
     NotYetError,
     describe_invalid,
+    plain_cause,
 )
 from boltwatch.service.store.database import StoreUnavailableError
 
@@ -73,15 +74,23 @@ async def _http_error(_request: Request, error: Exception) -> JSONResponse:
 async def _invalid_request(_request: Request, error: Exception) -> JSONResponse:
     assert isinstance(error, RequestValidationError)
     errors = list(error.errors())[:20]
-    return problem(422, describe_invalid(errors), errors=[_locate(one) for one in errors])
+    # Whether a key was in the body or in the query is of use only to programs.
+    by_key = [one | {"loc": one["loc"][1:] or _whole(one)} for one in errors]
+    return problem(422, describe_invalid(by_key), errors=[_locate(one) for one in errors])
+
+
+def _whole(error: Mapping[str, Any]) -> tuple[str, ...]:
+    """Our own checks speak in whole sentences, and pydantic's need a subject."""
+    return () if error["type"] == "value_error" else tuple(error["loc"])
 
 
 def _locate(error: Mapping[str, Any]) -> dict[str, str]:
     place, *path = (str(part).encode(errors="replace").decode() for part in error["loc"])
+    detail = plain_cause(error)
     if place != "body":
-        return {"detail": error["msg"], "parameter": ".".join(path)}
+        return {"detail": detail, "parameter": ".".join(path)}
     escaped = (part.replace("~", "~0").replace("/", "~1") for part in path)
-    return {"detail": error["msg"], "pointer": "/".join(["#", *escaped])}
+    return {"detail": detail, "pointer": "/".join(["#", *escaped])}
 
 
 async def _client_left(_request: Request, _error: Exception) -> JSONResponse:

@@ -1,9 +1,9 @@
 """The logbook, and maintenance mode."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
 from fastapi import APIRouter, Query
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from boltwatch.service.api.parameters import (
     Body,
@@ -13,7 +13,7 @@ from boltwatch.service.api.parameters import (
     Responder,
     ThePlant,
     TheRig,
-    TorqueNm,
+    TightTorqueNm,
     Viewer,
     require_role,
 )
@@ -42,7 +42,13 @@ class WorkDone(Body):
     kind: Work
     """After a `reassembly`, commission again: the new assembly needs its own tight reference."""
     note: Note | None = None
-    torque_nm: TorqueNm | None = None
+    torque_nm: TightTorqueNm | None = None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.kind == "note" and not (self.note or "").strip():
+            raise ValueError("the note is empty")
+        return self
 
 
 @router.get("/rigs/{rig}/events")

@@ -29,6 +29,8 @@ class TakeLabel(Body):
     def _says_something(self) -> Self:
         if self.torque_nm is None and self.pattern is None and not self.healthy:
             raise ValueError("give torque_nm, pattern or healthy")
+        if self.healthy and self.torque_nm == 0:
+            raise ValueError("a joint is not tight at a torque of 0")
         return self
 
 

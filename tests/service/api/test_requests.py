@@ -10,6 +10,7 @@ from boltwatch.service.api import bodies
 from tests.service.bench import RIG
 
 JSON = {"Content-Type": "application/json"}
+ABOVE_ZERO = "torque_nm: Input should be greater than 0"
 
 
 @pytest.mark.parametrize(
@@ -38,6 +39,22 @@ def test_a_refusal_is_a_problem_that_names_the_cause(
     assert reply.headers["content-type"] == "application/problem+json"
     assert reply.status_code == reply.json()["status"] == status
     assert cause in reply.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "detail"),
+    [
+        ("events", {"kind": "note"}, "the note is empty"),
+        ("events", {"kind": "note", "note": " \t"}, "the note is empty"),
+        ("events", {"kind": "retightening", "torque_nm": 0}, ABOVE_ZERO),
+        ("baselines", {"torque_nm": 0}, ABOVE_ZERO),
+        ("takes", {"healthy": True, "torque_nm": 0}, "a joint is not tight at a torque of 0"),
+        ("events", None, "body: Field required"),
+    ],
+)
+def test_work_that_says_nothing_or_nonsense_is_refused_plainly(make_bench, route, body, detail):
+    reply = make_bench().client.post(f"{RIG}/{route}", json=body)
+    assert (reply.status_code, reply.json()["detail"]) == (422, detail)
 
 
 def test_a_body_of_unstated_length_is_bounded_too(make_bench, monkeypatch):

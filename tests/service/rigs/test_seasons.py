@@ -75,7 +75,7 @@ def test_commissioning_cannot_hide_a_joint_alarm(make_bench):
     bench.post(f"{RIG}/events", kind="retightening")
     bench.upload(10, looseness=1)
     assert "a joint alarm stands" in refusal(bench)
-    bench.post(f"{RIG}/events", kind="note")
+    bench.post(f"{RIG}/events", kind="note", note="Looks fine")
     assert "a joint alarm stands" in refusal(bench)
     assert inspect(bench, "loose")["outcome"] == "true_alarm"
     assert "found loose" in refusal(bench)
