@@ -31,22 +31,30 @@ export function ownerOf(alarm) {
   return html`<a href=${link("rigs", alarm.rig)}>${alarm.rig}</a>`;
 }
 
-export function describeState(alarm) {
-  const descriptions = {
-    normal: "Ended",
-    unacknowledged: "Not acknowledged",
-    acknowledged: `Acknowledged by ${alarm.acknowledged_by}`,
-    returned: "Ended, not acknowledged",
-    shelved: alarm.shelved_until && `Shelved until ${dateTime(alarm.shelved_until)}`,
-    suppressed: "Suppressed by a sensor alarm",
-    out_of_service: "Silent during maintenance",
-  };
-  return descriptions[alarm.state];
-}
+const STATES = {
+  unacknowledged: "Not acknowledged",
+  returned: "Not acknowledged",
+  suppressed: "Suppressed by a sensor alarm",
+  out_of_service: "Silent during maintenance",
+};
+
+const deed = (text, by, note) => `${text}${by ? ` by ${by}` : ""}${note ? `: “${note}”` : ""}`;
+
+export const describeShelving = ({ shelved_until, shelved_by, shelved_note }) =>
+  deed(`Shelved until ${dateTime(shelved_until)}`, shelved_by, shelved_note);
+
+/** Lines that say who has the alarm in hand and why, and what keeps it silent. */
+export const describeHandling = (alarm) =>
+  [
+    STATES[alarm.state],
+    alarm.acknowledged_by && deed("Acknowledged", alarm.acknowledged_by, alarm.acknowledged_note),
+    alarm.shelved_until && describeShelving(alarm),
+  ].filter(Boolean);
 
 function askToAcknowledge(alarm) {
   ask({
     title: `Acknowledge the ${alarm.kind} alarm`,
+    rig: alarm.rig,
     text: alarm.active
       ? "This tells others that someone knows. The alarm stays until its cause has gone."
       : `This one was raised at ${dateTime(alarm.raised_at)} and has ended, so it leaves the list.`,
@@ -58,7 +66,8 @@ function askToAcknowledge(alarm) {
 
 function askToClose(alarm) {
   ask({
-    title: `Close the ${alarm.kind} alarm of ${alarm.rig}`,
+    title: `Close the ${alarm.kind} alarm`,
+    rig: alarm.rig,
     text: "This closes it for good. It does not mean that its cause has gone, so check that first.",
     fields: html`<${NoteField} hint="Optional." />`,
     submitLabel: "Close the alarm",
@@ -69,6 +78,7 @@ function askToClose(alarm) {
 function askToShelve(alarm) {
   ask({
     title: `Shelve the ${alarm.kind} alarm`,
+    rig: alarm.rig,
     text: "It sends no messages for this long. If its cause outlasts that, it is announced again.",
     fields: html`<${HoldField} /><${NoteField} />`,
     submitLabel: "Shelve",
@@ -97,7 +107,7 @@ export function OpenAlarms({ alarms, namesRigs, shownMessage }) {
 
 function OpenAlarm({ alarm, namesRig, hasMessage }) {
   const tone = alarmTone(alarm);
-  const status = `Raised ${ago(alarm.raised_at, now())} · ${describeState(alarm)}`;
+  const ending = alarm.active ? "" : `, ended ${ago(alarm.cleared_at, now())}`;
   const advice = isOfFormerRig(alarm) ? FORMER_RIG : alarm.advice.replaceAll("`", "");
   const where = namesRig && whereabouts(alarm);
   return html`<li
@@ -112,7 +122,10 @@ function OpenAlarm({ alarm, namesRig, hasMessage }) {
       ${where && html`<p>${where}</p>`}
       <p class="advice">${advice}</p>
       ${hasMessage && html`<p><span class="muted">At the time: </span>${unbroken(alarm.message)}</p>`}
-      <p class="muted" title=${dateTime(alarm.raised_at)}>${status}</p>
+      <p class="muted" title=${dateTime(alarm.raised_at)}>
+        Raised ${ago(alarm.raised_at, now())}${ending}
+      </p>
+      ${describeHandling(alarm).map((line) => html`<p class="muted">${line}</p>`)}
     </div>
     <div class="buttons"><${Actions} alarm=${alarm} /></div>
   </li>`;

@@ -5,7 +5,7 @@ import { NONE, capitalised, dateTime, duration, secondsOf } from "../ui/format.j
 import { PagedTable } from "../ui/pages.js";
 import { Card, Failure, Notice } from "../ui/parts.js";
 import { html } from "../ui/view.js";
-import { OpenAlarms, ownerOf } from "./open.js";
+import { OpenAlarms, describeHandling, ownerOf } from "./open.js";
 
 const COLUMNS = [
   { heading: "Raised", kind: "time", cell: (alarm) => dateTime(alarm.raised_at) },
@@ -21,8 +21,13 @@ const COLUMNS = [
     cell: ({ raised_at, cleared_at }) =>
       cleared_at ? duration(secondsOf(cleared_at) - secondsOf(raised_at)) : NONE,
   },
-  { heading: "Acknowledged by", kind: "labelled", cell: (alarm) => alarm.acknowledged_by ?? NONE },
-  { heading: "Message", kind: "prose", cell: (alarm) => alarm.message },
+  {
+    heading: "Message",
+    kind: "prose",
+    cell: (alarm) =>
+      html`<div>${alarm.message}</div>
+        <div class="muted">${describeHandling(alarm)[0]}</div>`,
+  },
 ];
 
 /** "No alarm" is said only on a whole and present answer. */

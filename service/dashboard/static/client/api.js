@@ -11,9 +11,11 @@ const TIMEOUT_MS = 30_000;
 export const changes = createStore(0);
 
 class Refusal extends Error {
-  constructor(status, detail) {
-    super(detail);
+  /** `errors` name each value that was refused, by its `pointer` or its `parameter`. */
+  constructor(status, { detail = `the answer was HTTP ${status}`, errors = [] }) {
+    super(status === 401 ? "you are not signed in, or your token has been revoked" : detail);
     this.status = status;
+    this.errors = errors;
   }
 }
 
@@ -58,7 +60,7 @@ export async function send(address, { token = readToken(), headers, isUrgent, ..
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
   if (response.status === 401 && token && token === readToken()) forgetToken({ wasRefused: true });
-  throw new Refusal(response.status, problem.detail ?? `the answer was HTTP ${response.status}`);
+  throw new Refusal(response.status, problem);
 }
 
 async function call(path, { signal, timeoutMs = TIMEOUT_MS, ...options }) {
@@ -91,11 +93,18 @@ export async function change(method, path, content = {}, options = {}) {
   return answer;
 }
 
-/** Save an answer as a file. A plain link could not carry the token. */
+function offeredName(reply) {
+  const [, isEncoded, name] = reply.headers
+    .get("Content-Disposition")
+    .match(/filename(\*=utf-8'')?(?:=")?([^"]+)/);
+  return isEncoded ? decodeURIComponent(name) : name;
+}
+
+/** Save an answer as a file, by default under its own name. A link could not carry the token. */
 export async function download(path, fileName) {
   const reply = await send(API + path);
   const href = URL.createObjectURL(await reply.blob());
-  Object.assign(document.createElement("a"), { href, download: fileName }).click();
+  Object.assign(document.createElement("a"), { href, download: fileName ?? offeredName(reply) }).click();
   URL.revokeObjectURL(href);
   return reply.headers;
 }

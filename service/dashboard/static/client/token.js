@@ -3,11 +3,21 @@
 import { createStore } from "../ui/view.js";
 
 const KEY = "boltwatch.token";
+/**
+ * The browser's last sign-out. A tab's token counts only while the tab's own copy of this agrees,
+ * so that a sign-out also reaches tabs that were asleep or closed at the time.
+ */
+const SIGN_OUT = "boltwatch.sign-out";
 
 /** Set anew with each change of token. `wasRefused` says that the service ended the last one. */
 export const session = createStore({ wasRefused: false });
 
-export const readToken = () => sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY);
+const tokenOfTab = () =>
+  sessionStorage.getItem(SIGN_OUT) === localStorage.getItem(SIGN_OUT)
+    ? sessionStorage.getItem(KEY)
+    : null;
+
+export const readToken = () => tokenOfTab() ?? localStorage.getItem(KEY);
 
 export const admitsGuests = () => document.documentElement.dataset.guests === "admitted";
 
@@ -23,9 +33,19 @@ export function forgetToken({ wasRefused = false } = {}) {
   session.set({ wasRefused });
 }
 
+export function signOutOfEveryTab() {
+  forgetToken();
+  localStorage.setItem(SIGN_OUT, Date.now());
+}
+
+addEventListener("storage", ({ key }) => key === SIGN_OUT && forgetToken());
+
 export function keepToken(token, { beyondThisTab = false } = {}) {
   erase();
   (beyondThisTab ? localStorage : sessionStorage).setItem(KEY, token);
+  const lastSignOut = localStorage.getItem(SIGN_OUT);
+  if (lastSignOut) sessionStorage.setItem(SIGN_OUT, lastSignOut);
+  else sessionStorage.removeItem(SIGN_OUT);
   session.set({ wasRefused: false });
 }
 

@@ -2,13 +2,14 @@
 
 import { change } from "../client/api.js";
 import { useResource } from "../client/resource.js";
+import { useAddressChoice } from "../shell/route.js";
 import { OperatorButton } from "../shell/sign-in.js";
 import { ask } from "../ui/dialog.js";
 import { capitalised, count, dateTime, NONE } from "../ui/format.js";
 import { PagedTable } from "../ui/pages.js";
 import { Badge, Card, Choice, Empty, Failure, Table } from "../ui/parts.js";
 import { confirmDone } from "../ui/toast.js";
-import { html, useState } from "../ui/view.js";
+import { html } from "../ui/view.js";
 
 const TONES = {
   pending: "stale",
@@ -117,7 +118,7 @@ const MESSAGE_COLUMNS = [
 ];
 
 export function DeliveriesPage() {
-  const [status, setStatus] = useState(null);
+  const [status, setStatus] = useAddressChoice("show", FILTERS.map(([value]) => value));
   const { data, error } = useResource("/targets", { everyMs: REFRESH_MS });
   const filter = html`<${Choice}
     label="Show"

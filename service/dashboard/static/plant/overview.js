@@ -1,24 +1,21 @@
 // Every rig on one row, worst first.
 
-import { OpenAlarms, alarmTone, describeState, mostUrgentFirst } from "../alarms/open.js";
+import { OpenAlarms, alarmTone, describeHandling, mostUrgentFirst } from "../alarms/open.js";
 import { now } from "../client/live.js";
 import { STATES, isOld, isStopping, shownReason, shownState, whereabouts } from "../rig/states.js";
 import { StopButton } from "../rig/stop.js";
-import { link } from "../shell/route.js";
+import { link, useAddressChoice, useAddressState } from "../shell/route.js";
 import { isOfferedResponses } from "../shell/sign-in.js";
 import { NM, NONE, ago, capitalised, count, torqueTexts } from "../ui/format.js";
 import { Icon } from "../ui/icons.js";
 import { Badge, Choice, Empty, Table } from "../ui/parts.js";
-import { createStore, html, useState } from "../ui/view.js";
+import { html } from "../ui/view.js";
 
 const MOST_ROWS = 300;
 const ORDERS = [
-  [false, "Worst first"],
-  [true, "By location"],
+  ["worst", "Worst first"],
+  ["location", "By location"],
 ];
-
-/** It outlasts a visit to a rig's page. */
-const isGrouped = createStore(false);
 
 const placeOf = (health) => health.location ?? "No location";
 
@@ -56,7 +53,7 @@ const alarmTag = ({ kind, priority, active, state }) =>
 const alarmsCell = (health) => [
   mostUrgentFirst(health.alarms).map(
     (alarm) =>
-      html`<span class="tag tone-${alarmTone(alarm)}" title=${describeState(alarm)}>
+      html`<span class="tag tone-${alarmTone(alarm)}" title=${describeHandling(alarm).join("\n")}>
         ${alarmTag(alarm)}
       </span>`,
   ),
@@ -95,8 +92,9 @@ const COLUMNS = [
 ];
 
 export function Overview({ rigs, otherAlarms }) {
-  const [search, setSearch] = useState("");
-  const [onlyState, setOnlyState] = useState(null);
+  const [search, setSearch] = useAddressState("search");
+  const [onlyState, setOnlyState] = useAddressChoice("state", [null, ...STATES]);
+  const [order, setOrder] = useAddressChoice("order", ORDERS.map(([value]) => value));
   const tallies = STATES.map((state) => [
     state,
     rigs.filter((health) => shownState(health) === state).length,
@@ -104,7 +102,6 @@ export function Overview({ rigs, otherAlarms }) {
   const matching = rigs.filter(
     (health) => [null, shownState(health)].includes(onlyState) && isFound(health, search),
   );
-  const grouped = isGrouped.use();
   const hasPlaces = rigs.some((health) => health.location);
 
   return html`<header class="page-heading">
@@ -112,12 +109,13 @@ export function Overview({ rigs, otherAlarms }) {
       <span class="muted">${count(rigs.length, "rig")}${!hasPlaces && ", worst first"}</span>
       ${
         hasPlaces &&
-        html`<${Choice} label="Order" options=${ORDERS} value=${grouped} onChange=${isGrouped.set} />`
+        html`<${Choice} label="Order" options=${ORDERS} value=${order} onChange=${setOrder} />`
       }
       <input
         type="search"
         placeholder="Find a rig, place or asset"
         aria-label="Find a rig"
+        value=${search}
         onInput=${({ target }) => setSearch(target.value)}
       />
     </header>
@@ -143,7 +141,7 @@ export function Overview({ rigs, otherAlarms }) {
               columns=${COLUMNS}
               rows=${matching.slice(0, MOST_ROWS)}
               keyOf=${(health) => health.rig}
-              groupOf=${hasPlaces && grouped ? placeOf : undefined}
+              groupOf=${hasPlaces && order === "location" ? placeOf : undefined}
             />`
           : html`<${Empty}>No rig matches.<//>`
       }

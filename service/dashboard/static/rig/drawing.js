@@ -19,8 +19,10 @@ function namedBolts(label, setup) {
 
 export function Drawing({ setup, result }) {
   const finding = result?.verdict === "changed" ? result : null;
-  const { shapes, caption } =
+  const drawn =
     setup.structure === "cantilever" ? beam(setup, finding?.crack) : joint(setup, finding);
+  if (!drawn) return null;
+  const { shapes, caption } = drawn;
   return html`<figure class="drawing">
     <svg viewBox="0 0 340 104" role="img" aria-label=${caption}>${shapes}</svg>
     <figcaption>${caption}</figcaption>
@@ -35,6 +37,8 @@ function Clamp({ isMarked }) {
 
 function joint(setup, finding) {
   const loose = finding?.pattern ? namedBolts(finding.pattern.label, setup) : [];
+  // A structure that we know nothing of is sketched only to show which bolts are meant.
+  if (!setup.structure && !loose.length) return null;
   const isMarkedWhole = !loose.length && finding?.cause === "joint";
   const boltCount = Math.max(3, ...loose);
   const pitch = (JOINT.right - JOINT.left) / boltCount;

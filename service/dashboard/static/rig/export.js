@@ -1,36 +1,65 @@
 // Results, frequency responses and raw records as files.
 
-import { download, rigPath, withQuery } from "../client/api.js";
+import { download, read, rigPath, withQuery } from "../client/api.js";
 import { now } from "../client/live.js";
 import { Field, Form } from "../ui/form.js";
-import { dateTime, localIso, sentence, significant, zone } from "../ui/format.js";
+import {
+  NM,
+  NONE,
+  capitalised,
+  dateTime,
+  localIso,
+  sentence,
+  significant,
+  steady,
+  torqueTexts,
+  zone,
+} from "../ui/format.js";
 import { PagedTable } from "../ui/pages.js";
-import { Card } from "../ui/parts.js";
+import { Badge, Card } from "../ui/parts.js";
 import { reportFailure } from "../ui/toast.js";
 import { html, useState } from "../ui/view.js";
 
 const DAY_MS = 86_400_000;
+const ROWS = "row of features";
 const RESULT_FORMATS = [
   ["csv", "CSV"],
   ["tdms", "TDMS"],
   ["uff", "UFF (numbers only)"],
   ["mat", "MAT"],
 ];
-const RECORD_FORMATS = ["csv", "tdms", "uff", "mat", "npz"];
+const RESPONSE_FORMATS = ["csv", "tdms", "uff", "mat", "npz"];
 const KEPT_FOR = {
   take: "A take",
   alarm: "Near an alarm",
   routine: "Hourly sample",
   conditions: "New conditions",
 };
+const VERDICTS = {
+  healthy: ["healthy", "Healthy"],
+  changed: ["alarm", "Changed"],
+  idle: ["idle", "Idle"],
+  invalid: ["fault", "Unusable"],
+};
+const none = html`<span class="none">${NONE}</span>`;
+
+function verdictCell({ result }) {
+  if (!result) return none;
+  const [tone, text] = VERDICTS[result.verdict];
+  return html`<${Badge} tone=${tone}>${text}<//>`;
+}
+
+function describeFindings({ result }) {
+  const { torque, pattern, reason } = result ?? {};
+  const estimate = torque && `${torqueTexts(torque).estimate} ${NM}`;
+  return capitalised([estimate, pattern?.label, reason].filter(Boolean).join(", "));
+}
 
 function recordColumns(rig) {
-  function save({ id }, format) {
-    const path = withQuery(`${rigPath(rig)}/recordings/${id}`, { format });
-    download(path, `${rig}-recording-${id}.${format}`).catch(reportFailure);
-  }
+  const save = ({ id }, format) =>
+    download(withQuery(`${rigPath(rig)}/recordings/${id}`, { format })).catch(reportFailure);
   const buttons = (recording) =>
-    RECORD_FORMATS.map(
+    recording.formats.map(
       (format) =>
         html`<button class="button small" onClick=${() => save(recording, format)}>
           ${format.toUpperCase()}
@@ -38,6 +67,13 @@ function recordColumns(rig) {
     );
   return [
     { heading: "Recorded", kind: "time", cell: ({ time }) => dateTime(time) },
+    { heading: "Verdict", cell: verdictCell },
+    {
+      heading: "Score",
+      kind: "number labelled",
+      cell: ({ result }) => (result?.score == null ? none : steady(result.score)),
+    },
+    { heading: "Result", cell: describeFindings },
     { heading: "Kept as", cell: ({ kept_for }) => KEPT_FOR[kept_for] },
     { heading: "Size", kind: "number", cell: (one) => `${significant(one.size_bytes / 1000)} kB` },
     { heading: "", kind: "actions", cell: buttons },
@@ -54,7 +90,7 @@ function FrequencyResponse({ rig }) {
     setWarning((await download(path, name)).get("Boltwatch-Warning"));
   }
 
-  const formats = RECORD_FORMATS.map((format) => [format, format.toUpperCase()]);
+  const formats = RESPONSE_FORMATS.map((format) => [format, format.toUpperCase()]);
   return html`<${Card} title="Frequency response">
     <p class="muted">With phase and coherence, averaged over the records of one take.</p>
     <${Form} name="in-line" submitLabel="Download response" onSubmit=${save}>
@@ -65,13 +101,17 @@ function FrequencyResponse({ rig }) {
   <//>`;
 }
 
-export function ExportTab({ health: { rig } }) {
+export function ExportTab({ health: { rig }, versions = [] }) {
   const [yesterday] = useState(() => localIso(now() - DAY_MS).slice(0, 16));
+  const hasOnlyRows = versions.length > 0 && versions.every((one) => one.summary.kind === ROWS);
 
-  function saveResults({ since, until, format }) {
-    const inUtc = (time) => time && new Date(time).toISOString();
-    const query = { since: inUtc(since), until: inUtc(until), format };
-    return download(withQuery(`${rigPath(rig)}/results/export`, query), `${rig}-results.${format}`);
+  async function saveResults({ since, until, format }) {
+    const inUtc = (minute, seconds) =>
+      minute && `${new Date(minute).toISOString().slice(0, 16)}:${seconds}Z`;
+    const span = { since: inUtc(since, "00"), until: inUtc(until, "59.999999") };
+    const { items } = await read(withQuery(`${rigPath(rig)}/results`, { ...span, limit: 1 }));
+    if (!items.length) throw new Error("there are no results in that span");
+    await download(withQuery(`${rigPath(rig)}/results/export`, { ...span, format }));
   }
 
   return html`<${Card} title="Results">
@@ -87,7 +127,7 @@ export function ExportTab({ health: { rig } }) {
         <${Field} label="Format" name="format" options=${RESULT_FORMATS} />
       <//>
     <//>
-    <${FrequencyResponse} rig=${rig} />
+    ${!hasOnlyRows && html`<${FrequencyResponse} rig=${rig} />`}
     <${Card} title="Raw records">
       <${PagedTable}
         path="${rigPath(rig)}/recordings"

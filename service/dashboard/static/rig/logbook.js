@@ -1,10 +1,11 @@
 // Everything that happened to a rig, and who did it.
 
 import { rigPath } from "../client/api.js";
+import { useAddressChoice } from "../shell/route.js";
 import { dateTime } from "../ui/format.js";
 import { PagedTable } from "../ui/pages.js";
 import { Card, Choice } from "../ui/parts.js";
-import { html, useState } from "../ui/view.js";
+import { html } from "../ui/view.js";
 import { eventTitle } from "./events.js";
 
 const FILTERS = {
@@ -27,7 +28,7 @@ const COLUMNS = [
 ];
 
 export function LogbookTab({ health }) {
-  const [filter, setFilter] = useState("All");
+  const [filter, setFilter] = useAddressChoice("show", Object.keys(FILTERS));
   const options = Object.keys(FILTERS).map((name) => [name, name]);
   return html`<${Card}
     title="Logbook"

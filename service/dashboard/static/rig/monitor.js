@@ -3,6 +3,7 @@
 import { OpenAlarms } from "../alarms/open.js";
 import { rigPath } from "../client/api.js";
 import { useResource } from "../client/resource.js";
+import { isOfferedOperations } from "../shell/sign-in.js";
 import { html, useState } from "../ui/view.js";
 import { Diagnosis, Modes } from "./findings.js";
 import { Shapes } from "./shapes.js";
@@ -31,7 +32,7 @@ export function MonitorTab({ health, setup, versions }) {
       />
     </div>
     <div class="column">
-      ${isSimulated(health) && html`<${Simulator} ...${shared} />`}
+      ${isSimulated(health) && isOfferedOperations() && html`<${Simulator} ...${shared} />`}
       <${Diagnosis} ...${shared} />
       <${Modes} ...${shared} onZoom=${setZoomHz} />
     </div>

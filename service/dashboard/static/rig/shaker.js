@@ -26,7 +26,7 @@ function askToStart(health, setup) {
   <//>`;
   const task = setup.hits ? "waits for hits" : "only listens";
   ask({
-    title: `Start ${health.rig}?`,
+    title: "Start this rig?",
     text: setup.excitation ? describeDrive(setup) : `This rig ${task}: it drives no shaker.`,
     fields: setup.excitation && !isSimulated(health) && caution,
     submitLabel: setup.excitation ? "Start the shaker" : "Start measuring",
@@ -36,7 +36,7 @@ function askToStart(health, setup) {
 
 function askToReset({ rig, acquisition }) {
   ask({
-    title: `Reset the abort of ${rig}?`,
+    title: "Reset the abort?",
     text: `${sentence(acquisition.reason ?? "it aborted")} Find the cause first. The shaker stays stopped until you start it.`,
     submitLabel: "Reset",
     onSubmit: () => reset(rig),

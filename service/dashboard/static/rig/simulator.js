@@ -9,6 +9,7 @@ import { Card } from "../ui/parts.js";
 import { html, useEffect, useId, useState } from "../ui/view.js";
 
 const TIGHT_NM = 0.8;
+const TORQUE_SCALE = { unit: NM, min: 0, max: 1, decimals: 2 };
 const DEEPEST_CRACK_RATIO = 0.5;
 
 export function Simulator({ health, setup }) {
@@ -38,6 +39,7 @@ export function Simulator({ health, setup }) {
         Mend: { crack_depth_mm: 0 },
       }
     : { Loosen: { torque_nm: 0.3 }, Tighten: { torque_nm: TIGHT_NM } };
+  if (!isBeam) presets.Reassemble = { torque_nm: TIGHT_NM, assembly: state.assembly + 1 };
   if (hammer !== "none") presets.Hit = { hammer_blows: state.hammer_blows + 1 };
   const tools = Object.entries(presets).map(
     ([label, changes]) =>
@@ -64,12 +66,9 @@ export function Simulator({ health, setup }) {
                 decimals: 1,
               }),
             ]
-          : slider("torque_nm", { label: "True torque", unit: NM, min: 0, max: 1, decimals: 2 })
+          : slider("torque_nm", { label: "True torque", ...TORQUE_SCALE })
       }
-      ${
-        state.bolt_torques_nm &&
-        html`<small>Set bolt by bolt: ${state.bolt_torques_nm.join(", ")} ${NM}</small>`
-      }
+      ${!isBeam && html`<${Bolts} state=${state} adjust=${adjust} />`}
       ${
         forcing === "machine" &&
         slider("speed_rpm", { label: "Speed", unit: "rpm", min: 0, max: 2000, decimals: 0 })
@@ -99,6 +98,24 @@ export function Simulator({ health, setup }) {
       </p>`
     }
   <//>`;
+}
+
+/** "True torque" sets the outer two. Here each is set by itself, from the clamp outwards. */
+function Bolts({ state: { bolt_torques_nm, torque_nm }, adjust }) {
+  const torques = bolt_torques_nm ?? [torque_nm, TIGHT_NM, torque_nm];
+  const set = (index, value) => adjust({ bolt_torques_nm: torques.with(index, value) });
+  return html`<details>
+    <summary>Bolt by bolt${bolt_torques_nm && `: ${bolt_torques_nm.join(", ")} ${NM}`}</summary>
+    ${torques.map(
+      (torque, index) =>
+        html`<${Slider}
+          label="Bolt ${index + 1}"
+          ...${TORQUE_SCALE}
+          value=${torque}
+          onSet=${(value) => operate(() => set(index, value))}
+        />`,
+    )}
+  </details>`;
 }
 
 const HOLD_MS = 1500;

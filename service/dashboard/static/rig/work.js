@@ -1,6 +1,7 @@
 // Recording work on the joint, and the maintenance mode that keeps alarms quiet meanwhile.
 
-import { change, rigPath } from "../client/api.js";
+import { describeHandling, describeShelving, needsAcknowledging } from "../alarms/open.js";
+import { change, read, rigPath } from "../client/api.js";
 import { useResource } from "../client/resource.js";
 import { OperatorButton, isOperator } from "../shell/sign-in.js";
 import { ask } from "../ui/dialog.js";
@@ -50,7 +51,7 @@ function WorkFields({ rig, take, choices }) {
       isWork &&
       html`<${NumberField} label="Tightened to (${NM})" name="torque_nm" hint="Optional." />`
     }
-    <${NoteField} />
+    <${NoteField} required=${kind === "note"} />
     ${
       take &&
       isWork &&
@@ -104,14 +105,27 @@ export function askForMaintenance({ rig }) {
   });
 }
 
-export function endMaintenance({ rig, state }) {
+export function endMaintenance({ rig, alarms }) {
   const end = () => change("DELETE", `${rigPath(rig)}/maintenance`);
-  if (state !== "alarm") return end();
+  const joint = alarms.find(({ kind, active }) => active && kind === "joint");
+  if (!joint) return end();
   ask({
     title: "The joint alarm has not cleared",
     text: "Ending maintenance now sends it to everyone on call. If the joint is tight, let the rig run until it is healthy.",
+    fields:
+      joint.shelved_until &&
+      html`<${Notice} tone="warning">
+        ${describeShelving(joint)}. Sending the alarm also takes it off the shelf.
+      <//>`,
     submitLabel: "End it and send the alarm",
-    onSubmit: end,
+    async onSubmit() {
+      if (joint.shelved_until) await change("POST", `/alarms/${joint.id}/unshelve`);
+      await end();
+      const alarm = await read(`/alarms/${joint.id}`);
+      const isSent = alarm.active && needsAcknowledging(alarm);
+      const obstacle = alarm.active ? describeHandling(alarm)[0] : "It has cleared meanwhile";
+      confirmDone(`Maintenance has ended. The alarm is ${isSent ? "on its way" : `not sent. ${obstacle}`}.`);
+    },
   });
 }
 

@@ -3,6 +3,7 @@
 import { live } from "../client/live.js";
 import { awaitsToken, starts, stops, withdrawStops } from "../client/stops.js";
 import { admitsGuests, session } from "../client/token.js";
+import { whereabouts } from "../rig/states.js";
 import { StopNotice } from "../rig/stop.js";
 import { Dialog, dialog } from "../ui/dialog.js";
 import { Toast } from "../ui/toast.js";
@@ -18,10 +19,12 @@ export function useLive() {
 
 /** `rig` names the rig that the page is about, if there is one. */
 export function Frame({ rig, masthead, name = "", children }) {
-  const isSignedOut = useLive().status === "signed-out";
+  const { status, rigs } = useLive();
+  const isSignedOut = status === "signed-out";
   const { wasRefused } = session.use();
   const asked = dialog.use();
   const question = awaitsToken() ? SIGN_IN_TO_STOP : asked;
+  const { rig: subject = rig } = question ?? {};
 
   useLayoutEffect(() => dialog.set(null), [isSignedOut]);
   useLayoutEffect(() => {
@@ -38,7 +41,15 @@ export function Frame({ rig, masthead, name = "", children }) {
         ? html`<${SignInPage} rig=${rig} />`
         : html`<div class="masthead">${masthead}</div>
             <main class=${name} inert=${question !== null}>${children}</main>
-            ${question && html`<${Dialog} question=${question} onClose=${close} />`}`
+            ${
+              question &&
+              html`<${Dialog}
+                question=${question}
+                subject=${subject}
+                place=${whereabouts(rigs.get(subject) ?? {})}
+                onClose=${close}
+              />`
+            }`
     }
     <div class="toasts"><${Toast} /><${StopNotice} /></div>`;
 }

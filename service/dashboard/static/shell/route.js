@@ -32,6 +32,12 @@ export function useAddressState(name, usual = "") {
   return [pageState.use()[name] ?? usual, set];
 }
 
+/** The same for one of a few `values`, of which the first is the usual one. */
+export function useAddressChoice(name, values) {
+  const [value, set] = useAddressState(name, values[0]);
+  return [values.includes(value) ? value : values[0], set];
+}
+
 function decoded(part) {
   try {
     return decodeURIComponent(part);

@@ -46,6 +46,7 @@ async function signIn({ token = "", beyondThisTab }) {
 
 const signInQuestion = (text) => ({
   title: "Sign in",
+  rig: null,
   text,
   fields: html`<${Fields} />`,
   submitLabel: "Sign in",

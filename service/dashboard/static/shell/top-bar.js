@@ -1,6 +1,6 @@
 // What is on every page: the way around, the connection, who is signed in, and Stop.
 
-import { forgetToken, readToken } from "../client/token.js";
+import { readToken, signOutOfEveryTab } from "../client/token.js";
 import { StopButton } from "../rig/stop.js";
 import { IconButton } from "../ui/icons.js";
 import { toggleTheme } from "../ui/theme.js";
@@ -29,7 +29,7 @@ export function TopBar({ page, status, caller, rig, openAlarms }) {
         ? html`<button
             class="button quiet account"
             title="${caller.name}, ${caller.role}"
-            onClick=${() => forgetToken()}
+            onClick=${signOutOfEveryTab}
           >
             <span class="name">${caller.name}</span>Sign out
           </button>`

@@ -5,13 +5,16 @@ import { createStore, html, useLayoutEffect, useRef } from "./view.js";
 
 export const dialog = createStore(null);
 
-/** Show `fields` as a form, which closes once `onSubmit` has succeeded. */
-export function ask({ title, text, fields, submitLabel, onSubmit }) {
-  const opener = dialog.get()?.opener ?? document.activeElement;
-  dialog.set({ title, text, fields, submitLabel, onSubmit, opener });
+/**
+ * Under a `title` and a `text`, show `fields` as a form, which closes once `onSubmit` has succeeded.
+ * The dialog names the rig of the page, unless the question has its own `rig`, or null for none.
+ */
+export function ask(question) {
+  dialog.set({ ...question, opener: dialog.get()?.opener ?? document.activeElement });
 }
 
-export function Dialog({ question, onClose }) {
+/** `subject` is the name of the rig in question, and `place` says which one that is. */
+export function Dialog({ question, subject, place, onClose }) {
   const { title, text, fields, submitLabel, onSubmit, opener } = question;
   const box = useRef();
 
@@ -32,8 +35,11 @@ export function Dialog({ question, onClose }) {
   }
 
   return html`<div class="backdrop">
-    <div class="dialog" role="dialog" aria-label=${title} ref=${box}>
-      <h2>${title}</h2>
+    <div class="dialog" role="dialog" aria-labelledby="question" ref=${box}>
+      <hgroup id="question">
+        <h2>${title}</h2>
+        ${subject && html`<p><b>${subject}</b>${place && ` · ${place}`}</p>`}
+      </hgroup>
       ${text && html`<p>${text}</p>`}
       <${Form} key=${title} onSubmit=${submit} onCancel=${onClose} submitLabel=${submitLabel}>
         ${fields}

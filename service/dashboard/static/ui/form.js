@@ -12,9 +12,18 @@ function valueOf(control) {
   return control.type === "number" ? control.valueAsNumber : text;
 }
 
+/** The service names a value by its key, and the person knows it by its label. */
+function inWordsOfForm({ message, errors = [] }, controls) {
+  const causes = errors.map(({ pointer, parameter = pointer.slice("#/".length), detail }) => {
+    const label = controls.find(({ name }) => name === parameter)?.labels[0].textContent;
+    return label && `${label}: ${detail.replace(/^(Input|String) /, "it ")}`;
+  });
+  return (causes.length && causes.every(Boolean) ? causes : [message]).map(sentence).join(" ");
+}
+
 /** `onSubmit` gets the values by name, with those left empty undefined. */
 export function Form({ onSubmit, submitLabel, onCancel, disabled, name = "", children }) {
-  const [{ isBusy, error }, setProgress] = useState({});
+  const [{ isBusy, refusal }, setProgress] = useState({});
 
   async function submit(event) {
     event.preventDefault();
@@ -27,13 +36,13 @@ export function Form({ onSubmit, submitLabel, onCancel, disabled, name = "", chi
       );
       setProgress({});
     } catch (error) {
-      setProgress({ error });
+      setProgress({ refusal: inWordsOfForm(error, controls) });
     }
   }
 
   return html`<form class="form ${name}" onSubmit=${submit} aria-busy=${isBusy}>
     ${children}
-    ${error && html`<div role="alert"><${Notice} tone="fault">${sentence(error.message)}<//></div>`}
+    ${refusal && html`<div role="alert"><${Notice} tone="fault">${refusal}<//></div>`}
     <div class="buttons">
       ${onCancel && html`<button type="button" class="button" onClick=${onCancel}>Cancel</button>`}
       <button class="button primary" disabled=${disabled}>${submitLabel}</button>
