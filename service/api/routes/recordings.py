@@ -153,7 +153,7 @@ class ResultExport(BaseModel, frozen=True, use_attribute_docstrings=True):
 def download_results(
     _: Viewer, rig: TheRig, export: Annotated[ResultExport, Query()], folder: Scratch
 ) -> Download:
-    """One table, oldest first, of up to 250,000 results. `Boltwatch-Warning` says if it is empty."""
+    """One table, oldest first, of up to 250,000 results. `Boltwatch-Warning` tells of none."""
     span = ResultSpan(
         rig.database, rig.id, export.since, export.until, export.rescored_by, rig.settings
     )

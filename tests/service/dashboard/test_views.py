@@ -308,8 +308,8 @@ DRAWINGS = [
     (LAP_JOINT, {"pattern": {"label": "bolt 2"}}, "Lap joint: bolt 2 marked loose"),
     (LAP_JOINT, {"pattern": {"label": "outer bolts"}}, "Lap joint: bolts 1, 3 marked loose"),
     ({}, {"pattern": {"label": "Bolts 1 and 6"}}, "Sketch of a joint: bolts 1, 6 marked loose"),
-    ({}, {"pattern": {"label": "S14"}}, "Sketch of a joint: nothing is marked"),
-    ({}, {"pattern": {"label": "bolt 2 replaced"}}, "Sketch of a joint: nothing is marked"),
+    ({}, {"pattern": {"label": "S14"}}, None),
+    ({}, {"pattern": {"label": "bolt 2 replaced"}}, None),
     (LAP_JOINT, {"cause": "joint"}, "Lap joint: the change points to the joint"),
     (LAP_JOINT, {"cause": "joint", "verdict": "healthy"}, "Lap joint: nothing is marked"),
     (BEAM, {"crack": CRACK}, "Cantilever: a crack near 250 mm"),
@@ -322,7 +322,7 @@ def test_the_drawing_marks_only_what_the_result_names(tab):
         const { html, render } = await import("./static/ui/view.js");
         const holder = document.createElement("div");
         render(html`<${Drawing} setup=${setup} result=${result} />`, holder);
-        return holder.querySelector("figcaption").textContent;
+        return holder.querySelector("figcaption")?.textContent;
     }"""
     for setup, result, caption in DRAWINGS:
         assert tab.page.evaluate(draw, [setup, {"verdict": "changed"} | result]) == caption

@@ -5,11 +5,11 @@ import { live } from "../client/live.js";
 import { useResource } from "../client/resource.js";
 import { start } from "../client/stops.js";
 import { link } from "../shell/route.js";
-import { OperatorButton } from "../shell/sign-in.js";
+import { OperatorButton, isOfferedOperations } from "../shell/sign-in.js";
 import { ask } from "../ui/dialog.js";
 import { Field, Form } from "../ui/form.js";
 import { capitalised, count, dateTime, duration, sentence, unbroken } from "../ui/format.js";
-import { Card, Failure, Notice, Table } from "../ui/parts.js";
+import { Card, Empty, Failure, Notice, Table } from "../ui/parts.js";
 import { reportFailure } from "../ui/toast.js";
 import { html } from "../ui/view.js";
 import { isLost } from "./states.js";
@@ -187,7 +187,8 @@ export function CampaignTab({ health: { rig, campaign, acquisition } }) {
   const isCurrent = !error && !isLost() && !(open?.position.prompt && acquisition.run);
   return html`<${Failure} error=${error} />
     ${open && html`<${OpenCampaign} rig=${rig} campaign=${open} isCurrent=${isCurrent} />`}
-    ${data && !open && html`<${NewCampaign} rig=${rig} />`}
+    ${data && !open && isOfferedOperations() && html`<${NewCampaign} rig=${rig} />`}
+    ${data?.items.length === 0 && !isOfferedOperations() && html`<${Empty}>No campaign yet.<//>`}
     ${
       data?.items.length > 0 &&
       html`<${Card} title="Records of campaigns">
