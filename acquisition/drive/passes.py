@@ -24,7 +24,7 @@ from boltwatch.acquisition.drive.readings import (
 )
 from boltwatch.acquisition.drive.regulator import Regulator
 from boltwatch.acquisition.drive.route import MOST_STEPS, Route, survey_times_s
-from boltwatch.acquisition.drive.survey import WANDER_RATIO, Survey, load_peak_finder
+from boltwatch.acquisition.drive.survey import WANDER_RATIO, Survey
 from boltwatch.acquisition.drive.tone import Tone
 from boltwatch.acquisition.drive.voice import Voice
 
@@ -65,7 +65,6 @@ class PassController(Loop):
         usual_gain: float | None,
     ) -> None:
         super().__init__(sensors, player, guard, usual_gain)
-        load_peak_finder()
         self.readings: list[Reading] = []
         """Of the latest pass, in the order of playing."""
         self.surveyed: Block = np.empty((0, 0), np.float32)

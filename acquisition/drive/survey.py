@@ -4,7 +4,6 @@ A high mode rings up long before a change of drive has passed the output's queue
 know what lies ahead of it.
 """
 
-import importlib
 import math
 from collections.abc import Callable, Iterator
 
@@ -13,13 +12,13 @@ from numpy.typing import NDArray
 
 from boltwatch.acquisition.drive.limits import LostFeedbackError
 from boltwatch.acquisition.drive.readings import Block, Floats
+from boltwatch.records.summits import find_summits
 
 WANDER_RATIO = 0.02
 """How far a mode may lie from where the survey saw it, since a joint softens with amplitude."""
 _SMOOTHING_RATIO = 2.5e-4
 _NOISE_SMOOTHING_LINES = 30
 _PEAK_OVER_NOISE = 8.0
-_HALF_POWER_DB = 3.0
 _LEAST_PROMINENCE_DB = 0.5
 """A mode on the flank of a larger one stands out by little."""
 _RIPPLE_OF_NOISE = 6.0
@@ -31,11 +30,6 @@ _DROP_OUT_RATIO = 0.85
 UNRESOLVED_RATIO = 4.0
 """A peak or a drop-out may be this much sharper than so short a record shows."""
 _TINY = 1e-30
-
-
-def load_peak_finder() -> None:
-    """It takes a second and 50 MB: only passes load it, and before their drive starts."""
-    importlib.import_module("scipy.signal")
 
 
 class Survey:
@@ -168,17 +162,15 @@ class Survey:
 
     def _peaks_of(self, powers: Floats, clarities: Floats, counts: Floats) -> list[complex]:
         """`clarities` are over the noise, and each of `powers` is a mean of `counts` lines."""
-        from scipy.signal import find_peaks, peak_widths
-
         levels_db = 10 * np.log10(powers)
         troughs = np.maximum(1 - _RIPPLE_OF_NOISE / np.sqrt(clarities * counts), _TINY)
         least_db = _LEAST_PROMINENCE_DB - 20 * np.log10(troughs)
         least_db[clarities < _PEAK_OVER_NOISE] = np.inf
-        tops, shape = find_peaks(levels_db, prominence=least_db)
-        half_power = np.full(len(tops), _HALF_POWER_DB), shape["left_bases"], shape["right_bases"]
-        widths = peak_widths(levels_db, tops, 1.0, half_power)[0]
         line_hz = self._lines_hz[1] - self._lines_hz[0]
-        return list(self._lines_hz[tops] + 0.5j * line_hz * widths)
+        return [
+            self._lines_hz[summit.top] + 0.5j * line_hz * (summit.right - summit.left)
+            for summit in find_summits(levels_db, least_db)
+        ]
 
 
 def _sure_share(clarities: Floats) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 
 from boltwatch.models.arrays import Complexes, Floats
 from boltwatch.models.modal.lines import LOWEST_LINE, TINY, Lines
+from boltwatch.records.summits import HALF_POWER_DB, find_summits
 
 MOST_CANDIDATES, GREATEST_FIRST = 30, 12
 """The first bounds the time of training. So many go by share, and the rest by prominence."""
@@ -15,16 +16,14 @@ TRUE_PEAK_DB = 10.0
 RIPPLE_WIDTH_RATIO, RIPPLE_DB, RESOLVED_SMOOTHINGS = 4, 5.0, 3
 """Noise on top of a broad peak is a narrow one, which has the broad one's prominence."""
 SHARE_HALF_WIDTHS = 2.0
-HALF_POWER_DB = 3.0
-"""Where a peak's width is read, so also the least prominence at which it has one."""
 NOISE_PER_BEND, NOISE_LINES = 0.6, 41
 """Normal noise's deviation is 1 / (0.6745 √6) of its median second difference. The median is over
 enough lines to pass over a peak, and few enough to follow the noise along the spectrum."""
 PROMINENCE_SIGMAS = 6.5
 """From trough to top, so about 3 deviations each way. Fewer would let more ripples in."""
-SMOOTHING_RATIO, FEWEST_SMOOTHED_LINES, PROMINENCE_SPAN = 3, 40, 60
+SMOOTHING_RATIO, FEWEST_SMOOTHED_LINES, PROMINENCE_REACH = 3, 40, 30
 """Each smoothing is this much coarser, while this many spans of it fit in the spectrum; a peak
-must rise within this many spans. Finer steps cost time, and longer spans take slopes for peaks."""
+must fall within this many. Finer steps cost time, and a longer reach takes slopes for peaks."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +63,7 @@ class _Peak(NamedTuple):
 
 
 def find_candidates(measurements: Sequence[Lines]) -> Peaks:
-    # Only training needs these, and they would cost every process 50 MB.
     from scipy.ndimage import median_filter, uniform_filter1d
-    from scipy.signal import find_peaks, peak_prominences, peak_widths
 
     frequencies_hz = measurements[0].frequencies_hz
     powers = np.asarray(sum(on_grid(lines, frequencies_hz) for lines in measurements)) + TINY
@@ -75,22 +72,17 @@ def find_candidates(measurements: Sequence[Lines]) -> Peaks:
     if measurements[0].is_ambient:  # Its scatter is the same everywhere, and so better known.
         noise_db = np.maximum(noise_db, np.median(noise_db))
     peaks: list[_Peak] = []
+    places = np.arange(len(frequencies_hz), dtype=float)
     # Ever coarser smoothing finds the broad peaks, unless a true finer one lies within them.
     coarsest = int(np.log(len(frequencies_hz) / FEWEST_SMOOTHED_LINES) / np.log(SMOOTHING_RATIO))
     for smoothing in SMOOTHING_RATIO ** np.arange(max(coarsest, 0) + 1):
         levels_db = _decibels(np.abs(uniform_filter1d(powers, smoothing)) + TINY)
         least_db = np.maximum(HALF_POWER_DB, PROMINENCE_SIGMAS * noise_db / np.sqrt(smoothing))
-        tops, shape = find_peaks(
-            levels_db, prominence=least_db, wlen=PROMINENCE_SPAN * smoothing + 1
-        )
-        half_power = (np.full(len(tops), HALF_POWER_DB), shape["left_bases"], shape["right_bases"])
-        _, _, lefts, rights = peak_widths(levels_db, tops, 1.0, half_power)
-        sides_hz = np.interp([lefts, rights], np.arange(len(frequencies_hz)), frequencies_hz)
-        prominences = peak_prominences(levels_db, tops)[0]
-        for prominence_db, top, span, left, right in zip(
-            prominences, tops, rights - lefts, *sides_hz, strict=True
-        ):
-            peak = _Peak(prominence_db, frequencies_hz[top], (right - left) / 2, levels_db[top])
+        for summit in find_summits(levels_db, least_db, PROMINENCE_REACH * smoothing):
+            top, span = summit.top, summit.right - summit.left
+            left, right = np.interp([summit.left, summit.right], places, frequencies_hz)
+            half_width_hz = (right - left) / 2
+            peak = _Peak(summit.prominence_db, frequencies_hz[top], half_width_hz, levels_db[top])
             finer = [each for each in peaks if left <= each.centre_hz <= right]
             is_resolved = span > RESOLVED_SMOOTHINGS * smoothing
             if top >= LOWEST_LINE and all(is_resolved and f.is_ripple_on(peak) for f in finer):
