@@ -21,7 +21,7 @@ class MqttSettings(Settings):
     """With `tls_key`, for a broker that asks its clients for one."""
     tls_key: ConfiguredPath | None = None
     prefix: str = Field(default="boltwatch", max_length=200)
-    name: str | None = Field(default=None, pattern=r"^\w[\w.-]{0,63}$")
+    name: str | None = Field(default=None, pattern=r"^\w[\w.-]*$", max_length=64)
     """Of this service, in its status topic. By default, the machine's name and `server.port`."""
     rig_connections: int = Field(default=500, ge=0, le=500)
     """This many rigs get a connection, and so a last will, of their own."""

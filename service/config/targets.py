@@ -56,7 +56,7 @@ Secret = Annotated[
 class Subscription(Settings):
     """Which messages a target gets."""
 
-    name: str = Field(pattern=r"^\w[\w .@-]{0,63}$")
+    name: str = Field(pattern=r"^\w[\w .@-]*$", max_length=64)
     events: frozenset[AlarmEvent] = Field(default=frozenset(get_args(AlarmEvent)), min_length=1)
     categories: frozenset[Category] = Field(default=frozenset(get_args(Category)), min_length=1)
     rigs: frozenset[str] | None = None

@@ -38,7 +38,7 @@ class PlanText(Body):
 
 
 class NewCampaign(PlanText):
-    name: Annotated[str, Field(pattern=r"^\w[\w .-]{0,63}$")] = "campaign"
+    name: Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=64)] = "campaign"
     """Its folder's name begins with it."""
 
 
