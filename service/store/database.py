@@ -128,6 +128,7 @@ def _sqlite_engine(url: str) -> Engine:
     engine = create_engine(
         url,
         max_overflow=-1,
+        pool_use_lifo=True,  # Each connection that is used in turn fills a cache of its own.
         hide_parameters=True,
         connect_args={"timeout": LOCK_TIMEOUT_S, "isolation_level": None},
     )

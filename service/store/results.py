@@ -119,8 +119,9 @@ def results_as_json(rows: Sequence[AnyRow]) -> list[bytes]:
     ]
 
 
-def parse_results(rows: Sequence[AnyRow]) -> list[Result]:
-    return list(map(Result.model_validate_json, results_as_json(rows)))
+def parse_results(rows: Sequence[AnyRow]) -> Iterator[Result]:
+    """One at a time, since a parsed result takes many times the memory of its row."""
+    return map(Result.model_validate_json, results_as_json(rows))
 
 
 def add_result(
@@ -162,7 +163,7 @@ def find_result(
             f"segment {sequence} of stream {stream} came before with other data: "
             "use a new stream when sequence numbers start again"
         )
-    return parse_results([row])[0] if row else None
+    return next(parse_results([row])) if row else None
 
 
 def has_fingerprint(connection: Connection, rig_id: int, fingerprint: int) -> bool:
@@ -205,7 +206,7 @@ def result_batches(
     while True:
         with database.read() as connection:
             page = result_rows(connection, rig_id, window, rescored_by)
-        yield parse_results(page.rows)
+        yield list(parse_results(page.rows))
         if page.next is None:
             return
         window = window.model_copy(update={"cursor": page.next})

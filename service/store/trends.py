@@ -1,9 +1,9 @@
 """Trends of any length. Each result adds itself to a minute's and an hour's statistics."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +39,11 @@ _WIDTHS_S = (MINUTE_S, HOUR_S)
 _COUNT, _SUM, _MIN, _MAX = range(4)
 _NO_VALUE = np.array([[0.0], [0.0], [np.nan], [np.nan]])
 _MAX_RESULTS_READ = 30_000
+_ROWS_AT_ONCE = 500
 _FLOAT32 = np.finfo(np.float32)
+
+_Batch = tuple[NDArray[np.float64], NDArray[np.float64]]
+"""Times in seconds since 1970, and their statistics."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +106,7 @@ def _unpack(blobs: Sequence[bytes], width: int, *, are_rollups: bool) -> NDArray
 
     sizes = np.fromiter(map(len, blobs), np.intp, len(blobs))
     if len(distinct := np.unique(sizes)) == 1 and (whole := of_one_size(blobs)).shape[2] == width:
-        return whole  # As is usual, which spares two copies of many megabytes.
+        return whole  # As is usual, which spares two copies.
     statistics = np.tile(_NO_VALUE, (len(blobs), 1, width))
     for size in distinct:
         rows = np.flatnonzero(sizes == size)
@@ -176,21 +180,25 @@ def read_trend(
     state = read_state(connection, rig_id)
     names, width_s = (*SERIES, *state.further_series), _source_width_s(state, since, bucket_s)
     if width_s == 0:
-        times_s, blobs = _read_results(connection, rig_id, since, until)
-        if len(blobs) < _MAX_RESULTS_READ:
-            return _bucketed(
-                names, times_s, _unpack(blobs, len(names), are_rollups=False), bucket_s
-            )
+        query = select(type_coerce(results.c.time, BigInteger), results.c.trend_point)
+        query = query.where(results.c.rig_id == rig_id, results.c.time.between(since, until))
+        query = query.order_by(results.c.time).limit(_MAX_RESULTS_READ)
+        buckets = _bucketed(_batches(connection, query, len(names), are_rollups=False), bucket_s)
+        if buckets.sizes.sum() < _MAX_RESULTS_READ:
+            return buckets.trend(names, bucket_s)
         width_s = MINUTE_S
     query = select(type_coerce(rollups.c.start, BigInteger), rollups.c.statistics).where(
         rollups.c.rig_id == rig_id,
         rollups.c.width_s == width_s,
         rollups.c.start.between(_start_of(since, width_s), until),
     )
-    starts_s, blobs = _columns(connection, query.order_by(rollups.c.start))
-    middles_s = np.clip(starts_s + width_s / 2, since.timestamp(), until.timestamp())
+    batches = _batches(connection, query.order_by(rollups.c.start), len(names), are_rollups=True)
+    centred = (
+        (np.clip(starts_s + width_s / 2, since.timestamp(), until.timestamp()), statistics)
+        for starts_s, statistics in batches
+    )
     bucket_s = width_s * float(np.ceil(bucket_s / width_s))
-    return _bucketed(names, middles_s, _unpack(blobs, len(names), are_rollups=True), bucket_s)
+    return _bucketed(centred, bucket_s).trend(names, bucket_s)
 
 
 def hourly_sums(
@@ -231,29 +239,42 @@ def _source_width_s(state: RigState, since: datetime, bucket_s: float) -> int:
     return HOUR_S
 
 
-def _read_results(
-    connection: Connection, rig_id: int, since: datetime, until: datetime
-) -> tuple[NDArray[np.float64], list[bytes]]:
-    query = select(type_coerce(results.c.time, BigInteger), results.c.trend_point).where(
-        results.c.rig_id == rig_id, results.c.time.between(since, until)
-    )
-    return _columns(connection, query.order_by(results.c.time).limit(_MAX_RESULTS_READ))
+def _batches(
+    connection: Connection, query: Any, width: int, *, are_rollups: bool
+) -> Iterator[_Batch]:
+    """The last one is empty, so that there is always one."""
+    found = connection.execute(query)
+    while True:
+        rows = found.fetchmany(_ROWS_AT_ONCE)
+        times_s = np.array([row[0] for row in rows], dtype=float) / 1e6
+        yield times_s, _unpack([row[1] for row in rows], width, are_rollups=are_rollups)
+        if not rows:
+            return
 
 
-def _columns(connection: Connection, query: Any) -> tuple[NDArray[np.float64], list[bytes]]:
-    rows = connection.execute(query).all()
-    return np.array([row[0] for row in rows], dtype=float) / 1e6, [row[1] for row in rows]
+class _Buckets(NamedTuple):
+    numbers: NDArray[np.float64]
+    sizes: NDArray[np.float64]
+    summed_times_s: NDArray[np.float64]
+    statistics: NDArray[np.float64]
+
+    def merged(self) -> "_Buckets":
+        """With one for each number."""
+        numbers, firsts = np.unique(self.numbers, return_index=True)
+        sizes, times_s = np.add.reduceat([self.sizes, self.summed_times_s], firsts, axis=1)
+        return _Buckets(numbers, sizes, times_s, merge(self.statistics, firsts))
+
+    def trend(self, names: Sequence[str], bucket_s: float) -> Trend:
+        counts, sums, minimum, maximum = self.statistics.transpose(1, 0, 2)
+        mean = sums / np.where(counts > 0, counts, np.nan)
+        times_s = self.summed_times_s / self.sizes
+        return Trend(names, bucket_s, times_s, counts, mean, minimum, maximum)
 
 
-def _bucketed(
-    names: Sequence[str],
-    times_s: NDArray[np.float64],
-    statistics: NDArray[np.float64],
-    bucket_s: float,
-) -> Trend:
-    _, firsts, sizes = np.unique(times_s // bucket_s, return_index=True, return_counts=True)
-    merged = merge(statistics, firsts)
-    counts = merged[:, _COUNT]
-    mean = merged[:, _SUM] / np.where(counts > 0, counts, np.nan)
-    mean_times_s = np.add.reduceat(times_s, firsts) / sizes
-    return Trend(names, bucket_s, mean_times_s, counts, mean, merged[:, _MIN], merged[:, _MAX])
+def _bucketed(batches: Iterable[_Batch], bucket_s: float) -> _Buckets:
+    """Each batch is merged as it comes, so a long history takes no more memory than a short one."""
+    parts = [
+        _Buckets(times_s // bucket_s, np.ones_like(times_s), times_s, statistics).merged()
+        for times_s, statistics in batches
+    ]
+    return _Buckets(*map(np.concatenate, zip(*parts, strict=True))).merged()
