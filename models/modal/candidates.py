@@ -75,7 +75,7 @@ def find_candidates(measurements: Sequence[Lines]) -> Peaks:
     places = np.arange(len(frequencies_hz), dtype=float)
     # Ever coarser smoothing finds the broad peaks, unless a true finer one lies within them.
     coarsest = int(np.log(len(frequencies_hz) / FEWEST_SMOOTHED_LINES) / np.log(SMOOTHING_RATIO))
-    for smoothing in SMOOTHING_RATIO ** np.arange(max(coarsest, 0) + 1):
+    for smoothing in (SMOOTHING_RATIO**step for step in range(max(coarsest, 0) + 1)):
         levels_db = _decibels(np.abs(uniform_filter1d(powers, smoothing)) + TINY)
         least_db = np.maximum(HALF_POWER_DB, PROMINENCE_SIGMAS * noise_db / np.sqrt(smoothing))
         for summit in find_summits(levels_db, least_db, PROMINENCE_REACH * smoothing):
