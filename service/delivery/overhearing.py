@@ -14,8 +14,7 @@ from urllib3.exceptions import ProtocolError
 
 from boltwatch.service.delivery.transport import EXCERPT_BYTES, Answer, Verdict
 
-_MAIL_REFUSALS = (552, 554)
-"""Too large, and rejected for its content."""
+_TOO_LARGE, _REJECTED = 552, 554
 
 
 @contextmanager
@@ -48,12 +47,8 @@ def overhear(mail_recipient: str | None) -> Iterator[list[Answer]]:
             return sendmail(
                 client, sender, [mail_recipient] if mail_recipient else recipients, mail
             )
-        except smtplib.SMTPRecipientsRefused as error:
-            failures.extend(_smtp("unavailable", *reply) for reply in error.recipients.values())
-            raise
-        except smtplib.SMTPDataError as error:
-            verdict: Verdict = "refused" if error.smtp_code in _MAIL_REFUSALS else "choked"
-            failures.append(_smtp(verdict, error.smtp_code, error.smtp_error))
+        except smtplib.SMTPException as error:
+            failures.extend(_mail_failures(error))
             raise
 
     with (
@@ -61,6 +56,20 @@ def overhear(mail_recipient: str | None) -> Iterator[list[Answer]]:
         patch.object(smtplib.SMTP, "sendmail", heard_sendmail),
     ):
         yield failures
+
+
+def _mail_failures(error: smtplib.SMTPException) -> list[Answer]:
+    verdict: Verdict
+    match error:
+        case smtplib.SMTPRecipientsRefused():
+            return [_smtp("unavailable", *reply) for reply in error.recipients.values()]
+        case smtplib.SMTPSenderRefused():  # A mail's size is announced with its sender.
+            verdict = "refused" if error.smtp_code == _TOO_LARGE else "unavailable"
+        case smtplib.SMTPDataError():
+            verdict = "refused" if error.smtp_code in (_TOO_LARGE, _REJECTED) else "choked"
+        case _:
+            return []
+    return [_smtp(verdict, error.smtp_code, error.smtp_error)]
 
 
 def _smtp(verdict: Verdict, code: int, text: bytes | str) -> Answer:

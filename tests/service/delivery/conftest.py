@@ -6,10 +6,14 @@ import pytest
 import trustme
 
 from boltwatch.service.delivery.chat import ChatTransport
-from tests.service.delivery.mocks import MailServer, Mock
+from tests.service.delivery.mocks import Mock
+from tests.service.delivery.servers import MailServer
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "'imghdr' is deprecated")  # In Apprise.
+    from apprise.plugins.discord import NotifyDiscord
+    from apprise.plugins.slack import NotifySlack
+
     from boltwatch.service.delivery.apprise_call import call
 
 
@@ -56,11 +60,28 @@ def hooked(mock, make_bench, database_url):
 
 
 @pytest.fixture
-def tls_mock(tmp_path, monkeypatch):
+def tls(tmp_path, monkeypatch):
+    """For a server on loopback, from an authority that the service trusts."""
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"):
         monkeypatch.setenv(name, str(tmp_path / "ca.pem"))
-    with Mock(tls=context) as server:
+    return context
+
+
+@pytest.fixture
+def tls_mock(tls):
+    with Mock(tls=tls) as server:
         yield server
+
+
+@pytest.fixture
+def chat_bench(make_bench, mock, monkeypatch, apprise_here):
+    """Apprise has Slack's and Discord's hosts built in, so it runs here, pointed at the mock."""
+    monkeypatch.setattr(NotifySlack, "webhook_url", mock.url)
+    monkeypatch.setattr(NotifyDiscord, "notify_url", mock.url)
+    server = {"public_url": "https://lab.example.org"}
+    return lambda url, **rig: make_bench(
+        targets=[{"name": "chat", "url": url}], server=server, rigs=[{"name": "bench"} | rig]
+    )

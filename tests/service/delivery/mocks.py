@@ -1,22 +1,20 @@
 """Receivers on loopback that answer as a test tells them to."""
 
 import json
-import re
-import socketserver
 import threading
-from collections import defaultdict
-from email import message_from_bytes, policy
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.service.bench import SECRET
 
 
-class _Serving:
-    daemon_threads = True
+class Mock(ThreadingHTTPServer):
+    """`answer(document)` gives a status, (status, text, headers), "hang", "trickle" or "drop"."""
 
-    def serve(self, handler):
-        super().__init__(("127.0.0.1", 0), handler)
+    def __init__(self, answer=lambda document: 200, tls=None):
+        super().__init__(("127.0.0.1", 0), _Http)
+        self.answer, self.tls, self.posts = answer, tls, []
         self.port = self.server_address[1]
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.port}"
         self.released = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -27,15 +25,6 @@ class _Serving:
 
     def handle_error(self, request, client_address):
         """Clients are meant to hang up on us."""
-
-
-class Mock(_Serving, ThreadingHTTPServer):
-    """`answer(document)` gives a status, (status, text, headers), "hang", "trickle" or "drop"."""
-
-    def __init__(self, answer=lambda document: 200, tls=None):
-        self.answer, self.tls, self.posts = answer, tls, []
-        self.serve(_Http)
-        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.port}"
 
     def get_request(self):
         connection, address = super().get_request()
@@ -82,50 +71,6 @@ class _Http(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
-
-
-class MailServer(_Serving, socketserver.ThreadingTCPServer):
-    """`refusals` gives the code for each bad address, and `answer(mail)` that for a mail."""
-
-    def __init__(self):
-        self.refusals, self.answer = {}, lambda mail: 250
-        self.mails, self.inboxes = [], defaultdict(list)
-        self.serve(_Smtp)
-
-    def target(self, addresses):
-        url = f"mailto://127.0.0.1:{self.port}?from=bw@example.org&{addresses}"
-        return {"name": "mail", "url": url}
-
-    def subjects(self, address):
-        return [mail["Subject"] for mail in self.inboxes[address]]
-
-
-class _Smtp(socketserver.StreamRequestHandler):
-    def handle(self):
-        self.wfile.write(b"220 ready\r\n")
-        for line in self.rfile:
-            command, code = line[:4].upper(), 250
-            if command == b"MAIL":
-                envelope = []
-            elif command == b"RCPT":
-                address = re.search("<(.*)>", line.decode())[1]
-                if (code := self.server.refusals.get(address, 250)) == 250:
-                    envelope.append(address)
-            elif command == b"DATA":
-                code = self.take_mail(envelope)
-            elif command == b"QUIT":
-                code = 221
-            self.wfile.write(f"{code} {'ok' if code < 400 else 'not here'}\r\n".encode())
-
-    def take_mail(self, envelope):
-        self.wfile.write(b"354 go on\r\n")
-        text = b"".join(iter(self.rfile.readline, b".\r\n"))
-        mail = message_from_bytes(text, policy=policy.default)
-        if (code := self.server.answer(mail)) == 250:
-            self.server.mails.append(mail)
-            for address in envelope:
-                self.server.inboxes[address].append(mail)
-        return code
 
 
 def send_due(bench):
