@@ -38,6 +38,11 @@ def as_toml(keys, separator="\n"):
     return separator.join(f"{key} = {value(one)}" for key, one in keys.items() if one is not None)
 
 
+def _rows_but_settings(database):
+    """Those name each store's own folder and salt, so no two stores have the same."""
+    return {table: rows for table, rows in read_rows(database).items() if table.name != "settings"}
+
+
 class FakeClock:
     def __init__(self):
         self.now = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -126,7 +131,7 @@ class Bench:
     def commission(self, **request):
         """Train on 30 rows and score one more. A training that was done before is copied."""
         database, generator = self.plant.database, self._random.bit_generator
-        before = read_rows(database)
+        before = _rows_but_settings(database)
         settings = self.config.rigs, [target.name for target in self.config.targets]
         case = repr((request, settings, self.tight_hz.tolist(), self.clock(), generator.state))
         case += repr({table.name: rows for table, rows in before.items()})
@@ -137,7 +142,7 @@ class Bench:
             self.post(f"{RIG}/baselines", **request)
             self.upload(30)
             self.run_jobs()
-            _commissionings[case] = read_rows(database), self.clock(), generator.state
+            _commissionings[case] = _rows_but_settings(database), self.clock(), generator.state
         self.upload()
         return self
 
