@@ -29,7 +29,7 @@ def describe_baseline(baseline: Baseline) -> Iterator[str]:
         yield "Temperatures seen: {:.3g} to {:.3g} degC.".format(*summary.temperatures_c)
     if check := summary.held_back:
         yield (
-            f"Checked on the {check.records:,} latest healthy records, held back: "
+            f"Checked on the {check.records:,} latest healthy records, held out: "
             f"{check.flagged:,} flagged, highest score {check.largest_score:.2f} (the limit is 1)."
         )
     if summary.torque_range_nm:
