@@ -1,5 +1,6 @@
 """Bytes as text: Unicode in any of its usual forms, or else one code page."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,8 +46,9 @@ def check_encoding(name: str) -> str:
 def read_unicode(path: Path, errors: str = "strict") -> str:
     """For settings and secrets, where a guess at a code page could do harm."""
     try:
-        return path.read_text(encoding_of(path.read_bytes(), "utf-8"), errors)
-    except (BadInputError, UnicodeDecodeError):
+        # JSON's rule tells the forms of Unicode apart, without chardet's 25 MB of languages.
+        return path.read_text(json.detect_encoding(path.read_bytes()), errors)
+    except UnicodeDecodeError:
         raise BadInputError("it is not text in UTF-8 or UTF-16: save it as UTF-8") from None
 
 
