@@ -1,12 +1,14 @@
 """Learn from the healthy examples how to extract features from their kind of measurement."""
 
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from boltwatch.models.arrays import Floats
 from boltwatch.models.errors import IdleError, InvalidMeasurementError, TrainingRefusedError
 from boltwatch.models.extraction.faults import outline_of
 from boltwatch.models.extraction.interface import Extractor
@@ -39,6 +41,20 @@ BAND_BEYOND_MODES = 1.3
 """Leaves room to follow the highest mode as far up as the search reaches."""
 
 
+@dataclass(frozen=True)
+class _ScaledSpectra(Sequence[Lines]):
+    """Each is made anew when asked for, since fitted lines keep several times their own size."""
+
+    unscaled: Sequence[Lines]
+    scales: Floats
+
+    def __len__(self) -> int:
+        return len(self.unscaled)
+
+    def __getitem__(self, index: Any) -> Any:
+        return scaled(self.unscaled[int(index)], self.scales)
+
+
 def learn_extractor(kind: Kind, healthy: Iterable[Any]) -> Extractor:
     """From arranged records of one kind. Modes are found in as many as memory allows."""
     if kind in ROW_EXTRACTORS:
@@ -52,7 +68,7 @@ def _learn_modes(kind: Kind, sample: list[Any]) -> SpectralExtractor:
 
     _refuse_sine(usable[0])
     scales = np.median([_typical_sizes(lines) for lines in spectra], axis=0) + TINY
-    spectra = [scaled(lines, scales) for lines in spectra]
+    spectra = _ScaledSpectra(spectra, scales)
     peaks = find_candidates(spectra)
     modes = confirm_modes(spectra, peaks)
     true_peaks_hz = peaks.true_poles_hz
@@ -67,10 +83,11 @@ def _learn_modes(kind: Kind, sample: list[Any]) -> SpectralExtractor:
     shares = peaks.shares(true_peaks_hz)
     is_watched = is_crowded | (shares >= min(WATCHED_SHARE, shares.max(initial=0)))
     top_hz = np.sort([*modes.poles_hz, *true_peaks_hz[is_watched & watches_spectrum]])[-1]
+    del spectra  # Those of the whole band are the larger part of a training's memory.
     source = source.up_to(BAND_BEYOND_MODES * top_hz.real + 3 * abs(top_hz.imag))
     source = source.knowing(sample)  # Within that band, other spikes stand out.
     grid_hz = source.curve(usable[0]).frequencies_hz
-    spectra = [scaled(lines, scales) for lines in _usable(source, usable)[1]]
+    spectra = _ScaledSpectra(_usable(source, usable)[1], scales)
     return SpectralExtractor(
         source,
         scales,
@@ -84,7 +101,7 @@ def _learn_modes(kind: Kind, sample: list[Any]) -> SpectralExtractor:
     )
 
 
-def _usable(source: Source, sample: list[Any]) -> tuple[list[Any], list[Lines]]:
+def _usable(source: Source, sample: list[Any]) -> tuple[list[Any], Sequence[Lines]]:
     """The records that are neither idle nor faulty, and their lines."""
     usable, spectra, faults, idleness = [], [], [], TOO_QUIET
     for record in sample:
@@ -108,7 +125,7 @@ def _usable(source: Source, sample: list[Any]) -> tuple[list[Any], list[Lines]]:
     return usable, spectra
 
 
-def _learn_profiles(spectra: list[Lines], modes: KnownModes) -> PeakProfiles | None:
+def _learn_profiles(spectra: Sequence[Lines], modes: KnownModes) -> PeakProfiles | None:
     if not (spectra[0].is_ambient and modes.poles_hz.size):
         return None
     found_hz = np.array([track_modes(lines, modes).poles_hz.real for lines in spectra])

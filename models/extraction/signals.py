@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from typing import ClassVar, Self
 
 import numpy as np
@@ -70,15 +71,18 @@ class SignalSource:
         for signals in healthy:
             with suppress(InvalidMeasurementError):
                 self._check(signals)
-                sound.append((signals, *self._spectra(signals), signals.conditions.speed_rpm))
+                sound.append(signals)
         if not sound:
             return self
-        sightings = [Sighting.of(Survey(hz, x), rpm, s.samples) for s, hz, x, rpm in sound]
-        seeks_machines = self.is_steady and not (self.has_reference and self._is_comb(sound[0][0]))
+        sightings = [
+            Sighting.of(Survey(*self._spectra(each)), each.conditions.speed_rpm, each.samples)
+            for each in sound
+        ]
+        seeks_machines = self.is_steady and not (self.has_reference and self._is_comb(sound[0]))
         machine = learn_profile(sightings, seeks_machines)
         if self.has_reference or not self.is_steady:
             return replace(self, machine=machine)
-        found = [machine.separate(hz, spectra, rpm) for _, hz, spectra, rpm in sound]
+        found = [machine.separate(*self._spectra(s), s.conditions.speed_rpm) for s in sound]
         return replace(self, machine=machine, activity=learn_activity(machine, sightings, found))
 
     def lines(self, signals: TimeRecord) -> Lines:
@@ -136,7 +140,7 @@ class SignalSource:
         )
         end = max(int(highest_hz * signals.duration_s) + 1, 8)
         scale = np.float32(1 / np.sqrt(signals.samples.shape[1] * signals.sample_rate_hz))
-        return np.arange(end) / signals.duration_s, low_lines(signals.samples, end) * scale
+        return _frequencies_hz(end, signals.duration_s), low_lines(signals.samples, end) * scale
 
     def _is_comb(self, signals: TimeRecord) -> bool:
         """Whether the reference is itself mostly tones, as a drive that repeats is."""
@@ -165,6 +169,14 @@ class SignalSource:
             "activity": Activity(**state.get("activity", {})),
         }
         return cls(**state | parts)
+
+
+@lru_cache(maxsize=1)
+def _frequencies_hz(count: int, duration_s: float) -> Floats:
+    """Records of one length share them."""
+    frequencies_hz = np.arange(count) / duration_s
+    frequencies_hz.flags.writeable = False
+    return frequencies_hz
 
 
 def _unevenness(signals: TimeRecord) -> float:
