@@ -17,6 +17,7 @@ import psutil
 from benchmarks.uploading import RIG, Joint, Site, conclude
 from tests.service.processes import Receiver, Service, wait_for
 
+SEGMENTS, BUDGET_GB = 100_000, 0.1
 SEGMENT = timedelta(seconds=2.5)
 CYCLE, LOOSE = 2000, 30
 PARTS = 10
@@ -67,7 +68,7 @@ def endure(
         feed(service, joint, range(part * segments // PARTS, end), began)
         peaks = parts[-1]
         print(
-            f"{end:8,}  {peaks.memory_mb:9.0f}  {peaks.open_files:10}  {peaks.log_mb:6.1f}  "
+            f"{end:8,}  {peaks.memory_mb:9.1f}  {peaks.open_files:10}  {peaks.log_mb:6.1f}  "
             f"{peaks.folder_mb:14.1f}  {time.monotonic() - began_s:7.0f}",
             flush=True,
         )
@@ -77,14 +78,11 @@ def endure(
     return parts[:PARTS]
 
 
-@click.command(help=__doc__)
-@click.option("--segments", default=100_000, show_default=True)
-@click.option("--budget-gb", default=0.1, show_default=True)
-@click.option("--sample-rate-hz", default=25_600.0, show_default=True)
-def main(segments: int, budget_gb: float, sample_rate_hz: float) -> None:
+def trial(folder: Path, segments: int, budget_gb: float, sample_rate_hz: float) -> dict[str, bool]:
+    """Print what was measured, and return whether each claim holds."""
     joint, began = Joint(sample_rate_hz, CYCLE, LOOSE), datetime.now(UTC) - segments * SEGMENT
-    with TemporaryDirectory() as folder, Receiver() as receiver:
-        site = Site(Path(folder), receiver.url, budget_gb)
+    with Receiver() as receiver:
+        site = Site(folder, receiver.url, budget_gb)
         with site.start() as service:
             joint.activate(service)
             parts = endure(service, site, joint, segments, began)
@@ -96,6 +94,8 @@ def main(segments: int, budget_gb: float, sample_rate_hz: float) -> None:
         ]
     kept = (f"{kind['rows']:,} {kind['description']}" for kind in storage["kinds"] if kind["rows"])
     print(f"Kept: {', '.join(kept)}")
+    grown_mb = max(part.memory_mb for part in parts[1:]) - parts[0].memory_mb
+    print(f"Memory from {segments // PARTS:,} to {segments:,} segments: {grown_mb:+.1f} MB at most")
     early, late = parts[1 : PARTS // 2], parts[PARTS // 2 :]
 
     def growth(name: str) -> float:
@@ -103,18 +103,24 @@ def main(segments: int, budget_gb: float, sample_rate_hz: float) -> None:
             getattr(part, name) for part in early
         )
 
-    conclude(
-        {
-            "memory grew by under 10 MB in the second half": growth("memory_mb") < 10,
-            "open files grew by at most 4": growth("open_files") <= 4,
-            "the write-ahead log stayed under 20 MB": max(part.log_mb for part in parts) < 20,
-            "the budget was reached": bool(storage["drops"]),
-            "the folder stayed within it": max(part.folder_mb for part in parts)
-            <= 1000 * budget_gb,
-            "the trend counts every segment once": sum(trend["counts"]) == segments,
-            "each loosening gave one alarm": raised == ["joint"] * (segments // CYCLE),
-        }
-    )
+    return {
+        "memory grew by under 10 MB in the second half": growth("memory_mb") < 10,
+        "open files grew by at most 4": growth("open_files") <= 4,
+        "the write-ahead log stayed under 20 MB": max(part.log_mb for part in parts) < 20,
+        "the budget was reached": bool(storage["drops"]),
+        "the folder stayed within it": max(part.folder_mb for part in parts) <= 1000 * budget_gb,
+        "the trend counts every segment once": sum(trend["counts"]) == segments,
+        "each loosening gave one alarm": raised == ["joint"] * (segments // CYCLE),
+    }
+
+
+@click.command(help=__doc__)
+@click.option("--segments", default=SEGMENTS, show_default=True)
+@click.option("--budget-gb", default=BUDGET_GB, show_default=True)
+@click.option("--sample-rate-hz", default=25_600.0, show_default=True)
+def main(segments: int, budget_gb: float, sample_rate_hz: float) -> None:
+    with TemporaryDirectory() as folder:
+        conclude(trial(Path(folder), segments, budget_gb, sample_rate_hz))
 
 
 if __name__ == "__main__":

@@ -27,6 +27,8 @@ RIG = "/rigs/emulated"
 DRIFT_PPM = 100
 COMMISSIONING_SEGMENTS = 60
 POLL_S = 2.0
+TRAINING_READING_S = 0.1
+"""A training may be over in a second, and its peak must not pass unseen."""
 
 
 class Meter:
@@ -43,15 +45,23 @@ class Meter:
         self._read_s = time.monotonic()
         psutil.cpu_percent()
 
-    def read(self, stage: str) -> None:
+    def watch(self, stage: str, reading_s: float = POLL_S) -> None:
+        """For `POLL_S`, with a reading every `reading_s`."""
+        for _ in range(round(POLL_S / reading_s)):
+            time.sleep(reading_s)
+            self._read(stage)
+        self.machine_percents.append(psutil.cpu_percent())
+
+    def _read(self, stage: str) -> None:
         """Charge what was used since the last reading to `stage`."""
         now_s = time.monotonic()
         self.elapsed_s[stage] += now_s - self._read_s
         self._read_s = now_s
-        self.machine_percents.append(psutil.cpu_percent())
         resident_mb: Counter[str] = Counter()
         for process in [self._service, *self._service.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
+                if process != self._service and process.cmdline() == self._service.cmdline():
+                    continue  # Until a child has begun, it shows the service's own memory.
                 role, cpu_s = self._role(process), sum(process.cpu_times()[:2])
                 used_s = cpu_s - self._cpu_s.get(process.pid, 0)
                 self._cpu_s[process.pid] = cpu_s
@@ -87,25 +97,32 @@ def emulated_cdaq(config: Path) -> Iterator[EmulatorControl]:
         yield EmulatorControl(rig["acquisition"]["device"]["address"])
 
 
-def serve(config: Path) -> Service:
-    port = free_port()
-    config.write_text(f"{config.read_text()}\n[server]\nport = {port}\n")
-    return Service("serve", "--config", config, port=port)
+@contextmanager
+def live_rig(folder: Path) -> Iterator[tuple[Service, EmulatorControl]]:
+    """A service whose rig has been started."""
+    config, port = folder / "boltwatch.toml", free_port()
+    with emulated_cdaq(config) as cdaq:
+        config.write_text(f"{config.read_text()}\n[server]\nport = {port}\n")
+        with Service("serve", "--config", config, port=port) as service:
+            service.send("POST", f"{RIG}/acquisition", action="start")
+            yield service, cdaq
 
 
 def commission(service: Service, meter: Meter) -> None:
     service.send("POST", f"{RIG}/baselines", segments=COMMISSIONING_SEGMENTS)
+    finish_training(service, meter)
+
+
+def finish_training(service: Service, meter: Meter) -> None:
     while (job := service.get(f"{RIG}/jobs")["items"][0])["status"] not in ("done", "failed"):
-        time.sleep(POLL_S)
-        meter.read("commissioning")
+        meter.watch("commissioning", TRAINING_READING_S)
     if job["status"] == "failed":
         sys.exit(f"the training failed: {job['error']}")
 
 
 def monitor_until(end_s: float, meter: Meter) -> None:
     while time.monotonic() < end_s:
-        time.sleep(POLL_S)
-        meter.read("monitoring")
+        meter.watch("monitoring")
 
 
 def account(service: Service, cdaq: EmulatorControl) -> bool:
@@ -152,13 +169,10 @@ def main() -> None:
     arguments = parser.parse_args()
 
     with TemporaryDirectory() as folder, ExitStack() as stack:
-        config = Path(folder, "boltwatch.toml")
-        cdaq = stack.enter_context(emulated_cdaq(config))
-        service = stack.enter_context(serve(config))
+        service, cdaq = stack.enter_context(live_rig(Path(folder)))
         for _ in range(psutil.cpu_count() if arguments.load else 0):
             stack.enter_context(child([sys.executable, "-c", "while True: pass"]))
 
-        service.send("POST", f"{RIG}/acquisition", action="start")
         meter, start_s = Meter(psutil.Process(service.process.pid)), time.monotonic()
         for share in (0.5, 1):
             commission(service, meter)
