@@ -81,6 +81,9 @@ class Plant:
             self._job_loop,
             self.housekeeper.loop,
         ]
+        self._bell_loop = Periodic("orders", 1.0, self._listen_to_replicas)
+        if not self.database.is_sqlite:
+            self._own_loops.append(self._bell_loop)
         self._running_loops: list[Periodic] = []
         self._watched_s = time.monotonic()
         self._crew = self.reloader.crew
@@ -226,6 +229,13 @@ class Plant:
     def _run_jobs(self) -> None:
         jobs = JobRunner(list(self.rigs.values()))
         jobs.run_waiting(self.stopping.is_set, self._job_loop.note_progress)
+
+    def _listen_to_replicas(self) -> None:
+        def keep_going() -> bool:
+            self._bell_loop.note_progress()
+            return not self._bell_loop.stopping.is_set()
+
+        self.database.bell.listen(self.database.engine, keep_going)
 
     def _keep_watch(self) -> None:
         try:

@@ -5,11 +5,17 @@ import threading
 import time
 from collections.abc import Callable
 
-from boltwatch.acquisition.worker.messages import LinkError, Orders, ServiceLink, WorkerReport
+from boltwatch.acquisition.worker.messages import (
+    LONGEST_WAIT_S,
+    LinkError,
+    Orders,
+    ServiceLink,
+    WorkerReport,
+)
 from boltwatch.records.errors import BadInputError
 
 _INTERVAL_S = 0.5
-_LAST_REPORT_S = 2.0
+_LAST_REPORT_S = 2.0 + LONGEST_WAIT_S
 _STUCK_S = 45.0
 """No call to a device takes this long."""
 

@@ -1,5 +1,6 @@
 """What a worker and its service say to each other, over a pipe or over REST."""
 
+from operator import attrgetter
 from typing import Literal, Protocol
 
 from pydantic import BaseModel, Field
@@ -20,6 +21,9 @@ Phase = Literal[
     "unsupervised",
     "aborted",
 ]
+
+LONGEST_WAIT_S = 1.5
+"""For a stop, before a report is answered. The worker's own news waits as long."""
 
 
 class WorkerReport(BaseModel, frozen=True, allow_inf_nan=False, use_attribute_docstrings=True):
@@ -52,6 +56,15 @@ class WorkerReport(BaseModel, frozen=True, allow_inf_nan=False, use_attribute_do
     """0 V has not been written since the worker began, or since the drive last ran."""
     has_test: bool = False
     """The last orders received name a test, and the worker has understood that."""
+
+    def news(self) -> object:
+        """Equal for two reports that differ only in their readings."""
+        return _all_but_readings(self), bool(self.drive_rms_v)
+
+
+READINGS = {"drive_rms_v", "reference_rms", "sine_pass", "spooled_segments"}
+"""The fields of a report that change all the time."""
+_all_but_readings = attrgetter(*WorkerReport.model_fields.keys() - READINGS)
 
 
 class Orders(BaseModel, frozen=True, use_attribute_docstrings=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from importlib.metadata import version
+from threading import Semaphore
 
 from anyio import CapacityLimiter
 from fastapi import APIRouter, FastAPI, Request, Response
@@ -55,7 +56,9 @@ _ROUTERS = (
     tokens.router,
     reload.router,
 )
-_SCORING_THREADS = 2
+_SCORING_TURNS = 2
+_UPLOAD_THREADS = {"sqlite": 16, "postgresql": 6}
+"""Those that are not scoring wait for the disk together, on PostgreSQL with a connection each."""
 _STOP_THREADS = 4
 
 
@@ -63,7 +66,8 @@ def create_app(plant: Plant, access: Access) -> FastAPI:
     app = _assemble(plant.switchboard, access, _ROUTERS)
     app.state.plant = plant
     app.state.health_feed = health.StreamFeed(plant)
-    app.state.scoring_threads = CapacityLimiter(_SCORING_THREADS)
+    app.state.upload_threads = CapacityLimiter(_UPLOAD_THREADS[plant.database.engine.name])
+    app.state.scoring_turn = Semaphore(_SCORING_TURNS)
     app.state.file_reader, app.state.file_thread = FileReader(), CapacityLimiter(1)
     app.state.downloads = CapacityLimiter(recordings.MAX_DOWNLOADS)
     app.state.report_thread = CapacityLimiter(1)

@@ -2,18 +2,32 @@
 
 import asyncio
 import math
+import sys
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-MAX_CONNECTIONS = 500
-"""Leaves the store its share of the 1,024 open files that a process is usually allowed."""
+MAX_CONNECTIONS = 2000
+"""Each remote rig keeps two."""
 MAX_STALL_S = 30
 MAX_HEAD_BYTES = 64 * 2**10
+
+
+def make_room() -> int:
+    """Raise the limit of open files, and return how many connections leave the store its half."""
+    if sys.platform == "win32":
+        return MAX_CONNECTIONS
+    import resource
+
+    allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = min(2 * MAX_CONNECTIONS, ceiling)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, wanted), ceiling))
+    return wanted // 2
 
 
 class ImpatientProtocol(HttpToolsProtocol):
     """Waits only so long for a request's head to arrive, or for a reply to be read."""
 
+    room = MAX_CONNECTIONS
     _deadline: asyncio.TimerHandle | None = None
     _head_bytes: int | None = 0
     """None from the end of a request's head to the end of its body."""
@@ -21,7 +35,7 @@ class ImpatientProtocol(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._start_waiting()
-        if len(self.connections) >= MAX_CONNECTIONS:
+        if len(self.connections) >= self.room:
             ours = (each for each in self.connections if isinstance(each, ImpatientProtocol))
             min(ours, key=ImpatientProtocol._patience_ends)._drop()
 

@@ -14,7 +14,7 @@ from fastapi import FastAPI
 from uvicorn.server import HANDLED_SIGNALS
 
 from boltwatch.service.api.app import create_app
-from boltwatch.service.api.connections import MAX_STALL_S, ImpatientProtocol
+from boltwatch.service.api.connections import MAX_STALL_S, ImpatientProtocol, make_room
 from boltwatch.service.api.gate import Access
 from boltwatch.service.config.schema import Config
 from boltwatch.service.errors import USER_ERRORS, RefusalError
@@ -37,6 +37,7 @@ class HttpServer(uvicorn.Server):
     """Serves an app on a socket that is already listening, and keeps systemd informed."""
 
     def __init__(self, app: FastAPI, settings: Config, listener: socket.socket) -> None:
+        ImpatientProtocol.room = make_room()
         config = uvicorn.Config(
             app,
             ssl_certfile=settings.server.tls_certificate,

@@ -1,6 +1,8 @@
 """The way of a segment: examined, then stored with all that follows from it, in one transaction."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 
 from boltwatch.acquisition.worker.on_demand import ordered_test_id
 from boltwatch.records.record import Gap, Segment
@@ -29,6 +31,8 @@ from boltwatch.service.store.results import (
 from boltwatch.service.store.rig_state import Position, RigState
 from boltwatch.service.store.spectra import save_spectrum
 
+_AT_ONCE = nullcontext()
+
 
 @dataclass(frozen=True)
 class Receipt:
@@ -46,7 +50,12 @@ class Pipeline:
         self._rig = rig
         self._lookback = lookback
 
-    def submit(self, segment: Segment, checksum: int | None = None) -> Receipt:
+    def submit(
+        self,
+        segment: Segment,
+        checksum: int | None = None,
+        scoring_turn: AbstractContextManager[object] = _AT_ONCE,
+    ) -> Receipt:
         """Take in a live or uploaded segment. Submitting it again stores nothing twice."""
         rig = self._rig
         # Nothing is acquired after it arrives, whatever the sender's clock says.
@@ -55,18 +64,14 @@ class Pipeline:
         if ordered_test_id(segment.stream):
             file_record(rig, measured)
             return Receipt(None)
-        state = rig.read_state()
-        while True:
-            segment = vetted(measured, state)
-            examination = examine(rig, state, segment)
-            with rig.edit() as edit:
-                if _scored_under(edit.state) == _scored_under(state):
-                    receipt = self._repeated(edit, segment, checksum)
-                    receipt = receipt or self._store(edit, segment, checksum, examination)
-                    if not (receipt.is_repeat or edit.state.retired):
-                        follow_thermometers(edit, measured)
-                    break
-                state = edit.state  # Another baseline was activated meanwhile.
+        receipt = None
+        while receipt is None:
+            with scoring_turn:
+                state = rig.read_state()
+                segment = vetted(measured, state)
+                examination = examine(rig, state, segment)
+            take_in = partial(self._take_in, state, measured, segment, checksum, examination)
+            receipt = rig.edit_in_group(take_in)
         # Only once committed: a kept recording would make the sender's next try look like a repeat.
         result = receipt.result
         if result and not (receipt.is_repeat or result.late or result.verdict == "idle"):
@@ -76,6 +81,24 @@ class Pipeline:
     def record_gap(self, gap: Gap) -> None:
         with self._rig.edit() as edit:
             add_gap(edit.connection, self._rig.id, gap)
+
+    def _take_in(
+        self,
+        examined_under: RigState,
+        measured: Segment,
+        segment: Segment,
+        checksum: int | None,
+        examination: Examination,
+        edit: RigEdit,
+    ) -> Receipt | None:
+        """None if another baseline has been activated since it was examined."""
+        if _scored_under(edit.state) != _scored_under(examined_under):
+            return None
+        receipt = self._repeated(edit, segment, checksum)
+        receipt = receipt or self._store(edit, segment, checksum, examination)
+        if not (receipt.is_repeat or edit.state.retired):
+            follow_thermometers(edit, measured)
+        return receipt
 
     def _repeated(self, edit: RigEdit, segment: Segment, checksum: int | None) -> Receipt | None:
         identity = self._rig.id, segment.stream, segment.sequence

@@ -1,11 +1,11 @@
 """A rig at run time, and the transaction in which anything about it changes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
@@ -19,6 +19,8 @@ from boltwatch.service.store.baselines import load_baseline
 from boltwatch.service.store.database import Database
 from boltwatch.service.store.events import add_event
 from boltwatch.service.store.rig_state import RigState, read_state, save_state
+
+_T = TypeVar("_T")
 
 
 class Rig:
@@ -55,11 +57,23 @@ class Rig:
         with self.database.write() as connection, self.edit_within(connection) as edit:
             yield edit
 
+    def edit_in_group(self, change: Callable[["RigEdit"], _T]) -> _T:
+        """As `edit`, for segments and reports. `change` may be undone and called again."""
+
+        def work(transaction: Connection) -> _T:
+            with self.edit_within(transaction) as edit:
+                return change(edit)
+
+        return self.database.write_in_group(work)
+
     @contextmanager
     def edit_within(self, transaction: Connection) -> Iterator["RigEdit"]:
         state = read_state(transaction, self.id, lock=True)
         edit = RigEdit(self, transaction, state, self.clock())
+        gist = state.shaker.gist()
         yield edit
+        if state.shaker.gist() != gist:
+            self.database.bell.ring_on_commit(transaction, self.id)
         keep_time(transaction, self.id, self.settings, state, edit.now)
         save_state(transaction, self.id, state)
 

@@ -1,7 +1,6 @@
 """Decides whether a rig's worker may run. The worker enforces the limits itself."""
 
-import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Self
@@ -10,7 +9,7 @@ from boltwatch.acquisition.backends.ni.settings import NiSettings
 from boltwatch.acquisition.drive.limits import LONGEST_STILLNESS_S
 from boltwatch.acquisition.programmes.hit_count import Hits
 from boltwatch.acquisition.programmes.pass_progress import PassProgress
-from boltwatch.acquisition.worker.messages import Orders, Phase, WorkerReport
+from boltwatch.acquisition.worker.messages import READINGS, Orders, Phase, WorkerReport
 from boltwatch.acquisition.worker.on_demand import OrderedTest
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.service.alarms.wording import sentence
@@ -25,8 +24,6 @@ REPORT_INTERVAL = timedelta(seconds=5)
 """A report that says nothing new is stored only this often."""
 _RESTART_WINDOW = timedelta(minutes=10)
 _RESTARTS_TO_LATCH = 3
-_READINGS = {"drive_rms_v", "reference_rms", "sine_pass", "spooled_segments"}
-_NEWS = WorkerReport.model_fields.keys() - _READINGS
 _STILL_TOO_LONG = (
     f"the shaker was still for over {LONGEST_STILLNESS_S:g} s, so it waits to be started again"
 )
@@ -65,7 +62,7 @@ class Acquisition(Stored):
             aborted=shaker.abort is not None,
             reported_at=shaker.reported_at,
             hits=report.hits if report and report.phase == "waiting" else None,
-            **(report.model_dump(include=_READINGS) if report else {}),
+            **(report.model_dump(include=READINGS) if report else {}),
         )
 
 
@@ -89,8 +86,8 @@ class ShakerControl:
         self._rig = rig
         self._acquisition = acquisition
         self._expects_a_shaker = acquisition.is_hardware and acquisition.shakes
-        self._editing = threading.RLock()
-        self._last_saved = ShakerState()
+        self._bell = rig.database.bell
+        self._memory = ShakerState(), object()
         self._has_taken_over = False
 
     @property
@@ -104,7 +101,7 @@ class ShakerControl:
     def on_service_start(self) -> None:
         """Decide what carries on from before. Remote workers have their own heartbeat for that."""
         acquisition, is_local = self._acquisition, self._rig.settings.worker == "local"
-        with self.edit() as edit:
+        with self._rig.edit() as edit:
             shaker = edit.state.shaker
             if is_local:
                 shaker.report, shaker.changed_at = None, edit.now
@@ -123,7 +120,7 @@ class ShakerControl:
         return self._rig.read_state().shaker
 
     def start(self, actor: str) -> None:
-        with self.edit() as edit:
+        with self._rig.edit() as edit:
             shaker = edit.state.shaker
             edit.state.refuse_during_campaign()
             self._refuse_unless_ready(edit)
@@ -134,7 +131,7 @@ class ShakerControl:
             edit.log("shaker.started", actor)
 
     def start_test(self, edit: RigEdit, test: OrderedTest, actor: str, note: str) -> None:
-        """Within `edit()`. Any stop withdraws the test."""
+        """Within an edit of the rig. Any stop withdraws the test."""
         self._refuse_unless_ready(edit)
         _order(edit, run=True)
         edit.state.shaker.test = test
@@ -143,7 +140,7 @@ class ShakerControl:
 
     def stop(self, actor: str) -> int:
         """Returns the orders' revision. Repeating it changes nothing."""
-        with self.edit() as edit:
+        with self._rig.edit() as edit:
             shaker = edit.state.shaker
             ends_alarm = edit.alarms.is_active("shaker") and not shaker.abort
             pauses = edit.state.campaign is not None and not edit.state.campaign.pause
@@ -155,7 +152,7 @@ class ShakerControl:
 
     def withdraw_unheard_start(self) -> None:
         """A start must not lie in wait for a worker that turns up later."""
-        with self.edit() as edit:
+        with self._rig.edit() as edit:
             if self.is_start_unheard(edit.state.shaker, edit.state.shaker.report, edit.now):
                 halt(edit, "no worker took up the start in time, so the shaker stays stopped")
 
@@ -167,7 +164,7 @@ class ShakerControl:
 
     def reset(self, actor: str) -> None:
         """Release a latched abort. The shaker stays stopped until it is started."""
-        with self.edit() as edit:
+        with self._rig.edit() as edit:
             shaker = edit.state.shaker
             if shaker.abort:
                 edit.log("shaker.reset", actor, shaker.abort.reason)
@@ -178,7 +175,7 @@ class ShakerControl:
     @contextmanager
     def reissuing_orders(self) -> Iterator[RigEdit]:
         """For a change that the worker must have heard of before a take keeps its signal."""
-        with self.edit() as edit:
+        with self._rig.edit() as edit:
             edit.state.shaker.revision += 1
             yield edit
 
@@ -187,30 +184,27 @@ class ShakerControl:
 
         While the store fails this does too, so a shaker never runs with nothing recorded.
         """
-        shaker = self.read()
+        mark = self._bell.mark(self._rig.id)
+        shaker = self.remembered() or self.read()
         if _is_worth_storing(shaker, report, self._rig.clock()):
-            with self.edit() as edit:
-                self._take_report(edit, report)
-                shaker = edit.state.shaker
+            shaker = self._rig.edit_in_group(lambda edit: self._take_report(edit, report))
+        self._memory = shaker, mark
         return shaker.orders()
 
     def standing_orders(self, report: WorkerReport) -> Orders | None:
         """The answer to a report, where that needs no store. It never waits."""
-        shaker = self._last_saved
-        has_no_replicas = self._rig.database.is_sqlite
-        if shaker.test:  # Each record that is filed may change the orders.
+        shaker = self.remembered()
+        if shaker is None or _is_worth_storing(shaker, report, self._rig.clock()):
             return None
-        if has_no_replicas and not _is_worth_storing(shaker, report, self._rig.clock()):
-            return shaker.orders()
-        return None
+        return shaker.orders()
 
-    @contextmanager
-    def edit(self) -> Iterator[RigEdit]:
-        """For any change to the orders, but for those that follow from a test's records."""
-        with self._editing:
-            with self._rig.edit() as edit:
-                yield edit
-            self._last_saved = edit.state.shaker
+    def remembered(self) -> ShakerState | None:
+        """As at the last report, if no replica has changed its gist since."""
+        shaker, mark = self._memory
+        return shaker if self._bell.is_quiet_since(self._rig.id, mark) else None
+
+    def at_next_change(self, listener: Callable[[], None]) -> None:
+        self._bell.at_next_ring(self._rig.id, listener)
 
     def _refuse_unless_ready(self, edit: RigEdit) -> None:
         if edit.state.retired:
@@ -225,7 +219,7 @@ class ShakerControl:
         may_resume = self._acquisition.resume_after_restart and shaker.test is None
         return self._expects_a_shaker and not may_resume
 
-    def _take_report(self, edit: RigEdit, report: WorkerReport) -> None:
+    def _take_report(self, edit: RigEdit, report: WorkerReport) -> ShakerState:
         shaker = edit.state.shaker
         is_failing = report.phase == "recovering" and not report.drive_rms_v
         if report.phase != "starting":
@@ -243,6 +237,7 @@ class ShakerControl:
         may_have_ended = (was_silent or report.phase == "waiting") and not edit.state.campaign
         if may_have_ended and not describe_silence(self._rig, edit.state, edit.now):
             edit.alarms.clear("stale")
+        return shaker
 
     def _stop_if_called_for(self, edit: RigEdit, report: WorkerReport) -> None:
         shaker = edit.state.shaker
@@ -323,8 +318,7 @@ def _is_worth_storing(shaker: ShakerState, report: WorkerReport, now: datetime) 
         or shaker.reported_at is None
         or abs(now - shaker.reported_at) >= REPORT_INTERVAL
         or report.revision != shaker.revision
-        or bool(report.drive_rms_v) != bool(shaker.report.drive_rms_v)
-        or any(getattr(report, name) != getattr(shaker.report, name) for name in _NEWS)
+        or report.news() != shaker.report.news()
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, InvalidStateError
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from boltwatch.acquisition.files.atomic import remove
@@ -125,6 +126,28 @@ class WorkerLine:
                 self._threads.submit(self._ask_store, report, answer)
         return answer
 
+    def hold(
+        self, report: WorkerReport, orders: Orders, at_end: Callable[[Callable[[], None]], object]
+    ) -> Future[Orders] | None:
+        """Keep back the answer that `check_in` gave, so that a stop can take its place at once.
+
+        None unless the rig is running steadily. `at_end` is given what to call when time is up.
+        """
+        if not (orders.run and _is_steady(report)):
+            return None
+        answer: Future[Orders] = Future()
+        release = partial(self._release, report, orders, answer)
+        with self._in_memory:
+            if self._stop or self._heard is None or self._heard[0] is not report:
+                return None
+            control = self._control()
+            control.at_next_change(release)  # Before the look, so that none falls between.
+            if control.standing_orders(report) != orders:
+                return None
+            self._answer = answer
+        at_end(release)
+        return answer
+
     def status(self, stored: ShakerState | None = None) -> Acquisition:
         """Raises `StoreUnavailableError` if it must read the store, and cannot."""
         if self.has_unrecorded_stop:
@@ -163,16 +186,46 @@ class WorkerLine:
     def _ask_store(self, report: WorkerReport, answer: Future[Orders]) -> None:
         if answer.done() or answer is not self._answer:  # The worker has given this one up.
             return
-        try:
+        with _failing(answer):
             self._settle(answer, self._control().check_in(report))
-        except Exception as error:
-            with suppress(InvalidStateError):
-                answer.set_exception(error)
+
+    def _release(self, report: WorkerReport, orders: Orders, answer: Future[Orders]) -> None:
+        """Never waits. Any change but a stop is left to the next report, which must be checked."""
+
+        def settle_by(shaker: ShakerState) -> None:
+            self._settle(answer, orders if shaker.run else shaker.orders())
+
+        def ask_store() -> None:
+            with _failing(answer):
+                settle_by(self._control().read())
+
+        with _failing(answer):
+            if stop := self._stop:
+                self._settle(answer, stop.orders(report))
+            elif shaker := self._control().remembered():
+                settle_by(shaker)
+            elif not answer.done():
+                self._threads.submit(ask_store)
 
     @staticmethod
     def _settle(answer: Future[Orders], orders: Orders) -> None:
         with suppress(InvalidStateError):
             answer.set_result(orders)
+
+
+def _is_steady(report: WorkerReport) -> bool:
+    """People wait for the news of hits, passes and campaigns."""
+    return report.phase in ("running", "resting") and not (report.has_test or report.sine_pass)
+
+
+@contextmanager
+def _failing(answer: Future[Orders]) -> Iterator[None]:
+    """Hands any error to whoever waits for the answer."""
+    try:
+        yield
+    except Exception as error:
+        with suppress(InvalidStateError):
+            answer.set_exception(error)
 
 
 def _load_stop(path: Path) -> _Stop | None:

@@ -2,10 +2,10 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from alembic import command
 from alembic.config import Config
@@ -29,7 +29,9 @@ from sqlalchemy.dialects.postgresql import OID
 
 from boltwatch.service.config.schema import StoreLocation
 from boltwatch.service.errors import RefusalError, TemporaryError
+from boltwatch.service.store.bell import Bell
 from boltwatch.service.store.folder_lock import make_data_dir
+from boltwatch.service.store.group_commit import GroupCommit
 
 LOCK_TIMEOUT_S = 5
 _WAL_LIMIT_BYTES = 16 * 2**20
@@ -41,6 +43,8 @@ _DEFAULT_SETTINGS = {
 }
 _PRESENCE = "connected"
 """The lock that all of a store's connections share, by which they can be counted."""
+
+_T = TypeVar("_T")
 
 
 class StoreUnavailableError(TemporaryError):
@@ -59,7 +63,9 @@ class Database:
         self.engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url)
         self.write_failure: str | None = None
         """Why the last write failed: the one fault that cannot itself be stored."""
+        self.bell = Bell(has_replicas=not self.is_sqlite)
         self._writer = threading.Lock()
+        self._groups = GroupCommit(self.write, StoreUnavailableError)
         try:
             with self.write(lock="schema") as connection:
                 migrate(connection)
@@ -98,8 +104,10 @@ class Database:
     @contextmanager
     def write(self, lock: str | None = None) -> Iterator[Connection]:
         """One transaction, on disk when it ends. No two with the same `lock` run at once."""
+        rings: list[int] = []
         try:
             with self._turn_to_write(), self.read() as connection, connection.begin():
+                rings = self.bell.begin(connection)
                 if self.is_sqlite:
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
                 elif lock:
@@ -108,7 +116,16 @@ class Database:
         except StoreUnavailableError as error:
             self.write_failure = str(error)
             raise
+        finally:  # A commit may have been made though its answer was lost.
+            self.bell.ring(rings)
         self.write_failure = None
+
+    def write_in_group(self, work: Callable[[Connection], _T]) -> _T:
+        """As `write`, for brief work that is done all the time. It may be undone and run again."""
+        if self.is_sqlite:
+            return self._groups.write(work)
+        with self.write() as connection:  # PostgreSQL groups its commits by itself.
+            return work(connection)
 
     @contextmanager
     def _turn_to_write(self) -> Iterator[None]:

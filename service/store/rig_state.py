@@ -104,6 +104,10 @@ class ShakerState(BaseModel):
         """Whether the worker had the present orders when it made this report."""
         return report is not None and report.revision >= self.revision
 
+    def gist(self) -> object:
+        """All that the answer to a report depends on, but for the time."""
+        return self.revision, self.run, self.test, self.report and self.report.news()
+
     def orders(self) -> Orders:
         return Orders(
             revision=self.revision, run=self.run, reset_abort_id=self.reset_abort_id, test=self.test

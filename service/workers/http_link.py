@@ -1,6 +1,7 @@
 """A remote worker's `ServiceLink`, over REST."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from boltwatch.acquisition.backends.simulator.state import SimulatorState
-from boltwatch.acquisition.worker.messages import LinkError, Orders, WorkerReport
+from boltwatch.acquisition.worker.messages import LONGEST_WAIT_S, LinkError, Orders, WorkerReport
 from boltwatch.records.record import Gap, Segment
 from boltwatch.rest.client import Client
 from boltwatch.rest.connection import TOKEN_VARIABLE
@@ -17,6 +18,10 @@ from boltwatch.service.errors import RefusalError
 
 _CHECK_IN_TIMEOUT_S = 3.0
 """Short, so that one lost request leaves time for another before the shaker ramps down."""
+_PROMPT_S = 0.5
+"""A slower link needs all of that time for itself."""
+_LEAST_UNSUPERVISED_S = 10.0
+"""A shaker that bears less silence needs every heartbeat that it can get."""
 _GAP = TypeAdapter(Gap)
 
 
@@ -40,13 +45,21 @@ class HttpLink:
     def __init__(self, client: Client, rig: str) -> None:
         self._client = client
         self.rig = rig
+        self.max_unsupervised_s = 0.0
+        self._was_prompt = False
 
     @_worth_repeating()
     def check_in(self, report: WorkerReport) -> Orders:
-        body = report.model_dump(mode="json")
+        may_wait = self._was_prompt and self.max_unsupervised_s >= _LEAST_UNSUPERVISED_S
+        wait_s = LONGEST_WAIT_S if may_wait else 0
+        sent_s, self._was_prompt = time.monotonic(), False
         orders = self._client.call(
-            "POST", "rigs", self.rig, "worker", json=body, timeout_s=_CHECK_IN_TIMEOUT_S
+            *("POST", "rigs", self.rig, "worker"),
+            params={"wait_s": wait_s},
+            json=report.model_dump(mode="json"),
+            timeout_s=_CHECK_IN_TIMEOUT_S,
         )
+        self._was_prompt = time.monotonic() - sent_s < wait_s + _PROMPT_S
         try:
             return Orders.model_validate(orders)
         except ValidationError as error:

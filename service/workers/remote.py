@@ -78,7 +78,7 @@ class _Outpost:
         for rig in rigs:
             assert rig.acquisition
             link = self._links.setdefault(folders[rig.name], HttpLink(self._client, rig.name))
-            link.rig = rig.name
+            link.rig, link.max_unsupervised_s = rig.name, rig.acquisition.max_unsupervised_s
             assignments[folders[rig.name]] = Assignment(rig.name, rig.acquisition, link)
         self._crew.dismiss_all_but(assignments)
         self._crew.hire(assignments)

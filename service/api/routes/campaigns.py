@@ -71,7 +71,7 @@ def outline_campaign(_: Operator, plant: ThePlant, rig: TheRig, request: PlanTex
 def begin(caller: Operator, plant: ThePlant, rig: TheRig, request: NewCampaign) -> Campaign:
     """Stop the rig, and keep it for the campaign. Nothing starts until a prompt is answered."""
     schedule = _schedule(plant, rig, request.plan)
-    with plant.switchboard.control(rig.name).edit() as edit:
+    with plant.switchboard.control(rig.name).rig.edit() as edit:
         campaign = begin_campaign(edit, request.name, schedule, caller.name)
     return _standing(rig, campaign)
 
@@ -93,7 +93,7 @@ async def go_on(
     await request.state.confirm_caller()
 
     def start() -> Campaign:
-        with line.starting(stop_count) as control, control.edit() as edit:
+        with line.starting(stop_count) as control, control.rig.edit() as edit:
             Conduct.of(edit, campaign).go_on(word.prompt, caller.name, control, simulator)
         return _standing(rig, campaign)
 
@@ -148,6 +148,6 @@ def _standing(rig: Rig, campaign: int) -> Campaign:
 
 
 def _change(plant: ThePlant, rig: Rig, campaign: int, act: Callable[[Conduct], None]) -> Campaign:
-    with plant.switchboard.control(rig.name).edit() as edit:
+    with plant.switchboard.control(rig.name).rig.edit() as edit:
         act(Conduct.of(edit, campaign))
     return _standing(rig, campaign)

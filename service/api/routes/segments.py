@@ -2,7 +2,7 @@
 
 import hashlib
 import zlib
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import timedelta
 from typing import Annotated, Self
 
@@ -110,21 +110,24 @@ async def submit_segment(
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     state = request.app.state
 
-    def submit(max_values: int) -> Receipt:
+    def submit(max_values: int, turn: AbstractContextManager[object]) -> Receipt:
         record = _read_body(body, media_type, upload, state.file_reader, max_values)
         record = record.under(Conditions(None, upload.temperature_c, upload.speed_rpm))
         segment = Segment(*upload.identity(body), upload.time or now, record)
         # Of the samples alone: a worker's spool may word the same header differently.
         content = record.samples.ravel().data if isinstance(record, TimeRecord) else body
-        return post.pipeline.submit(segment, zlib.crc32(content))
+        return post.pipeline.submit(segment, zlib.crc32(content), turn)
 
     receipt = None
     # A file that is slow to read never holds up an ordinary segment.
     if media_type in (MEDIA_TYPE, "application/json"):
         with suppress(TooManyValuesError):
-            threads = state.scoring_threads
-            receipt = await to_thread.run_sync(submit, _ORDINARY_VALUES, limiter=threads)
-    receipt = receipt or await to_thread.run_sync(submit, MAX_VALUES, limiter=state.file_thread)
+            receipt = await to_thread.run_sync(
+                submit, _ORDINARY_VALUES, state.scoring_turn, limiter=state.upload_threads
+            )
+    receipt = receipt or await to_thread.run_sync(
+        submit, MAX_VALUES, nullcontext(), limiter=state.file_thread
+    )
     if receipt.result is None:
         return Response(status_code=202)
     status = 200 if receipt.is_repeat else 201

@@ -1,14 +1,15 @@
 """Starting and stopping rigs, and their workers' reports. A stop works without the store."""
 
 import asyncio
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 
 import anyio
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 
-from boltwatch.acquisition.worker.messages import Orders, WorkerReport
+from boltwatch.acquisition.worker.messages import LONGEST_WAIT_S, Orders, WorkerReport
 from boltwatch.service.api.parameters import (
     AnyWorker,
     Body,
@@ -43,9 +44,19 @@ class NamedAcquisition(Acquisition):
 
 @router.post("/rigs/{rig}/worker")
 async def check_in(
-    caller: AnyWorker, board: TheSwitchboard, rig: str, report: WorkerReport, request: Request
+    caller: AnyWorker,
+    board: TheSwitchboard,
+    rig: str,
+    report: WorkerReport,
+    request: Request,
+    wait_s: Annotated[float, Query(ge=0, le=LONGEST_WAIT_S)] = 0,
 ) -> Orders:
-    """A remote worker's report, answered with its orders."""
+    """A remote worker's report, answered with its orders.
+
+    While the rig runs and nothing changes, the answer waits up to `wait_s` for a stop.
+    """
+    loop = asyncio.get_running_loop()
+    ends_s = loop.time() + wait_s
     is_in_reach = await reaches(request, caller, rig)
     if settings := board.settings(rig) if is_in_reach else None:
         is_disowned = not (settings.acquisition and settings.worker == "remote")
@@ -57,11 +68,18 @@ async def check_in(
         raise out_of_reach(caller, rig)
     if settings and settings.worker != "remote":
         raise ConflictError(f'the service runs {rig}\'s worker itself: set worker = "remote"')
-    answer = board.line(rig).check_in(report)
+    line = board.line(rig)
+    orders = await _in_time(line.check_in(report))
+    held = line.hold(report, orders, partial(loop.call_at, ends_s)) if wait_s else None
+    return await _in_time(held) if held else orders
+
+
+async def _in_time(answer: Future[Orders]) -> Orders:
     if answer.done():
         return answer.result()
-    with anyio.move_on_after(ANSWER_DEADLINE_S):
-        return await asyncio.wrap_future(answer)
+    with suppress(TimeoutError):
+        async with asyncio.timeout(ANSWER_DEADLINE_S):
+            return await asyncio.wrap_future(answer)
     raise StoreUnavailableError("the database does not answer")
 
 

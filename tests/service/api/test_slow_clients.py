@@ -94,7 +94,7 @@ def test_a_client_that_leaves_midway_is_no_error_of_ours(site, caplog):
 
 
 def test_stalled_clients_leave_room_for_an_operator(site, monkeypatch):
-    monkeypatch.setattr(connections, "MAX_CONNECTIONS", 8)
+    monkeypatch.setattr(connections.ImpatientProtocol, "room", 8)
     monkeypatch.setattr(bodies, "MAX_UPLOADS_IN_FLIGHT", 2)
     for _ in range(2):
         site.send(UPLOAD)

@@ -1,4 +1,6 @@
+from contextlib import suppress
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -56,3 +58,33 @@ def test_the_rigs_name_stays_one_part_of_the_path(link_answered_by):
         lambda request: paths.append(request.url.raw_path) or httpx.Response(202)
     ).submit(SEGMENT)
     assert paths[0].startswith(b"/plant/api/v1/rigs/a%3Fb/segments?stream=s&sequence=0&time=")
+
+
+@pytest.mark.parametrize(
+    ("max_unsupervised_s", "round_trips_s", "waits_s"),
+    [
+        (10, [0.1, 1.6, 1.6], [0, 1.5, 1.5]),
+        (9, [0.1, 0.1], [0, 0]),
+        (10, [0.1, 2.1, 0.6, 0.1, 1.6], [0, 1.5, 0, 0, 1.5]),
+        (10, [0.1, None, 0.1], [0, 1.5, 0]),
+    ],
+)
+def test_orders_are_waited_for_only_with_time_to_spare(
+    link_answered_by, monkeypatch, max_unsupervised_s, round_trips_s, waits_s
+):
+    asked_s, clock = [], SimpleNamespace(now_s=0.0, monotonic=lambda: clock.now_s)
+    monkeypatch.setattr("boltwatch.service.workers.http_link.time", clock)
+
+    def answer(request):
+        asked_s.append(float(request.url.params["wait_s"]))
+        if (taken_s := round_trips_s[len(asked_s) - 1]) is None:
+            return httpx.Response(503)
+        clock.now_s += taken_s
+        return httpx.Response(200, json={"revision": 1, "run": True})
+
+    link = link_answered_by(answer)
+    link.max_unsupervised_s = max_unsupervised_s
+    for _ in round_trips_s:
+        with suppress(LinkError):
+            link.check_in(WorkerReport(worker_id="w", phase="running"))
+    assert asked_s == waits_s

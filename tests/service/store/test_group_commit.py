@@ -1,0 +1,81 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from sqlalchemy import event
+
+from boltwatch.service.config.schema import sqlite_url
+from boltwatch.service.store.database import Database, StoreUnavailableError
+from boltwatch.service.store.rig_state import RigState, register_rig, stored_rigs
+from tests.waiting import wait_for
+
+
+@pytest.fixture
+def database(tmp_path):
+    with closing(Database(sqlite_url(tmp_path / "store.db"))) as opened:
+        yield opened
+
+
+def stored(database):
+    with database.read() as connection:
+        return set(stored_rigs(connection))
+
+
+def adding(name, error=None):
+    def work(connection):
+        register_rig(connection, name, RigState())
+        if error:
+            raise error
+        return name
+
+    return work
+
+
+def write_together(database, *works):
+    """What each returned or raised, with what another connection could read by then."""
+    has_begun, may_end = threading.Event(), threading.Event()
+
+    def write(work):
+        try:
+            return database.write_in_group(work), stored(database)
+        except Exception as error:
+            return error, None
+
+    with ThreadPoolExecutor(1 + len(works)) as threads:
+        threads.submit(write, lambda _: (has_begun.set(), may_end.wait(60)))
+        has_begun.wait(60)
+        futures = []
+        for work in works:
+            futures.append(threads.submit(write, work))
+            wait_for(lambda: len(database._groups._waiting) == len(futures))
+        may_end.set()
+    return [future.result() for future in futures]
+
+
+def test_writes_that_wait_together_share_a_commit_and_return_only_after_it(database):
+    commits = []
+    event.listen(database.engine, "commit", commits.append)
+
+    outcomes = write_together(database, *map(adding, "abc"))
+
+    assert outcomes == [(name, {"a", "b", "c"}) for name in "abc"]
+    assert len(commits) == 2  # The first is the one that they waited for.
+
+
+def test_a_write_that_fails_leaves_nothing_and_costs_the_others_nothing(database):
+    error = ValueError()
+
+    outcomes = write_together(database, adding("a"), adding("b", error), adding("c"))
+
+    assert [outcome for outcome, _ in outcomes] == ["a", error, "c"]
+    assert stored(database) == {"a", "c"}
+
+
+def test_a_failing_store_refuses_the_whole_group(database):
+    error = StoreUnavailableError("the disk is full")
+
+    outcomes = write_together(database, adding("a"), adding("b", error))
+
+    assert [outcome for outcome, _ in outcomes] == [error, error]
+    assert stored(database) == set()
