@@ -224,7 +224,7 @@ class FrequencyEvidence:
     def _direction(self, departure: Departure) -> tuple[int, float]:
         """-1 if some warming and a few falls explain the modes better than it and a few rises.
 
-        With it comes the shift of that warming, if it lies beyond the span, and else 0.
+        With it comes the shift of that warming.
         """
         modes = np.flatnonzero(np.isfinite(departure.shifts[: self.model_.modes]))
         is_free = departure.warming.reach_k != departure.warming.span_k
@@ -235,8 +235,7 @@ class FrequencyEvidence:
         squares, is_along = sigmas**2, np.array([sigmas < 0, sigmas > 0])
         costs = np.where(is_along, np.log1p(squares), squares).sum(axis=2) + spans**2
         way, best = divmod(int(costs.argmin()), len(spans))
-        thermal_shift = spans[best] * self.tolerances.thermal_shift * (abs(spans[best]) > 1)
-        return 2 * way - 1, float(thermal_shift)
+        return 2 * way - 1, float(spans[best] * self.tolerances.thermal_shift)
 
     def _likely_cause(self, departure: Departure, moves: dict[int, float]) -> tuple[Cause, str]:
         """Loosening can only lower frequencies and lost mass only raise them, each unevenly."""

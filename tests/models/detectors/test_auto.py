@@ -12,6 +12,8 @@ from boltwatch.records.record import Conditions
 HEALTHY_HZ = np.array([20.0, 130, 360, 760, 1460, 1750])
 JOINT = np.array([0.01, 0.08, 0.05, 0.16, 0.34, 1])
 """Each mode's share of the joint's softening."""
+PER_KELVIN = -2e-4 * np.array([0.9, 1.12, 0.88, 1.1, 0.92, 1.08])
+"""No two modes answer warmth alike, which the detector is not told."""
 
 
 @pytest.fixture
@@ -19,9 +21,7 @@ def measure():
     rng = np.random.default_rng(0)
 
     def measure(shift=0.0, warming_k=0.0, level=4.0, scatter=3e-5, **conditions):
-        shifts = (
-            np.asarray(shift) - 2e-4 * warming_k - JOINT * 0.003 * np.log(level / 4) / np.log(3)
-        )
+        shifts = shift + PER_KELVIN * warming_k - JOINT * 0.003 * np.log(level / 4) / np.log(3)
         frequencies_hz = HEALTHY_HZ * (1 + shifts + rng.normal(0, scatter, 6))
         unknown = np.full(6, np.nan)
         return Features(frequencies_hz, unknown, unknown, Conditions(**conditions), level)
@@ -45,11 +45,43 @@ def test_weather_is_ignored_and_hides_neither_loosening_nor_lost_mass(measure, w
     assert (lighter.score > 1, lighter.cause) == (True, "mass")
 
 
+@pytest.mark.parametrize("warming_k", [-40, 40])
+@pytest.mark.parametrize("has_thermometer", [False, True])
+def test_far_weather_may_move_the_modes_unevenly_and_nothing_else_may(
+    measure, warming_k, has_thermometer
+):
+    def at(warming_k, shift=0.0):
+        return measure(shift, warming_k, temperature_c=20 + warming_k if has_thermometer else None)
+
+    detector = fitted([at(0) for _ in range(30)])
+    unevenness = warming_k * (PER_KELVIN - PER_KELVIN.mean())
+    assert detector.score(at(warming_k)) < 1 < detector.score(at(0, unevenness))
+
+
+def test_a_warm_clamp_may_move_the_lowest_mode_further_than_the_highest(measure):
+    detector, fall = fitted([measure() for _ in range(30)]), np.array([-1.3e-3, 0, 0, 0, 0, 0])
+    assert detector.score(measure(fall)) < 1 < detector.score(measure(fall[::-1]))
+
+
+def test_modes_that_scatter_together_are_judged_against_each_other(measure):
+    """As under a load that comes and goes. One mode's fall is well within its own scatter."""
+    by_load = 4e-3 * np.array([0, 0, 0, 0, 1, 1])
+    loads = np.random.default_rng(1).normal(size=200)
+    detector = fitted([measure(load * by_load) for load in loads])
+    apart = by_load * [0, 0, 0, 0, 1, -1]
+    assert detector.score(measure(-2 * by_load)) < 1 < detector.score(measure(apart))
+
+
 def test_a_thermometer_narrows_the_span_and_moves_it(measure):
     detector = fitted([measure(temperature_c=20) for _ in range(30)])
     assert detector.score(measure(warming_k=13, temperature_c=20)) > 1
     assert detector.score(measure(warming_k=13)) < 1
     assert detector.score(measure(warming_k=30, temperature_c=50)) < 1
+
+
+def test_a_thermometer_may_be_a_few_kelvin_from_the_structure(measure):
+    detector = fitted([measure(temperature_c=20) for _ in range(30)], smallest_shift=4e-4)
+    assert max(detector.score(measure(warming_k=k, temperature_c=20)) for k in (-3, 3)) < 1
 
 
 def test_another_response_to_temperature_is_learned(measure):
@@ -71,6 +103,14 @@ def test_level_is_regressed_out_and_a_gain_fault_does_not_misuse_that(measure):
     assert detector.score(measure(-0.002 * JOINT, level=6)) > 1
     misread = replace(measure(level=4), level_rms=12.0)
     assert detector.score(replace(misread, gain_ratio=1 / 3)) < 1 < detector.score(misread)
+
+
+def test_beyond_the_trained_levels_the_joint_may_soften_faster_than_within(measure):
+    detector = fitted([measure(level=level) for level in (4, 8, 12) * 10])
+    further = -0.003 * JOINT
+    assert (
+        detector.score(measure(further, level=36)) < 1 < detector.score(measure(further, level=12))
+    )
 
 
 def test_an_untrained_level_is_allowed_for_but_a_wild_one_hides_nothing(measure):
