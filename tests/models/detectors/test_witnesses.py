@@ -8,6 +8,7 @@ import pytest
 
 from boltwatch.models.baseline import Baseline
 from boltwatch.models.training import LabelledRecord, train_baseline
+from boltwatch.records.record import Conditions
 from tests.models.structures import KINDS, Structure, as_response, as_signals, trained
 
 SHAPES = np.sin(np.outer([0.15, 0.4, 0.65, 0.9], np.pi * np.arange(1, 5) - 0.4))
@@ -74,22 +75,46 @@ def test_five_times_the_damping_is_a_change_and_a_third_more_is_not(kind):
     assert "the damping rose" in found.reason
 
 
-def bumpy(rng, centres_hz, slope=0.0, gain=1.0):
+def bumpy(rng, centres_hz, slope=0.0, gain=1.0, added=0.0):
     """A spectrum of flat-topped humps, which no pole describes."""
     grid_hz = np.arange(1.0, 801)
     humps = np.exp(-((np.subtract.outer(centres_hz, grid_hz) / 40) ** 8)).sum(axis=0)
-    magnitudes = gain * (0.05 + humps) * (1 + slope * grid_hz / 800)
+    magnitudes = gain * np.hypot(0.05 + humps, added) * (1 + slope * grid_hz / 800)
     return as_response(grid_hz, magnitudes[None] * rng.lognormal(0, 0.2, 800))
 
 
-def test_with_few_modes_the_spectrum_is_judged_whatever_its_level_and_colouring():
+@cache
+def baseline_of_humps():
     rng = np.random.default_rng(0)
     baseline = train_baseline([LabelledRecord.of(bumpy(rng, [150, 500])) for _ in range(20)])
-    baseline = Baseline.from_bytes(baseline.to_bytes())
+    return Baseline.from_bytes(baseline.to_bytes())
+
+
+def test_with_few_modes_the_spectrum_is_judged_whatever_its_level_and_colouring():
+    baseline, rng = baseline_of_humps(), np.random.default_rng(1)
     assert baseline.assess(bumpy(rng, [150, 500], slope=2, gain=30)).verdict == "healthy"
     found = baseline.assess(bumpy(rng, [150, 320, 500]))
     assert (found.verdict, found.scores["spectrum"] > 1) == ("changed", True)
     assert "the spectrum has changed, most near" in found.reason
+
+
+def test_neither_a_noise_floor_nor_one_loud_line_is_a_change_of_the_spectrum():
+    def score(added):
+        record = bumpy(np.random.default_rng(1), [150, 500], added=added)
+        return baseline_of_humps().assess(record).scores["spectrum"]
+
+    line = np.arange(800) == 320
+    assert max(score(0.3), score(0.7 * line)) < 1
+    assert score(3 * line) < 1.3 * score(line)
+
+
+def test_another_assembly_may_have_slightly_other_shapes():
+    exact, rng = replace(FRAME, noise_db=80), np.random.default_rng(1)
+    records = [exact.shaken(rng).under(Conditions("A")) for _ in range(12)]
+    baseline = train_baseline([LabelledRecord.of(record) for record in records])
+    record = replace(exact, shapes=SHAPES + 0.07 * (KINKED.shapes - SHAPES)).shaken(rng)
+    same, other = (baseline.assess(record, Conditions(name)).scores["shapes"] for name in "AB")
+    assert other < 1 < same
 
 
 @pytest.mark.parametrize("kind", ["ambient", "tap", "magnitude", "noise"])

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,8 @@ from boltwatch.models.state import pack_state, unpack_state
 from boltwatch.records.record import Conditions
 
 SHARES = np.array([0.05, 0.2, 0.4, 1])
+PER_KELVIN = -2e-4 * np.array([1.15, 0.9, 1.1, 0.85])
+"""No two modes answer warmth alike, which the diagnosis is not told."""
 CURVES = {
     "inverse": lambda torque_nm: 0.003 / torque_nm,
     "linear": lambda torque_nm: -0.04 * torque_nm,
@@ -24,7 +28,7 @@ class Joint:
     def measure(self, torque_nm, assembly=0, warming_k=0.0):
         own = np.random.default_rng(assembly + 1)
         softening = own.normal(1, 0.06) * (self.curve(torque_nm) - self.curve(0.8)) * SHARES
-        shifts = own.normal(0, 0.002, 4) - softening - 2e-4 * warming_k
+        shifts = own.normal(0, 0.002, 4) - softening + PER_KELVIN * warming_k
         frequencies_hz = [40, 110, 230, 390] * np.exp(shifts + self.rng.normal(0, 5e-5, 4))
         return Features(frequencies_hz, *np.full((2, 4), np.nan), Conditions(str(assembly)))
 
@@ -41,9 +45,27 @@ def test_three_takes_calibrate_any_such_curve_in_any_weather(curve):
     diagnosis = joint.calibrated([0.8, 0.4, 0.2])
     for torque_nm, warming_k in ((0.8, 0), (0.6, 10), (0.3, -10)):
         torque = diagnosis.diagnose(joint.measure(torque_nm, warming_k=warming_k))
-        assert torque.estimate_nm == pytest.approx(torque_nm, 0.05)
+        assert torque.estimate_nm == pytest.approx(torque_nm, 0.1 if warming_k else 0.05)
         assert torque.low_nm < torque_nm < torque.high_nm
         assert torque.in_calibrated_range
+
+
+@pytest.mark.parametrize("warming_k", [-30, -15, 15, 30])
+def test_the_interval_widens_to_cover_what_uneven_warmth_does(warming_k):
+    joint = Joint()
+    diagnosis = joint.calibrated([0.8, 0.4, 0.2])
+    mild, far = (diagnosis.diagnose(joint.measure(0.5, warming_k=k)) for k in (0, warming_k))
+    assert far.low_nm < 0.5 < far.high_nm
+    assert not mild.low_nm < far.estimate_nm < mild.high_nm
+    assert far.in_calibrated_range
+
+
+def test_a_gain_that_may_have_misread_the_level_widens_the_interval():
+    joint = Joint()
+    diagnosis, features = joint.calibrated([0.8, 0.4, 0.2]), joint.measure(0.4)
+    usual, odd = (diagnosis.diagnose(replace(features, gain_ratio=ratio)) for ratio in (1, 3))
+    assert odd.estimate_nm == usual.estimate_nm
+    assert odd.high_nm - odd.low_nm > 2 * (usual.high_nm - usual.low_nm)
 
 
 def test_a_tight_reference_carries_the_calibration_over_and_the_interval_covers():
