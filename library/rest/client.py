@@ -19,7 +19,9 @@ from boltwatch.rest.replies import (
     Health,
     Reload,
     RigResult,
+    Spectrum,
     Trend,
+    Waterfall,
 )
 
 _RELOAD_TIMEOUT_S = 300.0
@@ -124,6 +126,53 @@ class Client(CommissioningCalls, CampaignCalls):
         """
         params = _span(since, until) | {"points": points}
         return self._service.ask(Trend, "GET", "rigs", rig, "trend", params=params)
+
+    def result(self, rig: str, at: datetime) -> RigResult | None:
+        """Return the result of `rig` that is nearest to the time `at`, or None if it has none."""
+        body = self.call("GET", "rigs", rig, "results", "nearest", params={"at": at.isoformat()})
+        return None if body is None else self._service.parsed(RigResult, body)
+
+    def spectrum(self, rig: str, at: datetime | None = None) -> Spectrum | None:
+        """Return the latest spectrum of `rig`, or the kept one that is nearest to the time `at`.
+
+        Its `time` says how near that is. A rig that has none, as one of feature rows, gives None.
+        """
+        body = self.call("GET", "rigs", rig, "spectrum", params={"at": at and at.isoformat()})
+        return None if body is None else self._service.parsed(Spectrum, body)
+
+    def waterfall(
+        self,
+        rig: str,
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        channel: str | None = None,
+        band_hz: tuple[float, float] | None = None,
+        spectra: int = 120,
+        lines: int = 400,
+    ) -> Waterfall:
+        """Read the kept spectra of one channel of `rig` over any span, on common frequencies.
+
+        Parameters
+        ----------
+        since, until : datetime, optional
+            By default, the last day.
+        channel : str, optional
+            A response's name. By default, the first.
+        band_hz : (float, float), optional
+            The lowest and the highest frequency.
+        spectra, lines : int
+            The most spectra, up to 300, and how many frequencies, up to 1,000.
+
+        Returns
+        -------
+        Waterfall
+            Oldest first. Each value is the peak around its frequency.
+        """
+        low_hz, high_hz = band_hz or (None, None)
+        params = _span(since, until) | {"channel": channel, "low_hz": low_hz, "high_hz": high_hz}
+        params |= {"spectra": spectra, "lines": lines}
+        return self._service.ask(Waterfall, "GET", "rigs", rig, "waterfall", params=params)
 
     def upload(
         self,

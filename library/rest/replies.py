@@ -59,6 +59,7 @@ class Alarm(Reply):
     headline: str = ""
     advice: str
     result: RigResult | None = None
+    onset_at: datetime | None = None
     raised_at: datetime
     cleared_at: datetime | None = None
     acknowledged_at: datetime | None = None
@@ -169,6 +170,36 @@ class Trend(Reply):
     def __repr__(self) -> str:
         names = ", ".join(self.series) or "nothing"
         return f"<Trend of {names}: {len(self.times_s):,} buckets of {self.bucket_s:g} s>"
+
+    __str__ = __repr__
+
+
+class Spectrum(Reply):
+    """A segment's `magnitudes` and `coherences`, each (channels, lines), at `frequencies_hz`."""
+
+    time: datetime
+    baseline: int | None = None
+    channels: list[str]
+    frequencies_hz: Values
+    magnitudes: Values
+    coherences: Values
+
+    def __repr__(self) -> str:
+        return f"<Spectrum {self.time:%Y-%m-%d %H:%M:%S} UTC of {', '.join(self.channels)}>"
+
+    __str__ = __repr__
+
+
+class Waterfall(Reply):
+    """One channel's `magnitudes_db`, (times, lines), at `times_s` and `frequencies_hz`."""
+
+    channel: str | None
+    times_s: Values
+    frequencies_hz: Values
+    magnitudes_db: Values
+
+    def __repr__(self) -> str:
+        return f"<Waterfall of {self.channel or 'nothing'}: {len(self.times_s)} spectra>"
 
     __str__ = __repr__
 

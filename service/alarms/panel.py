@@ -52,7 +52,12 @@ class AlarmPanel:
         return next((alarm for alarm in self._open if alarm.active and alarm.kind == kind), None)
 
     def raise_alarm(
-        self, kind: Kind, message: str, priority: Priority = "medium", result: Result | None = None
+        self,
+        kind: Kind,
+        message: str,
+        priority: Priority = "medium",
+        result: Result | None = None,
+        onset_at: datetime | None = None,
     ) -> None:
         """Say that a condition is present. Saying so again sends nothing, unless it is worse."""
         alarm = self._latest(kind)
@@ -63,6 +68,7 @@ class AlarmPanel:
                 priority=priority,
                 message=message,
                 result=result,
+                onset_at=onset_at,
                 raised_at=self.now,
             )
             self._make_way_for(begun)

@@ -10,9 +10,16 @@ from boltwatch.service.config.schema import sqlite_url
 from boltwatch.service.errors import ConflictError
 from boltwatch.service.store.database import Database, count_other_sessions
 from boltwatch.service.store.rig_state import stored_rigs
-from boltwatch.service.store.tables import baselines, campaign_records, metadata, recordings
+from boltwatch.service.store.tables import (
+    baselines,
+    campaign_records,
+    metadata,
+    recordings,
+    snapshots,
+)
 
-_ROWS_AT_ONCE = 2000
+_ROWS_AT_ONCE = {recordings: 1, campaign_records: 1, baselines: 1, snapshots: 200}
+_SMALL_ROWS_AT_ONCE = 2000
 _LEAVING_S = 2
 
 
@@ -56,7 +63,7 @@ def check_vacant(connection: Connection, *, replace: bool) -> None:
 def _copy_rows(source: Database, target: Connection) -> None:
     with source.snapshot() as connection:
         for table in metadata.sorted_tables:
-            at_once = 1 if table in (recordings, campaign_records, baselines) else _ROWS_AT_ONCE
+            at_once = _ROWS_AT_ONCE.get(table, _SMALL_ROWS_AT_ONCE)
             query = select(table).order_by(*table.primary_key).execution_options(yield_per=at_once)
             with connection.execute(query) as rows:
                 for batch in rows.mappings().partitions():

@@ -12,7 +12,13 @@ from boltwatch.service.store import tables
 from boltwatch.service.store.trends import HOUR_S, MINUTE_S
 
 _SAMPLED_ROWS = 1000
-_WEIGHED_WHOLE = (tables.recordings, tables.campaign_records, tables.baselines, tables.rollups)
+_WEIGHED_WHOLE = (
+    tables.recordings,
+    tables.campaign_records,
+    tables.baselines,
+    tables.rollups,
+    tables.snapshots,
+)
 _ROW_HEADER_BYTES = 32
 _INDEX_ENTRY_BYTES = 40
 _OVERFLOW_RATIO = 1.04
@@ -20,13 +26,14 @@ _OVERFLOW_RATIO = 1.04
 
 @dataclass(frozen=True)
 class Stock:
-    """One kind's rows: those of one rig, if the kind is shared out among rigs."""
+    """One kind's rows: those of one rig and tier, if the kind is shared out among such."""
 
     kind: Kind
     rig_id: int | None
     rows: int
     size_bytes: float
     oldest: datetime | None
+    tier: int | None = None
 
 
 def take_census(connection: Connection, page_bytes: int) -> list[Stock]:
@@ -46,21 +53,25 @@ def _count(connection: Connection, kind: Kind, page_bytes: int) -> list[Stock]:
     is_whole = kind.table in _WEIGHED_WHOLE
     query = select(
         null() if kind.rig is None else kind.rig,
+        null() if kind.tier is None else kind.tier,
         func.count(),
         null() if kind.time is None else func.min(kind.time),
         _mean_bytes(connection, kind) if is_whole else literal(0),
     )
-    query = query.select_from(kind.table).where(kind.condition).group_by(kind.rig)
+    query = query.select_from(kind.table).where(kind.condition)
+    query = query.group_by(*(key for key in (kind.rig, kind.tier) if key is not None))
     sampled_bytes = 0.0 if is_whole else _sample(connection, kind, page_bytes)
     stocks = []
-    for rig_id, rows, oldest, mean_bytes in connection.execute(query).all():
+    for rig_id, tier, rows, oldest, mean_bytes in connection.execute(query).all():
         if rows:
             each = on_disk_bytes(kind, float(mean_bytes), page_bytes) if is_whole else sampled_bytes
-            stocks.append(Stock(kind, rig_id, rows, rows * each, oldest))
+            stocks.append(Stock(kind, rig_id, rows, rows * each, oldest, tier))
     return stocks
 
 
 def _mean_bytes(connection: Connection, kind: Kind) -> ColumnElement[Any]:
+    if kind.table is tables.snapshots:
+        return func.avg(tables.snapshots.c.size_bytes)
     if kind.table is not tables.rollups:
         return func.avg(kind.row_bytes(connection))
     # A rig's rollups of one kind are all about as long as its newest, and too many to read.

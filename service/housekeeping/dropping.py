@@ -83,6 +83,8 @@ def _droppable(connection: Connection, stock: Stock) -> ColumnElement[bool]:
         return kind.condition
     state = read_state(connection, stock.rig_id, lock=True)
     chosen = kind.condition & (kind.rig == stock.rig_id)
+    if kind.tier is not None:
+        return chosen & (kind.tier == stock.tier)
     if kind.name == RESULTS:
         last_id = connection.scalar(select(func.max(results.c.id)).where(chosen))
         return chosen & results.c.id.not_in([last_id or 0, state.latest_result_id or 0])

@@ -21,10 +21,12 @@ from sqlalchemy import (
 from boltwatch.service.store import tables
 from boltwatch.service.store.deliveries import IS_UNSETTLED
 from boltwatch.service.store.jobs import UNFINISHED
+from boltwatch.service.store.snapshots import AROUND_ALARM
 from boltwatch.service.store.trends import HOUR_S, MINUTE_S
 
 RESULTS, MINUTE_TRENDS, DISCARDED_TAKES = "results", "minute_trends", "discarded_takes"
 _AGE_COLUMNS = ("time", "start", "raised_at", "created_at")
+_MEASUREMENTS = (tables.results, tables.snapshots, tables.recordings, tables.rollups)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +46,12 @@ class Kind:
     @property
     def rig(self) -> Column[int] | None:
         """Measurements are shared out among the rigs. Logs are small, and go oldest first."""
-        is_measured = self.table in (tables.results, tables.recordings, tables.rollups)
-        return self.table.c.rig_id if is_measured else None
+        return self.table.c.rig_id if self.table in _MEASUREMENTS else None
+
+    @property
+    def tier(self) -> Column[int] | None:
+        """Snapshots are shared out among their tiers too, which thins them with age."""
+        return self.table.c.get("tier")
 
     def row_bytes(self, connection: Connection) -> ColumnElement[int]:
         # PostgreSQL compresses long values.
@@ -73,9 +79,12 @@ def list_kinds(unneeded_take_ids: list[int]) -> list[Kind]:
     raw, trends = tables.recordings, tables.rollups
     events, outbox = tables.events, tables.deliveries
     kept_for, is_unneeded = raw.c.kept_for, raw.c.take.in_(unneeded_take_ids)
+    is_of_alarm = tables.snapshots.c.tier >= AROUND_ALARM
     return [
         Kind(RESULTS, "results", 0.52, tables.results),
-        Kind("alarm_recordings", "raw records around alarms", 0.18, raw, kept_for == "alarm"),
+        Kind("snapshots", "snapshots", 0.03, tables.snapshots, ~is_of_alarm),
+        Kind("alarm_snapshots", "snapshots around alarms", 0.02, tables.snapshots, is_of_alarm),
+        Kind("alarm_recordings", "raw records around alarms", 0.15, raw, kept_for == "alarm"),
         Kind(MINUTE_TRENDS, "minute trends", 0.10, trends, trends.c.width_s == MINUTE_S),
         Kind("routine_recordings", "hourly raw records", 0.06, raw, kept_for == "routine"),
         Kind(
@@ -85,7 +94,7 @@ def list_kinds(unneeded_take_ids: list[int]) -> list[Kind]:
             raw,
             kept_for == "conditions",
         ),
-        Kind("rescorings", "rescored results", 0.05, tables.rescorings),
+        Kind("rescorings", "rescored results", 0.03, tables.rescorings),
         Kind("audit", "entries of the audit log", 0.01, events, events.c.actor.is_not(None)),
         Kind("events", "other events", 0.01, events, events.c.actor.is_(None)),
         Kind("alarms", "closed alarms", 0.01, tables.alarms, tables.alarms.c.open == false()),

@@ -9,6 +9,7 @@ from boltwatch.service.rigs import conditions_alarm
 from boltwatch.service.rigs.examination import Examination
 from boltwatch.service.rigs.rig import RigEdit
 from boltwatch.service.rigs.silence import describe_copies
+from boltwatch.service.rigs.snapshots import keep_onset
 from boltwatch.service.store.results import Result
 from boltwatch.service.store.rig_state import RigState
 
@@ -58,7 +59,9 @@ def _doubt_sensors(edit: RigEdit, result: Result) -> bool:
     state.sensor_doubt = min(state.sensor_doubt + _DOUBT_PER_INVALID, _MOST_DOUBT)
     if state.sensor_doubt < _DOUBT_TO_ALARM or edit.alarms.is_active("sensor"):
         return False
-    edit.alarms.raise_alarm("sensor", f"The signal is unusable: {result.reason}", result=result)
+    message = f"The signal is unusable: {result.reason}"
+    onset_at = keep_onset(edit, "sensor", result)
+    edit.alarms.raise_alarm("sensor", message, result=result, onset_at=onset_at)
     return True
 
 
@@ -106,7 +109,10 @@ def _update_joint_alarm(
 def _raise_joint_alarm(edit: RigEdit, message: str, result: Result) -> None:
     limit_nm, torque = edit.rig.settings.alarms.torque_limit_nm, result.torque
     is_critical = limit_nm and torque and torque.low_nm <= limit_nm
-    edit.alarms.raise_alarm("joint", message, "critical" if is_critical else "high", result)
+    onset_at = None if edit.alarms.is_active("joint") else keep_onset(edit, "joint", result)
+    edit.alarms.raise_alarm(
+        "joint", message, "critical" if is_critical else "high", result, onset_at
+    )
 
 
 def _restart_means_if_due(edit: RigEdit) -> None:

@@ -3,7 +3,6 @@
 import logging
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
 
 from boltwatch.models.assessment import Assessment
 from boltwatch.models.averaging import Residuals
@@ -24,8 +23,6 @@ from boltwatch.service.store.spectra import Spectrum
 
 log = logging.getLogger(__name__)
 
-_SPECTRUM_INTERVAL = timedelta(seconds=2)
-_UNREAD_SPECTRUM_INTERVAL = timedelta(seconds=30)
 _SWITCHED_OFF = Assessment(verdict="idle", reason=STATED_OFF, speed_rpm=0)
 
 
@@ -41,24 +38,26 @@ class Examination:
     residuals: Residuals = field(default_factory=dict)
     own_level_rms: float | None = None
     """Of a sound signal that no baseline has measured."""
+    is_drawn: bool = False
+    """Whether its spectrum was asked for. Some segments have none even then."""
 
     @property
     def level_rms(self) -> float | None:
         return self.own_level_rms or (self.assessment.level_rms if self.assessment else None)
 
 
-def examine(rig: Rig, state: RigState, segment: Segment) -> Examination:
+def examine(rig: Rig, state: RigState, segment: Segment, *, draws: bool) -> Examination:
     """Raises only if the store fails: a worker would send the segment again for ever."""
     try:
-        examination = _examine(rig, state, segment)
-        if examination.is_sound and (hit := live_hit(rig, segment)):
-            return replace(examination, spectrum=average_so_far(rig, segment, hit))
-        return examination
+        examination = _examine(rig, state, segment, draws)
+        if draws and examination.is_sound and (hit := live_hit(rig, segment)):
+            examination = replace(examination, spectrum=average_so_far(rig, segment, hit))
     except StoreUnavailableError:
         raise
     except Exception as error:
         log.exception("could not examine segment %s of %s", segment.sequence, segment.stream)
-        return Examination(Assessment.invalid(f"the analysis failed: {error!r}"), is_sound=False)
+        examination = Examination(Assessment.invalid(f"the analysis failed: {error!r}"), False)
+    return replace(examination, is_drawn=True) if draws else examination
 
 
 def conditions_of(segment: Segment, state: RigState) -> Conditions:
@@ -66,8 +65,7 @@ def conditions_of(segment: Segment, state: RigState) -> Conditions:
     return replace(segment.conditions, assembly=state.scored_assembly)
 
 
-def _examine(rig: Rig, state: RigState, segment: Segment) -> Examination:
-    is_spectrum_due = _is_spectrum_due(rig, state)
+def _examine(rig: Rig, state: RigState, segment: Segment, draws: bool) -> Examination:
     baseline_fault = assessment = None
     if state.baseline is not None:
         try:
@@ -79,11 +77,12 @@ def _examine(rig: Rig, state: RigState, segment: Segment) -> Examination:
             examined = baseline.examine(
                 replace(segment.record, conditions=conditions_of(segment, state)),
                 believed=state.believed_features,
-                with_curve=is_spectrum_due,
+                with_curve=draws,
             )
             assessment = examined.assessment
             if assessment.is_judged:
-                spectrum = Spectrum.of(segment.time, examined.curve) if examined.curve else None
+                curve = examined.curve
+                spectrum = Spectrum.of(segment.time, curve, state.baseline) if curve else None
                 return Examination(
                     assessment, True, None, spectrum, examined.fingerprint, examined.residuals
                 )
@@ -98,8 +97,8 @@ def _examine(rig: Rig, state: RigState, segment: Segment) -> Examination:
     except (InvalidMeasurementError, BadInputError) as error:
         return Examination(assessment or Assessment.invalid(str(error)), False, baseline_fault)
     is_idle = assessment is not None and assessment.verdict == "idle"
-    curve = _own_curve(record) if is_spectrum_due and not is_idle else None
-    spectrum = Spectrum.of(segment.time, curve) if curve else None
+    curve = _own_curve(record) if draws and not is_idle else None
+    spectrum = Spectrum.of(segment.time, curve, state.baseline) if curve else None
     level_rms = record.held_level_rms if isinstance(record, FrequencyRecord) else None
     if isinstance(record, TimeRecord) and record.has_reference:
         level_rms = float(record.samples[0].std())
@@ -113,16 +112,6 @@ def _is_switched_off(record: Record) -> bool:
     if isinstance(record, TimeRecord):
         return not record.has_reference and infer_excitation(record) != "impact"
     return isinstance(record, FrequencyRecord) and record.values.dtype.kind != "c"
-
-
-def _is_spectrum_due(rig: Rig, state: RigState) -> bool:
-    """A plant has hundreds of remote rigs, and people look at a few."""
-    now, read_at = rig.clock(), rig.spectrum_read_at
-    is_read = read_at is not None and abs(now - read_at) < _UNREAD_SPECTRUM_INTERVAL
-    is_wanted = is_read or rig.settings.worker == "local"
-    stagger = timedelta(seconds=rig.id % 30)  # Or all would fall due together.
-    interval = _SPECTRUM_INTERVAL if is_wanted else _UNREAD_SPECTRUM_INTERVAL + stagger
-    return not state.spectrum_at or abs(now - state.spectrum_at) >= interval
 
 
 def _own_curve(record: Record) -> FrequencyRecord | None:

@@ -11,13 +11,15 @@ from boltwatch.service.errors import ConflictError, NotYetError
 from boltwatch.service.rigs.alarm_rules import update_alarms
 from boltwatch.service.rigs.campaigns.conduct import file_record
 from boltwatch.service.rigs.collecting import collect
-from boltwatch.service.rigs.examination import Examination, conditions_of, examine
+from boltwatch.service.rigs.examination import Examination, conditions_of
 from boltwatch.service.rigs.hits import live_hit
 from boltwatch.service.rigs.novelty import is_behind, is_copy, may_be_the_newest
 from boltwatch.service.rigs.recorder import Lookback, keep_if_telling
 from boltwatch.service.rigs.rig import Rig, RigEdit
+from boltwatch.service.rigs.snapshots import examine_and_draw, is_unscored, snapshot_if_due
 from boltwatch.service.rigs.thermometers import follow_thermometers, vetted
 from boltwatch.service.rigs.timekeeping import standing_of_result
+from boltwatch.service.rigs.viewing import SpectrumFinder
 from boltwatch.service.store.events import add_gap
 from boltwatch.service.store.jobs import unfinished_jobs
 from boltwatch.service.store.recordings import find_recording, keep_recording
@@ -49,6 +51,7 @@ class Pipeline:
     def __init__(self, rig: Rig, lookback: Lookback) -> None:
         self._rig = rig
         self._lookback = lookback
+        self.spectra = SpectrumFinder(rig, lookback)
 
     def submit(
         self,
@@ -69,7 +72,7 @@ class Pipeline:
             with scoring_turn:
                 state = rig.read_state()
                 segment = vetted(measured, state)
-                examination = examine(rig, state, segment)
+                examination = examine_and_draw(rig, state, segment)
             take_in = partial(self._take_in, state, measured, segment, checksum, examination)
             receipt = rig.edit_in_group(take_in)
         # Only once committed: a kept recording would make the sender's next try look like a repeat.
@@ -152,6 +155,7 @@ class Pipeline:
                 fingerprint=digest,
                 is_trended=is_trended,
             )
+            snapshot_if_due(edit, result, examination)
         elif not is_collected and rig.settings.acquisition is None:
             if any(
                 job.status != "collecting" for job in unfinished_jobs(edit.connection, [rig.id])
@@ -187,6 +191,5 @@ class Pipeline:
         is_notable = update_alarms(edit, result, examination, is_new=is_new, is_news=is_news)
         if result and result.verdict != "idle":
             keep_if_telling(edit, segment, result, self._lookback, is_notable)
-        if examination.spectrum:
+        if examination.spectrum and is_unscored(rig, state, segment):
             save_spectrum(edit.connection, rig.id, examination.spectrum)
-            state.spectrum_at = edit.now

@@ -33,6 +33,14 @@ class _Held:
     """Holds the record, in place of the segment."""
 
 
+def _load(held: _Held) -> Segment | None:
+    try:
+        record = decode_record(held.file.read_bytes()) if held.file else held.segment.record
+    except (BadInputError, OSError):
+        return None
+    return replace(held.segment, record=record)
+
+
 class Lookback:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -58,10 +66,12 @@ class Lookback:
         """Oldest first."""
         with self._lock:
             held = list(self._held[rig_id])
-        for one in held:
-            with suppress(BadInputError, OSError):
-                record = decode_record(one.file.read_bytes()) if one.file else one.segment.record
-                yield replace(one.segment, record=record)
+        return filter(None, map(_load, held))
+
+    def newest(self, rig_id: int) -> Segment | None:
+        with self._lock:
+            held = list(self._held[rig_id])
+        return _load(held[-1]) if held else None
 
     def _place(self, segment: Segment, size_bytes: int) -> _Held:
         if self._memory_bytes + size_bytes <= MEMORY_BYTES:

@@ -36,7 +36,6 @@ class Rig:
         self.outbox = outbox
         self.clock = clock
         self.watched_since = clock()
-        self.spectrum_read_at: datetime | None = None
         self._loaded: tuple[int, Baseline] | None = None
 
     @property

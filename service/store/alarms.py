@@ -55,6 +55,8 @@ class Alarm(Stored, Asset):
     message: str
     result: Result | None = None
     """The result that raised it, or the last to confirm it while it was held back."""
+    onset_at: datetime | None = None
+    """When the change began that raised a joint or sensor alarm; null for other kinds."""
     raised_at: datetime
     cleared_at: datetime | None = None
     acknowledged_at: datetime | None = None

@@ -29,6 +29,13 @@ class Position(BaseModel):
     time: datetime
 
 
+class Cadence(BaseModel):
+    """When a snapshot was last taken, and when the next is due at the latest."""
+
+    last_at: datetime | None = None
+    segments_to_go: int = 0
+
+
 class Abort(BaseModel):
     id: str
     reason: str
@@ -168,7 +175,11 @@ class RigState(BaseModel):
     """The `trend_since` under which they were counted."""
     condition_recording_at: datetime | None = None
     inspections: dict[InspectionOutcome, int] = {}
-    spectrum_at: datetime | None = None
+    onsets: dict[str, datetime] = {}
+    """When the present evidence for a joint or a sensor alarm began to mount."""
+    cadence: Cadence = Cadence()
+    backlog_cadence: Cadence = Cadence()
+    ordinary_snapshots: int = 0
     maintenance: Maintenance | None = None
     shaker: ShakerState = ShakerState()
     meter: Meter = Meter()

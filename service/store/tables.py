@@ -180,6 +180,25 @@ spectra = Table(
     Column("curves", LargeBinary, nullable=False),
 )
 
+snapshots = Table(
+    "snapshots",
+    metadata,
+    _id(),
+    _rig_id(),
+    Column("time", UtcTime, nullable=False),
+    Column("tier", Integer, nullable=False),
+    Column("baseline", Integer),
+    Column("result_id", BigInteger, nullable=False),
+    Column("size_bytes", Integer, nullable=False),
+    Column("spectrum_bytes", Integer, nullable=False),
+    Column("result", LargeBinary, nullable=False),
+    Column("spectrum", LargeBinary, nullable=False),
+    # Their last columns spare a waterfall and a census the reading of any row.
+    Index("snapshots_by_time", "rig_id", "time", "id", "spectrum_bytes"),
+    Index("snapshots_by_tier", "rig_id", "tier", "id", "time", "size_bytes"),
+    sqlite_autoincrement=True,
+)
+
 takes = Table(
     "takes",
     metadata,
@@ -299,6 +318,7 @@ alarms = Table(
     Column("priority", Text, nullable=False),
     Column("message", Prose, nullable=False),
     Column("result", JSON(none_as_null=True)),
+    Column("onset_at", UtcTime),
     Column("raised_at", UtcTime, nullable=False),
     Column("cleared_at", UtcTime),
     Column("acknowledged_at", UtcTime),

@@ -1,4 +1,4 @@
-"""Results, and what is drawn from them: trends, the latest spectrum and the forecast."""
+"""Results, and what is drawn from them: trends and the forecast."""
 
 from datetime import datetime, timedelta
 from typing import Annotated
@@ -14,7 +14,7 @@ from boltwatch.service.api.parameters import TheRig, Viewer
 from boltwatch.service.api.plot_values import PlotValues, plot_values
 from boltwatch.service.store.paging import Page, Stored, Time, Window
 from boltwatch.service.store.results import Result, result_rows, results_as_json, results_by_id
-from boltwatch.service.store.spectra import read_spectrum
+from boltwatch.service.store.snapshots import nearest_result
 from boltwatch.service.store.trends import SERIES, read_trend
 
 _FORECAST_SPANS = tuple(timedelta(hours=hours) for hours in (0.02, 0.2, 2, 24, 7 * 24, 90 * 24))
@@ -35,11 +35,31 @@ def list_results(_: Viewer, rig: TheRig, window: Annotated[ResultWindow, Query()
     return page_response(results_as_json(page.rows), page.next)
 
 
-class TrendSpan(BaseModel, frozen=True, use_attribute_docstrings=True):
+@router.get("/results/nearest")
+def read_nearest_result(_: Viewer, rig: TheRig, at: Time) -> Result | None:
+    """The result nearest to `at`, however far off; null if there is none.
+
+    Where results have been dropped, it is one of the few that were kept with a spectrum.
+    """
+    with rig.database.read() as connection:
+        return nearest_result(connection, rig.id, at)
+
+
+class Span(BaseModel, frozen=True, use_attribute_docstrings=True):
     since: Time | None = None
     """By default, a day before `until`."""
     until: Time | None = None
     """By default, now."""
+
+    def ends(self, now: datetime) -> tuple[datetime, datetime]:
+        until = self.until or now
+        since = self.since or until - timedelta(days=1)
+        if since >= until:
+            raise BadInputError("since must be before until")
+        return since, until
+
+
+class TrendSpan(Span, frozen=True):
     points: int = Field(default=600, ge=1, le=5000)
 
 
@@ -62,12 +82,8 @@ class Trend(Stored):
 @router.get("/trend")
 def read_rig_trend(_: Viewer, rig: TheRig, span: Annotated[TrendSpan, Query()]) -> Trend:
     """Scores, torque, conditions, modes' shifts, damping and shapes, and named features."""
-    until = span.until or rig.clock()
-    since = span.since or until - timedelta(days=1)
-    if since >= until:
-        raise BadInputError("since must be before until")
     with rig.database.read() as connection:
-        trend = read_trend(connection, rig.id, since, until, span.points)
+        trend = read_trend(connection, rig.id, *span.ends(rig.clock()), span.points)
     series = {
         name: Series(
             mean=plot_values(trend.mean[:, column]),
@@ -82,38 +98,6 @@ def read_rig_trend(_: Viewer, rig: TheRig, span: Annotated[TrendSpan, Query()]) 
         times_s=trend.times_s.round(3).tolist(),
         counts=trend.counts[:, 0].tolist(),
         series=series,
-    )
-
-
-class Spectrum(Stored):
-    time: datetime
-    channels: list[str]
-    frequencies_hz: PlotValues
-    magnitudes: list[PlotValues]
-    """For each channel, response over reference in SI units."""
-    coherences: list[PlotValues]
-    """Empty unless it was estimated from a record with a reference."""
-
-
-@router.get("/spectrum")
-def read_rig_spectrum(_: Viewer, rig: TheRig) -> Spectrum | None:
-    """The latest transmissibility, renewed at most every two seconds; null if there is none.
-
-    That of a remote worker's rig is renewed about once a minute while nobody is reading it.
-    """
-    rig.spectrum_read_at = rig.clock()
-    with rig.database.read() as connection:
-        spectrum = read_spectrum(connection, rig.id)
-    if spectrum is None:
-        return None
-    frequencies_hz, *curves = map(plot_values, spectrum.curves)
-    count = len(spectrum.channels)
-    return Spectrum(
-        time=spectrum.time,
-        channels=spectrum.channels,
-        frequencies_hz=frequencies_hz,
-        magnitudes=curves[:count],
-        coherences=curves[count:],
     )
 
 

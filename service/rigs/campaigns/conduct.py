@@ -165,8 +165,7 @@ def file_record(rig: Rig, segment: Segment) -> None:
 
     Unless that very test is still on order, it is dropped: hands may have been on the rig.
     """
-    unjudged = RigState(spectrum_at=rig.clock())
-    examination = examine(rig, unjudged, segment)
+    examination = examine(rig, RigState(), segment, draws=False)
     fault = None
     if not examination.is_sound:
         fault = (examination.assessment and examination.assessment.reason) or "it is unusable"

@@ -17,6 +17,7 @@ ROUTES = {
         GET /alarms, GET /alarms/{alarm}, GET /deliveries, GET /deliveries/{delivery}, GET /targets,
         GET RIG/acquisition, GET RIG/health, GET RIG/setup, GET RIG/simulator, GET RIG/events,
         GET RIG/results, GET RIG/results/export, GET RIG/trend, GET RIG/spectrum, GET RIG/forecast,
+        GET RIG/results/nearest, GET RIG/waterfall,
         GET RIG/baselines, GET RIG/baselines/{version}, GET RIG/baselines/{version}/file,
         GET RIG/jobs, GET RIG/takes, GET RIG/takes/{take}, GET RIG/inspections, GET RIG/coverage,
         GET RIG/recordings, GET RIG/recordings/{recording}, GET RIG/frequency-response,

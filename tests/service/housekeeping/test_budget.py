@@ -51,7 +51,7 @@ def test_the_files_stay_within_the_budget_and_most_of_it_is_used(bench):
     assert 6 * MB < max(sizes) < 12 * MB
     assert sizes[-1] < 1.05 * sizes[20]
     held = {kind: holding["size_bytes"] for kind, holding in holdings(bench).items()}
-    assert held["results"] / held["alarm_recordings"] == pytest.approx(0.52 / 0.18, rel=0.15)
+    assert held["results"] / held["alarm_recordings"] == pytest.approx(0.52 / 0.15, rel=0.15)
     assert disk_alarm(bench) is None
 
 

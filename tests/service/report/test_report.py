@@ -79,7 +79,8 @@ def test_each_minute_is_booked_where_it_belongs_also_after_housekeeping(
     with monkeypatch.context() as patch:
         resting = Assessment(verdict="idle", reason="the machine is off")
         patch.setattr(
-            "boltwatch.service.rigs.pipeline.examine", lambda *_: Examination(resting, False, None)
+            "boltwatch.service.rigs.pipeline.examine_and_draw",
+            lambda *_: Examination(resting, False, None),
         )
         send_at(bench, "12:23")  # 2 unusable; idle.
     send_at(bench, "12:26")  # 3 idle; watched.

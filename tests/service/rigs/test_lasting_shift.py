@@ -1,6 +1,6 @@
 """A shift that no single row shows raises the joint alarm, and only its going clears it."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -90,3 +90,17 @@ def test_scoring_many_records_notes_it_and_changes_no_score(noisy_row):
     assert (any(is_noted[:20]), is_noted[-1]) == (False, True)
     assert results[-1].score == baseline.score(records[-1]).score
     assert "lasting" not in str(baseline.score_all(records[-1:] * 20)[-1].notes)
+
+
+def test_the_onset_of_a_shift_that_no_one_row_shows_is_found_in_the_scores(shifted):
+    shifted.post(f"{RIG}/events", kind="retightening")
+    shifted.upload(60)
+    began = shifted.clock()
+    shifted.upload(30, FALL)
+    alarm = shifted.alarm("joint")
+    assert alarm["message"].startswith("A lasting shift")
+    onset_s, raised_s = (
+        (datetime.fromisoformat(alarm[key]) - began).total_seconds()
+        for key in ("onset_at", "raised_at")
+    )
+    assert abs(onset_s) <= 7.5 < raised_s

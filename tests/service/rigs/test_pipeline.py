@@ -1,4 +1,4 @@
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import numpy as np
 import pytest
@@ -254,16 +254,3 @@ def test_an_alarm_that_comes_back_is_dated_from_its_return(make_bench):
     returned = bench.alarm("joint")
     bench.upload(10, looseness=1)
     assert bench.alarm("joint")["raised_at"] > returned["cleared_at"]
-
-
-def test_a_remote_rigs_spectrum_keeps_up_only_while_it_is_read(make_bench):
-    bench = make_bench(rigs=[{"name": "bench", "acquisition": {}, "worker": "remote"}])
-
-    def age_s_after(segments):
-        for _ in range(segments):
-            bench.clock.advance(2.5)
-            upload_noise(bench, time=bench.clock().isoformat())
-        time = datetime.fromisoformat(bench.get(f"{RIG}/spectrum")["time"])
-        return (bench.clock() - time).total_seconds()
-
-    assert (age_s_after(3), age_s_after(3)) == (5, 0)

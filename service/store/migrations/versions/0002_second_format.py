@@ -16,6 +16,7 @@ def upgrade() -> None:
     _add_spells()
     _add_campaigns()
     _add_bridges()
+    _add_snapshots()
     op.add_column("rigs", sa.Column("settings", sa.Text()))
     op.create_table(
         "settings",
@@ -86,6 +87,28 @@ def _add_bridges() -> None:
         sa.Column("bridge", sa.Text(), primary_key=True),
         sa.Column("message", sa.Text(), nullable=False),
         sa.Column("renewed_at", sa.BigInteger(), nullable=False),
+    )
+
+
+def _add_snapshots() -> None:
+    op.add_column("alarms", sa.Column("onset_at", sa.BigInteger()))
+    op.create_table(
+        "snapshots",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
+        sa.Column("rig_id", sa.BigInteger(), sa.ForeignKey("rigs.id"), nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.Column("tier", sa.Integer(), nullable=False),
+        sa.Column("baseline", sa.Integer()),
+        sa.Column("result_id", sa.BigInteger(), nullable=False),
+        sa.Column("size_bytes", sa.Integer(), nullable=False),
+        sa.Column("spectrum_bytes", sa.Integer(), nullable=False),
+        sa.Column("result", sa.LargeBinary(), nullable=False),
+        sa.Column("spectrum", sa.LargeBinary(), nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("snapshots_by_time", "snapshots", ["rig_id", "time", "id", "spectrum_bytes"])
+    op.create_index(
+        "snapshots_by_tier", "snapshots", ["rig_id", "tier", "id", "time", "size_bytes"]
     )
 
 
