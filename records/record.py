@@ -363,6 +363,8 @@ class Segment:
     time: datetime
     """When the last sample was taken: UTC, by the real clock at any simulation speed."""
     record: Record
+    is_from_logger: bool = False
+    """Nobody chose it: it was forwarded with all else that a logger wrote, however long ago."""
 
     @property
     def conditions(self) -> Conditions:

@@ -180,6 +180,7 @@ class Client(CommissioningCalls, CampaignCalls):
         record: Record | str | os.PathLike[str],
         *,
         time: datetime | None = None,
+        from_logger: bool = False,
         temperature_c: float | None = None,
         speed_rpm: float | None = None,
         stream: str | None = None,
@@ -197,6 +198,9 @@ class Client(CommissioningCalls, CampaignCalls):
             The segment, or its file. It is not cut.
         time : datetime, optional
             When it was acquired. By default, now.
+        from_logger : bool
+            Set it if you forward all that a logger writes. A take then keeps only the segments
+            that were acquired after it began.
         temperature_c : float, optional
             The structure's temperature, in place of what the record states.
         speed_rpm : float, optional
@@ -215,6 +219,7 @@ class Client(CommissioningCalls, CampaignCalls):
             "stream": stream,
             "sequence": sequence,
             "time": time and time.isoformat(),
+            "from_logger": from_logger or None,
             "temperature_c": temperature_c,
             "speed_rpm": speed_rpm,
             "sample_rate_hz": sample_rate_hz,

@@ -65,7 +65,7 @@ def command(
     from boltwatch.service.forwarding.arrivals import Arrivals, Ledger, find_files, oldest_first
     from boltwatch.service.forwarding.forwarder import Forwarder
 
-    forwarder = Forwarder(client, rig, options, segment_s, name_format, speed_rpm)
+    forwarder = Forwarder(client, rig, options, segment_s, name_format, speed_rpm, watch)
     if watch:
         ledger = Ledger(Path(click.get_app_dir("boltwatch")), client.url, rig)
         _watch(forwarder, Arrivals(places, name_format, ledger), as_json)

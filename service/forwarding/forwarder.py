@@ -24,6 +24,7 @@ class Forwarder:
     segment_s: float | None = None
     name_format: str | None = None
     speed_rpm: float | None = None
+    is_watching: bool = False
 
     def send(self, file: LoggedFile) -> Iterator[RigResult | None]:
         """Yield each segment's result, or None for one that went into a take unscored.
@@ -40,7 +41,11 @@ class Forwarder:
                     time = end - timedelta(seconds=left_s - reached_s)
                     try:
                         yield self.client.upload(
-                            self.rig, record, time=time, speed_rpm=self.speed_rpm
+                            self.rig,
+                            record,
+                            time=time,
+                            from_logger=self.is_watching,
+                            speed_rpm=self.speed_rpm,
                         )
                     except ServiceRefusedError as error:
                         if error.status == HTTPStatus.CONFLICT and not error.may_pass:

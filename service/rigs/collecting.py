@@ -1,6 +1,6 @@
 """Fills the take that is open with the segments that belong in it, and ends it."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from math import ceil, log
 
 from boltwatch.records.record import Segment
@@ -57,6 +57,12 @@ def collect(edit: RigEdit, segment: Segment, examination: Examination, is_late: 
         return False
     take = read_take(edit.connection, rig.id, take_id)
     if rig.settings.acquisition and (is_late or not _is_described_by(edit, take, segment)):
+        return False
+    if segment.is_from_logger and _began_at(segment) < take.created_at:
+        if edit.state.baseline is None:
+            raise ConflictError(
+                f"it was measured before take {take.id} began, so it is not learned"
+            )
         return False
     assessment, tally = examination.assessment, take.tally
     if assessment and not examination.baseline_fault and _is_baseline_a_judge(edit, take):
@@ -134,6 +140,10 @@ def _is_described_by(edit: RigEdit, take: Take, segment: Segment) -> bool:
         return False
     since = max(take.created_at, shaker.confirmed_at or take.created_at)
     return began_at >= since or since > edit.now  # Or the clock was set back.
+
+
+def _began_at(segment: Segment) -> datetime:
+    return segment.time - timedelta(seconds=getattr(segment.record, "duration_s", 0))
 
 
 def _levels_played(settings: RigSettings) -> list[float]:

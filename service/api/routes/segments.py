@@ -46,6 +46,8 @@ class Upload(BaseModel, frozen=True, allow_inf_nan=False, use_attribute_docstrin
     sequence: int | None = Field(default=None, ge=0, lt=2**53)
     time: Time | None = None
     """When it was acquired. By default, now."""
+    from_logger: bool = False
+    """It is forwarded with all that a logger writes, so no take keeps it unless it is newer."""
     temperature_c: float | None = Field(default=None, ge=-273.15, le=2000)
     speed_rpm: float | None = Field(default=None, ge=0)
     """Of the machine. 0 says that it is off."""
@@ -113,7 +115,7 @@ async def submit_segment(
     def submit(max_values: int, turn: AbstractContextManager[object]) -> Receipt:
         record = _read_body(body, media_type, upload, state.file_reader, max_values)
         record = record.under(Conditions(None, upload.temperature_c, upload.speed_rpm))
-        segment = Segment(*upload.identity(body), upload.time or now, record)
+        segment = Segment(*upload.identity(body), upload.time or now, record, upload.from_logger)
         # Of the samples alone: a worker's spool may word the same header differently.
         content = record.samples.ravel().data if isinstance(record, TimeRecord) else body
         return post.pipeline.submit(segment, zlib.crc32(content), turn)

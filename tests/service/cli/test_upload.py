@@ -140,6 +140,22 @@ def test_files_refused_before_commissioning_never_reach_its_take(run, monkeypatc
     assert run.bench.health()["take"]["collected"] == 1
 
 
+@pytest.mark.parametrize("has_baseline", [False, True])
+def test_a_take_learns_no_file_that_a_watch_finds_from_before_it(run, monkeypatch, has_baseline):
+    if has_baseline:
+        run.bench.commission()
+    old = log(run, "1.csv", looseness=0.01)
+    run.bench.clock.advance(60)
+    run.bench.post(f"{RIG}/baselines")
+    log(run, "2.csv")
+    watch(run, monkeypatch, 60)
+    assert run.bench.health()["take"]["collected"] == 1
+    assert ("it was measured before take" in run.said) != has_baseline
+    if not has_baseline:
+        run("upload", "bench", old)
+        assert run.bench.health()["take"]["collected"] == 2
+
+
 def test_files_wait_while_the_first_baseline_is_trained(run, monkeypatch):
     run.bench.post(f"{RIG}/baselines")
     run.bench.upload(30)
