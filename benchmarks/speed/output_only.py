@@ -1,17 +1,21 @@
 """CPU per record of accelerometers alone, beside pyOMA2's SSI, and how it grows with the record."""
 
+import time
 from functools import partial
 
 import numpy as np
 
 from benchmarks.accuracy.scatter import ORDER, relative_errors, ssi_frequencies_hz
-from benchmarks.accuracy.structures import Site
+from benchmarks.accuracy.structures import TRAINING_RECORDS, Site
 from benchmarks.speed.peers import cpu_ms
 from boltwatch.acquisition.backends.simulator.state import TIGHT_NM
+from boltwatch.models.signal.spectra import rfft
+from boltwatch.models.training import LabelledRecord, train_baseline
 
 RECORDS, LOOSE_NM = 10, 0.1
 LARGER = ((16, 10.0), (63, 10.0), (4, 100.0))
 """Sensors and seconds. The simulator has room for 63 sensors."""
+LARGER_TRAINING_RECORDS = 12
 
 
 def judged(baseline, records):
@@ -21,9 +25,22 @@ def judged(baseline, records):
     return ours_ms, assessments
 
 
+def fft_ms(records):
+    """What no verdict can do without."""
+    return cpu_ms(lambda record: rfft(record.samples), records)[0]
+
+
+def trained(site, count):
+    """A baseline, and the CPU seconds that it took once its records were simulated."""
+    records = [LabelledRecord.of(site.measure()) for _ in range(count)]
+    began_s = time.process_time()
+    return train_baseline(records), time.process_time() - began_s
+
+
 def compare(forcing):
     site = Site(0, forcing)
-    baseline = site.commissioned()
+    baseline, training_s = trained(site, TRAINING_RECORDS)
+    print(f"Four accelerometers, {forcing}: {training_s:.1f} s to train on {TRAINING_RECORDS}")
     for state, torque_nm in (("tight", TIGHT_NM), ("loose", LOOSE_NM)):
         records = list(site.on_any_days(RECORDS, torque_nm))
         ours_ms, ours = judged(baseline, records)
@@ -34,6 +51,8 @@ def compare(forcing):
             f"{peer_ms:.0f} ms at order {ORDER} alone, {peer_ms / ours_ms:.1f}x, and "
             f"{diagram_ms:.0f} ms at every order, {diagram_ms / ours_ms:.0f}x"
         )
+        least_ms = fft_ms(records)
+        print(f"  the FFT takes {least_ms:.2f} ms, and alone would be {peer_ms / least_ms:.0f}x")
         differences = np.concatenate(
             [
                 relative_errors(peer_hz, np.array([mode.frequency_hz for mode in own.modes]))
@@ -49,8 +68,14 @@ def compare(forcing):
 def grow(forcing):
     for sensors, duration_s in LARGER:
         site = Site(0, forcing, sensors, duration_s=duration_s)
-        ours_ms, _ = judged(site.commissioned(12), list(site.on_any_days(3)))
-        print(f"{sensors} accelerometers, {forcing}, {duration_s:g} s: {ours_ms:.1f} ms")
+        baseline, training_s = trained(site, LARGER_TRAINING_RECORDS)
+        records = list(site.on_any_days(3))
+        ours_ms, _ = judged(baseline, records)
+        print(
+            f"{sensors} accelerometers, {forcing}, {duration_s:g} s: {ours_ms:.1f} ms, "
+            f"of which the FFT takes {fft_ms(records):.1f} ms; "
+            f"{training_s:.1f} s to train on {LARGER_TRAINING_RECORDS}"
+        )
 
 
 def run(_folder):
