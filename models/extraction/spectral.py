@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import median_high
 from typing import Any, Self
 
 import numpy as np
@@ -80,28 +81,16 @@ class SpectralExtractor:
         if curve_score is not None and curve_score <= 1:
             tracked = self._without_leaps(tracked)
         poles_hz, uncertainties_hz = self.precise_poles(lines, tracked.fits, tracked.found)
-        # Only a part, since the detector counts any unusual uncertainty several times over.
-        uncertainties_hz *= np.sqrt(1 + (lines.unevenness - 1) / 3)
-        if not lines.has_phase:  # Such a fit's small bias depends on the spacing of the lines.
-            spacings_hz = lines.spacing_hz(self.modes.poles_hz.real)
-            uncertainties_hz = np.hypot(uncertainties_hz, 0.1 * (spacings_hz - self.spacings_hz))
+        uncertainties_hz = self._widened(uncertainties_hz, lines)
         responses = tuple(each.name for each in record.channels if each.role != "reference")
         shapes = fit_shapes(lines, poles_hz, uncertainties_hz) if responses[1:] else None
-        gains = np.sort(tracked.gains)
-        size = float(gains[len(gains) // 2]) if tracked.found.any() else None
-        are_gains_odd = not 1 / ODD_GAIN_RATIO < gains[0] <= gains[-1] < ODD_GAIN_RATIO
-        is_lost = self._are_lost(lines, tracked)
-        if are_gains_odd or size is None or not (tracked.found.all() and lines.has_phase):
-            outline = outline_of(lines, self.grid_hz[-1])
-            with idle_if(lines.is_quiet):
-                is_unlike = not outlines_agree(outline, self.outline, responses)
-            is_lost |= is_unlike and not lines.is_output_only
+        size = float(median_high(tracked.gains)) if tracked.found.any() else None
+        has_usual_outline = self._has_usual_outline(lines, tracked, responses)
         blurred = blurred_modes(tracked, self.modes)
         doubt = self._doubt(lines, tracked, blurred)
         if doubt and lines.is_quiet:
             raise IdleError(TOO_QUIET)
-        # With phase, noise is told for what it is. With none, a blur may be a change.
-        is_lost |= bool(doubt) and not lines.is_output_only
+        modes_suffice = self._modes_suffice(lines, tracked, doubt, has_usual_outline)
         features = Features(
             frequencies_hz=np.abs(poles_hz),
             damping_ratios=np.abs(poles_hz.imag) / np.abs(poles_hz),
@@ -114,7 +103,7 @@ class SpectralExtractor:
             shapes=shapes and shapes.times(self.scales),
             responses=responses,
             bands=None if self.band_edges_hz is None else bands_of(lines, self.band_edges_hz),
-            needs_spectrum=self.watches_spectrum or (is_lost and not (doubt and lines.has_phase)),
+            needs_spectrum=self.watches_spectrum or not modes_suffice,
             curve_score=curve_score,
             doubt=doubt,
             curve=curve if with_curve else None,
@@ -167,6 +156,15 @@ class SpectralExtractor:
             poles_hz[holds], uncertainties_hz[holds] = refined_hz[holds], errors_hz[holds]
         return poles_hz, uncertainties_hz
 
+    def _widened(self, uncertainties_hz: Floats, lines: Lines) -> Floats:
+        """For what no fit can see: gusts, and lines that are spaced otherwise than in training."""
+        # Only a part, since the detector counts any unusual uncertainty several times over.
+        widened_hz: Floats = uncertainties_hz * np.sqrt(1 + (lines.unevenness - 1) / 3)
+        if not lines.has_phase:  # Such a fit's small bias depends on the spacing of the lines.
+            spacings_hz = lines.spacing_hz(self.modes.poles_hz.real)
+            widened_hz = np.hypot(widened_hz, 0.1 * (spacings_hz - self.spacings_hz))
+        return widened_hz
+
     def _peaks(self, lines: Lines, tracked: TrackedModes) -> Peaks | None:
         """Only a fit against a steady reference knows a sharp peak's height."""
         is_known = lines.is_steady and lines.reference is not None and tracked.found.any()
@@ -186,12 +184,27 @@ class SpectralExtractor:
             return None
         return self._describe_blur(blurred) if self._are_many(blurred) else None
 
-    def _are_lost(self, lines: Lines, tracked: TrackedModes) -> bool:
-        """An unknown force may leave out a few modes, and shapes the whole spectrum too."""
+    def _has_usual_outline(
+        self, lines: Lines, tracked: TrackedModes, responses: Sequence[str]
+    ) -> bool:
+        """Raises `SensorFaultError` for a response that is upside down or featureless."""
+        are_all_found = tracked.found.size and tracked.found.all()
+        are_gains_usual = all(1 / ODD_GAIN_RATIO < gain < ODD_GAIN_RATIO for gain in tracked.gains)
+        if lines.has_phase and are_all_found and are_gains_usual:
+            return True
+        with idle_if(lines.is_quiet):
+            return outlines_agree(outline_of(lines, self.grid_hz[-1]), self.outline, responses)
+
+    def _modes_suffice(
+        self, lines: Lines, tracked: TrackedModes, doubt: str | None, has_usual_outline: bool
+    ) -> bool:
+        """Whether they account for the record, which otherwise its whole spectrum must judge."""
         missing = self.modes.dependable & ~tracked.found
-        if lines.is_output_only:
-            return bool(missing.sum() > self.modes.dependable.sum() / 2)
-        return self._are_many(missing)
+        if lines.is_output_only:  # An unknown force may leave out a few, and shapes the outline.
+            return bool(missing.sum() <= self.modes.dependable.sum() / 2)
+        if doubt:  # With phase, noise is told for what it is. With none, a blur may be a change.
+            return lines.has_phase
+        return has_usual_outline and not self._are_many(missing)
 
     def _are_many(self, chosen: Mask) -> bool:
         return bool(np.count_nonzero(chosen) > np.count_nonzero(self.modes.dependable) / 4)
@@ -258,4 +271,6 @@ class SpectralExtractor:
 
 
 def scaled(lines: Lines, scales: Floats) -> Lines:
-    return replace(lines, responses=lines.responses * (1 / scales[:, None]))
+    """In the precision that they had, which for a time record is single."""
+    factors = (1 / scales[:, None]).astype(lines.responses.dtype)
+    return replace(lines, responses=lines.responses * factors)

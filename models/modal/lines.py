@@ -78,10 +78,9 @@ class Lines:
     @cached_property
     def powers(self) -> Floats:
         """The excitation's squared magnitude (or 1), then each response's."""
-        powers = np.ones((len(self.responses) + 1, self.frequencies_hz.size))
+        powers = np.empty((len(self.responses) + 1, self.frequencies_hz.size))
+        powers[0] = 1 if self.reference is None else np.abs(self.reference)
         powers[1:] = np.abs(self.responses)
-        if self.reference is not None:
-            powers[0] = np.abs(self.reference)
         return np.square(powers, out=powers)
 
     @cached_property
@@ -103,18 +102,24 @@ class Lines:
         """Of all the responses together."""
         return np.asarray(self.powers[1:].sum(axis=0))
 
+    @cached_property
+    def _usable_powers(self) -> Floats:
+        return self.powers if self.usable is None else self.powers * self.usable.astype(np.float64)
+
     def sums_between(self, edges: Indices) -> Floats:
         """The `powers` of the usable lines from each of these rising lines to the next."""
-        powers = self.powers[:, : edges[-1]]
-        powers = powers if self.usable is None else powers * self.usable[: edges[-1]]
+        powers = self._usable_powers[:, : edges[-1]]
         sums, is_filled = np.zeros((len(powers), len(edges) - 1)), edges[1:] > edges[:-1]
         sums[:, is_filled] = np.add.reduceat(powers, edges[:-1][is_filled], axis=1)
         return sums
 
-    def usable_between(self, first: int, end: int) -> slice | Indices:
+    def usable_between(self, first: int, end: int) -> tuple[Floats, NDArray[np.inexact]]:
+        """The frequencies and responses of those lines."""
+        frequencies_hz, responses = self.frequencies_hz[first:end], self.responses[:, first:end]
         if self.usable is None:
-            return slice(first, end)
-        return first + np.flatnonzero(self.usable[first:end])
+            return frequencies_hz, responses
+        usable = self.usable[first:end]
+        return frequencies_hz[usable], responses.compress(usable, axis=1)
 
     def spacing_hz(self, at_hz: Floats) -> Floats:
         above = self.frequencies_hz[1:-1].searchsorted(at_hz) + 1

@@ -154,8 +154,7 @@ def _filter(spectra: Sequence[Lines], span_hz: Floats, shape: Complexes) -> Comp
     """Capon's: of all that pass this shape, the one that passes least in the window."""
     cross = np.zeros((len(shape), len(shape)), np.complex128)
     for lines in spectra:
-        near = lines.usable_between(*np.searchsorted(lines.frequencies_hz, span_hz))
-        responses = lines.responses[:, near]
+        _, responses = lines.usable_between(*np.searchsorted(lines.frequencies_hz, span_hz))
         # At the peak the mode drowns all else, so each line is given the same say.
         responses = responses / (np.linalg.norm(responses, axis=0) + TINY)
         cross += responses @ responses.conj().T

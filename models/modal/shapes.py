@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from boltwatch.models.arrays import Complexes, Floats, Mask
+from boltwatch.models.arrays import Complexes, Floats, Mask, squared_sizes
 from boltwatch.models.modal.lines import RIDGE, TINY, Lines
 
 HALF_WIDTHS_PER_SIDE = 3.0
@@ -46,7 +47,7 @@ class Shapes:
 def signed(shapes: Complexes, like: Floats | None = None) -> Floats:
     """Real shapes whose largest entry is 1, or -1 if they then look more `like` these."""
     sizes = np.abs(shapes)
-    largest = np.take_along_axis(shapes, np.nan_to_num(sizes).argmax(axis=1)[:, None], axis=1)
+    largest = shapes[np.arange(len(shapes)), np.fmax(sizes, 0).argmax(axis=1), None]
     real = np.copysign(sizes / (np.abs(largest) + TINY), (shapes * largest.conj()).real)
     return np.asarray(
         real if like is None else real * np.copysign(1, np.vecdot(real, like))[:, None]
@@ -81,11 +82,10 @@ def fit_shapes(lines: Lines, poles_hz: Complexes, errors_hz: Floats, degree: int
     # Magnitudes cannot be extended off the real axis.
     ends_hz = poles_hz if np.iscomplexobj(lines.responses) else poles_hz.real
     for mode, centre_hz, span in zip(found.tolist(), centres_hz, spans.tolist(), strict=True):
-        near = lines.usable_between(*span)
-        offsets = (lines.frequencies_hz[near] - centre_hz) / reaches_hz[mode]
+        near_hz, responses = lines.usable_between(*span)
+        offsets = (near_hz - centre_hz) / reaches_hz[mode]
         peak = slice(offsets.searchsorted(-1), offsets.searchsorted(1, "right"))
         if peak.stop - peak.start >= FEWEST_LINES:
-            responses = np.asarray(lines.responses[:, near], np.complex128)
             pole = 1j * ends_hz[mode].imag / reaches_hz[mode]
             fit = _fit_ratios(responses, offsets, peak, pole, degree)
             values[mode], variances[mode], slopes[mode], are_mixed[mode] = fit
@@ -106,20 +106,19 @@ def _with_flanks(centres_hz: Floats, reaches_hz: Floats) -> Floats:
 
 
 def _fit_ratios(
-    responses: Complexes, offsets: Floats, peak: slice, pole: complex, degree: int
+    responses: NDArray[np.inexact], offsets: Floats, peak: slice, pole: complex, degree: int
 ) -> tuple[Complexes, Floats, Complexes, bool]:
     """The shape at the pole, its variances, its slope, and whether the peak seems to be shared.
 
     The polynomials are in the real `offsets`, so that the fit itself is real. The variances are a
-    jackknife's.
+    jackknife's. What is done for every response is done in their own precision.
 
     Whatever other forces and noise add at the peak, they add in the flanks too. So the flanks
     count against the peak, and that part cancels.
     """
-    inner, peak_lines = responses[:, peak], peak.stop - peak.start
-    direction = np.vecdot(inner[np.vecdot(inner, inner).real.argmax()], inner)
-    shared = (direction.conj() / (np.sqrt(np.vecdot(direction, direction).real) + TINY)) @ responses
-    powers = np.abs(shared) ** 2
+    peak_lines, precision = peak.stop - peak.start, responses.dtype
+    shared = _direction(responses[:, peak]).astype(precision) @ responses
+    powers = squared_sizes(shared)
     basis = np.array([offsets**n for n in range(degree + 1)])
     weights = np.zeros(basis.shape)
     weights[0] = -peak_lines / max(len(offsets) - peak_lines, peak_lines / 2)
@@ -128,16 +127,25 @@ def _fit_ratios(
     gram = weights @ terms.T
     gram.flat[:: degree + 2] += RIDGE * gram[0, 0] + TINY
     solver = np.linalg.inv(gram) @ weights
-    coefficients = responses @ (solver * shared.conj()).T
+    coefficients = np.vecdot((solver * shared).astype(precision), responses[:, None])
     at_pole = np.array([pole**n for n in range(degree + 1)])
     slope_at_pole = [n * at_pole[n - 1] for n in range(degree + 1)]
 
-    squares = np.abs(responses - coefficients @ (basis * shared)) ** 2
+    residuals = coefficients @ (basis.astype(precision) * shared)
+    residuals -= responses
+    squares = squared_sizes(residuals)
     leverages = np.minimum((solver * terms).sum(axis=0), MOST_LEVERAGE)
     influences = (at_pole.real @ solver) ** 2 + (at_pole.imag @ solver) ** 2
     variances = squares @ (influences * powers / (1 - leverages) ** 2)
     is_mixed = _is_mixed(squares, offsets, powers.sum() / peak_lines)
     return coefficients @ at_pole, variances, coefficients @ slope_at_pole, is_mixed
+
+
+def _direction(responses: NDArray[np.inexact]) -> NDArray[np.inexact]:
+    """Weights of unit length that add the responses up, each as it follows the largest."""
+    responses = responses.astype(np.result_type(responses, np.float64))
+    weights = np.vecdot(responses, responses[np.vecdot(responses, responses).real.argmax()])
+    return np.asarray(weights / (np.sqrt(np.vdot(weights, weights).real) + TINY))
 
 
 def _is_mixed(squares: Floats, offsets: Floats, power: float) -> bool:
