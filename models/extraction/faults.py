@@ -15,6 +15,7 @@ from boltwatch.models.modal.tracking import (
 )
 
 OUTLINE_BANDS = 64
+_OUTLINE_EDGES = np.linspace(0, 1, OUTLINE_BANDS + 1)
 UPSIDE_DOWN_RATIO = 0.4
 FLAT_RATIO = 0.2
 BLURRED_RATIO = 3.0
@@ -28,7 +29,7 @@ COHERENCE_LINES = 8
 
 def outline_of(lines: Lines, highest_hz: float) -> Floats:
     """Each response's log power over the excitation's, in broad bands; NaN where there is none."""
-    edges = np.searchsorted(lines.frequencies_hz, np.linspace(0, highest_hz, OUTLINE_BANDS + 1))
+    edges = lines.frequencies_hz.searchsorted(highest_hz * _OUTLINE_EDGES)
     sums = lines.sums_between(edges) + TINY
     return np.where(sums[0] > TINY, np.log(sums[1:] / sums[0]), np.nan)
 

@@ -184,9 +184,9 @@ def _unevenness(signals: TimeRecord) -> float:
     steps = np.diff(signals.samples[np.argmax(signals.samples[:, ::64].var(axis=1))])
     pieces = steps[: steps.size // GUST_PIECES * GUST_PIECES].reshape(GUST_PIECES, -1)
     powers = np.vecdot(pieces, pieces).astype(np.float64)
-    if _is_knocked(steps, pieces.shape[1]):
-        return 1.0  # A ring-down is not random, so its being brief costs no precision.
-    return max(float(np.mean((powers / powers.mean()) ** 2)) / 2, 1.0)
+    unevenness = float(GUST_PIECES * (powers @ powers) / (powers.sum() ** 2 or 1)) / 2
+    # A ring-down is not random, so its being brief costs no precision.
+    return 1.0 if unevenness <= 1 or _is_knocked(steps, pieces.shape[1]) else unevenness
 
 
 def _is_knocked(steps: NDArray[np.float32], piece_length: int) -> bool:

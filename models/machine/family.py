@@ -56,11 +56,12 @@ class Family:
         """
         if self.is_stated:
             return self
+        own = survey.mean_contrasts(self.bands(survey, known_orders))
         for rival in [*rivals, *(replace(self, speed_hz=n * self.speed_hz) for n in (0.5, 2))]:
-            highest = survey.frequencies_hz[-1] / max(self.speed_hz, rival.speed_hz)
-            if len(orders := known_orders[known_orders < highest]) >= LOW_ORDERS:
-                own, other = (survey.mean_contrasts(f.bands(survey, orders)) for f in (self, rival))
-                if np.log((other + TINY) / (own + TINY)).mean() > RIVAL_MARGIN:
+            is_seen = known_orders < survey.frequencies_hz[-1] / max(self.speed_hz, rival.speed_hz)
+            if np.count_nonzero(is_seen) >= LOW_ORDERS:
+                other = survey.mean_contrasts(rival.bands(survey, known_orders[is_seen]))
+                if np.log((other + TINY) / (own[is_seen] + TINY)).mean() > RIVAL_MARGIN:
                     return rival
         return self
 
@@ -83,19 +84,21 @@ class Family:
     def spoiled(self, survey: Survey, sure_orders: Floats) -> LineRuns:
         """Their bands, and those of orders too smeared for any one line to stand out."""
         orders = np.arange(1.0, survey.frequencies_hz[-1] / self.speed_hz)
+        shows = (orders[:, None] == sure_orders).any(axis=1) | self._are_raised(survey, orders)
+        return replace(self, wander=UNSEEN_WANDER_RATIO * self.wander).bands(survey, orders[shows])
+
+    def _are_raised(self, survey: Survey, orders: Floats) -> Mask:
+        """Whether each one's band stands above its flanks by more than chance."""
         bands = self.bands(survey, orders)
         gaps = np.minimum(bands.widths, self.speed_hz / survey.spacing_hz - bands.widths)
-        both = survey.widened(bands, np.maximum(gaps.astype(np.intp), 1))
-        sums = np.cumulative_sum(survey.total, dtype=np.float64, include_initial=True)
-        inside = sums[bands.ends] - sums[bands.firsts]
-        flanks = sums[both.ends] - sums[both.firsts] - inside
-        sides = np.maximum(both.widths - bands.widths, 1)
+        with_flanks = survey.widened(bands, np.maximum(gaps.astype(np.intp), 1))
+        inside = bands.totals(survey.total)
+        flanks = with_flanks.totals(survey.total) - inside
+        flank_lines = np.maximum(with_flanks.widths - bands.widths, 1)
         # Under the window, two neighbouring lines count as one.
-        chance = np.sqrt(2 / bands.widths + 2 / sides)
-        is_raised = inside / bands.widths > flanks / sides * np.exp(FAINT_SIGMAS * chance)
-        widest = replace(self, wander=UNSEEN_WANDER_RATIO * self.wander)
-        is_sure = (orders[:, None] == sure_orders).any(axis=1)
-        return widest.bands(survey, orders[is_raised | is_sure])
+        chance = np.sqrt(2 / bands.widths + 2 / flank_lines)
+        limits = flanks / flank_lines * np.exp(FAINT_SIGMAS * chance)
+        return np.asarray(inside / bands.widths > limits)
 
 
 def find_family(

@@ -57,9 +57,10 @@ class Activity(Stored):
         """Whether every channel is below this share of its usual level, and none is dead."""
         if self.levels is None or len(values) != len(self.levels):
             return False
-        levels = levels_of(values)
-        is_low = (levels < share * self.levels).all()
-        return bool(is_low and (values.min(axis=1) < values.max(axis=1)).all())
+        return all(
+            _level_of(row) < share * usual and row.min() < row.max()
+            for row, usual in zip(values, self.levels, strict=True)
+        )
 
     def check_stated(self, speed_rpm: float | None) -> None:
         if speed_rpm == 0 and self.levels is not None:
@@ -76,11 +77,15 @@ class Activity(Stored):
 
 
 def levels_of(values: NDArray[np.inexact]) -> Floats:
-    """Each channel's deviation, from a few of its values. NaN if they are not all numbers."""
+    return np.array([_level_of(row) for row in values])
+
+
+def _level_of(channel: NDArray[np.inexact]) -> float:
+    """Its deviation, from a few of its values. NaN if they are not all numbers."""
     with np.errstate(all="ignore"):
-        few = values[:, :: (values.shape[1] // LEVEL_SAMPLES) | 1].astype(np.float64)
-        few -= few.mean(axis=1, keepdims=True)
-        return np.asarray(np.sqrt(np.vecdot(few, few) / few.shape[1]))
+        few = channel[:: (len(channel) // LEVEL_SAMPLES) | 1].astype(np.float64)
+        few -= few.mean()
+        return float(np.sqrt(few @ few / len(few)))
 
 
 @contextmanager

@@ -17,7 +17,7 @@ def measure_orders(
     widths_hz = bands.widths.astype(np.float64) * survey.spacing_hz
     if mains_hz:
         is_seen &= harmonic_numbers(centres_hz, mains_hz, widths_hz) == 0
-    powers = bands.sum(survey.powers[:, bands.lines].astype(np.float64))
+    powers = survey.channel_powers(bands)
     if survey.has_phase:  # From a density on both sides of 0 Hz to a mean square.
         powers *= 2 * survey.spacing_hz
     slacks_hz = spikes.errors_hz(survey.spacing_hz)

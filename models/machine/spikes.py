@@ -33,7 +33,8 @@ NOISE_SWING = 1.1
 """Over the root of a band's mean contrast: about the most that noise adds to a tone's swing."""
 WIDEST_TONE_LINES = 3.5
 """Of a tone's power to that of its highest line, under any usual window."""
-_HANN_MIDDLE_TAP = 0.5 / 0.375**0.5
+_WINDOW_GAIN = 6
+"""Of a second difference, in the power of noise."""
 _MOMENTS = np.linspace(0.15, 0.85, 8)
 """Shares of the record at which an envelope is read. Nearer the ends the window hides it."""
 
@@ -67,6 +68,11 @@ class LineRuns:
         """Sum by band, where the last axis goes with `lines`."""
         return np.add.reduceat(values, self._starts, axis=-1)
 
+    def totals(self, by_line: NDArray[np.floating]) -> Floats:
+        """Sum by band, from one value for every line of the spectrum."""
+        edges = np.array([self.firsts, self.ends]).T.ravel()
+        return np.add.reduceat(np.append(by_line, 0.0), edges)[::2]
+
     def take(self, chosen: Indices | Mask) -> Self:
         return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
@@ -96,6 +102,8 @@ class Survey:
         self.has_phase = np.iscomplexobj(spectra)
         self.values = _windowed(spectra) if self.has_phase else spectra
         self.powers = np.abs(self.values) ** 2
+        if self.has_phase:
+            self.powers /= _WINDOW_GAIN
         self.weights = _weights(self.powers)
         self.total = self.weights @ self.powers
         self.background = _background(self.total)
@@ -135,10 +143,13 @@ class Survey:
     def mean_contrasts(self, bands: LineRuns) -> Floats:
         return np.asarray(bands.sum(self.contrast[bands.lines]) / bands.widths, np.float64)
 
+    def channel_powers(self, bands: LineRuns) -> Floats:
+        """Shape (channels, bands)."""
+        return bands.sum(self.powers.take(bands.lines, axis=1).astype(np.float64))
+
     def band_powers(self, bands: LineRuns) -> Floats:
         """The geometric mean over the channels, which does not depend on their units."""
-        powers = bands.sum(self.powers[:, bands.lines].astype(np.float64))
-        return np.asarray(np.exp(np.log(powers + TINY).mean(axis=0)))
+        return np.asarray(np.exp(np.log(self.channel_powers(bands) + TINY).mean(axis=0)))
 
     def swings(self, bands: LineRuns) -> Floats:
         """How much each band's amplitude varies within the record, as a deviation of its logarithm.
@@ -187,14 +198,12 @@ def _weights(powers: NDArray[np.floating]) -> NDArray[Any]:
 
 
 def _windowed(spectra: NDArray[np.inexact]) -> NDArray[np.inexact]:
-    """The Hann window is three taps in frequency. It keeps a tone's leakage to a few lines."""
+    """The Hann window is a second difference in frequency. It keeps a tone to a few lines."""
     windowed = np.empty(spectra.shape, spectra.dtype)
     # As one row, which is faster. The lines at which two channels meet are then cleared.
-    lines, inner = spectra.ravel(), windowed.ravel()[1:-1]
-    np.add(lines[:-2], lines[2:], out=inner)
-    inner *= -0.5
-    inner += lines[1:-1]
-    inner *= _HANN_MIDDLE_TAP
+    lines = spectra.ravel()
+    steps = lines[1:] - lines[:-1]
+    np.subtract(steps[:-1], steps[1:], out=windowed.ravel()[1:-1])
     windowed[:, 0] = windowed[:, -1] = 0
     return windowed
 

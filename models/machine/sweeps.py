@@ -28,18 +28,22 @@ def count_swept_blocks(
     if not (blocks and survey.has_phase):
         return 0
     end = blocks * MOMENTS
-    kept = np.ones(end, np.bool_) if usable is None else usable[:end]
-    cells = np.abs((spectra[:, :end] * kept).reshape(-1, MOMENTS) @ _TO_MOMENTS) ** 2
+    lowest, total = spectra[:, :end], survey.total[:end]
+    if usable is not None:
+        lowest, total = lowest * usable[:end], total * usable[:end]
+    cells = np.abs(lowest.reshape(len(spectra), blocks, MOMENTS) @ _TO_MOMENTS) ** 2
     powers = (survey.weights @ cells.reshape(len(spectra), end)).reshape(blocks, MOMENTS)
     if not has_machine:
         return _count_gliding(powers[:, 1:])
-    windowed = (survey.total[:end] * kept).reshape(blocks, MOMENTS).mean(axis=1)
+    windowed = total.reshape(blocks, MOMENTS).mean(axis=1)
     return _count_gliding(powers[:, 1:]) + _count_at_ends(powers[:, 0], windowed)
 
 
 def _count_gliding(powers: Floats) -> int:
     """A sweep is loud a little later in each block than in the last, and a knock in all at once."""
     ratios = powers / (np.sort(powers)[:, MOMENTS // 2 - 1, None] + TINY)
+    if ratios.max() <= BURST_RATIO:
+        return 0
     ratios /= np.maximum(np.sort(ratios.T)[:, len(ratios) // 2], 1)
     loud = np.flatnonzero((ratios > BURST_RATIO).any(axis=1))
     moments = powers[loud].argmax(axis=1)

@@ -1,5 +1,6 @@
 """Faults that show in a time record alone, and a response that is lost in its noise."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -37,7 +38,7 @@ def check_signals(signals: TimeRecord) -> None:
 
 def _find_fault(samples: NDArray[np.float32], full_scale: float | None) -> str | None:
     low, high = float(samples.min()), float(samples.max())
-    if not np.isfinite([low, high]).all():
+    if not math.isfinite(high - low):
         return "holds values that are not finite numbers"
     if max(high, -low) > LARGEST_VALUE:
         return f"holds values above {LARGEST_VALUE:g}, which no sensor gives"
