@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from boltwatch.models.arrays import Complexes, Floats
 from boltwatch.models.modal.lines import (
     BINS,
+    PROMISING_CLARITY,
     RIDGE,
     TINY,
     Lines,
@@ -30,8 +31,11 @@ OFF_AXIS_HZ = 1e-12j
 """Keeps an undamped pole that lies on a bin from dividing by zero."""
 SMOOTH_SHARE = 0.25
 """With less of its power from bin to bin, a residual is not noise."""
-SETTLED_SIGMAS = 0.5
-"""A step under this many standard errors ends the fit: further ones cost time and change little."""
+SETTLED_SIGMAS, LINEAR_CHANGE = 0.5, 0.05
+"""A step ends the fit if it is under this many standard errors, or changes the resonance by less
+than this share at every bin. Further ones cost time and change little."""
+TRIAL_STEPS = 2
+"""After so many, a fit that shows no sign of a peak stays where it is."""
 
 
 def fit_complex(lines: Lines, windows: Windows, poles_hz: Complexes, steps: int) -> PoleFits:
@@ -39,68 +43,100 @@ def fit_complex(lines: Lines, windows: Windows, poles_hz: Complexes, steps: int)
     sums = windows.sum(lines.against_excitation)
     excitation = sums[0].real + TINY
     bin_hz = sums[1].real / excitation
-    weights = np.sqrt(excitation)
     # From here on, the axes are poles, then responses or terms, and then bins.
-    pooled = (sums / weights).transpose(1, 0, 2)
-    direct, leakage, measured = pooled[:, :1], pooled[:, 2:3], pooled[:, 3:]
-
-    # Terms 0 to 2 are the pole and its neighbours, 3 and 4 a sloping background, and 5 to 8 the
-    # leakage through the same three poles and a constant.
-    count = 9 if lines.is_steady else 5
-    terms = np.empty((len(poles_hz), count, BINS), np.complex128)
-    terms[:, 3:4] = direct
-    terms[:, 4] = direct[:, 0] * (bin_hz - windows.centres_hz[:, None])
-    terms[:, 8:] = leakage
-    ridge = RIDGE * np.eye(count)
-    freedom = np.maximum((windows.counts > 0).sum(axis=1, keepdims=True) - (count + 1), 1.0)
+    pooled = (sums * excitation**-0.5).transpose(1, 0, 2)
+    inputs, measured = pooled[:, 0 : 3 if lines.is_steady else 1 : 2], pooled[:, 3:]
+    model = _LocalModel(inputs, measured, bin_hz - windows.centres_hz[:, None])
+    freedom = np.maximum(windows.is_filled.sum(axis=1, keepdims=True) - (model.count + 1), 1.0)
     least_power = SMALLEST_NOISE**2 * _power(measured) + TINY
     off_axis_hz = bin_hz[:, None] + OFF_AXIS_HZ
 
-    for _ in range(max(steps, 1)):
+    for step in range(1, max(steps, 1) + 1):
         resonances = np.reciprocal(off_axis_hz - with_neighbours(poles_hz)[..., None])
-        np.multiply(resonances, direct, out=terms[:, :3])
-        if lines.is_steady:
-            np.multiply(resonances, leakage, out=terms[:, 5:8])
-        adjoint = terms.conj().mT
-        gram = (terms @ adjoint).mT
-        # Transposed so, its rounding leaves the fitted curve alone, however alike two terms are.
-        inverse = np.linalg.inv(gram + ridge * (gram.real + TINY)).mT
-        coefficients = measured @ adjoint @ inverse
-        fitted = coefficients @ terms
-        residuals = measured - fitted
+        residues, variances, curves = model.solve(resonances)
+        residuals, measured_slopes, slopes = curves
         noise = np.maximum(_power(residuals), least_power) / freedom
-        # How the fitted and the measured curve change with the pole. Using one as the instrument
-        # for the other makes the step exact for a lone mode, and unbiased by noise.
-        slopes = fitted * resonances[:, :1]
-        slopes -= slopes @ adjoint @ inverse @ terms
-        products = np.vecdot(slopes, np.array([slopes, measured * resonances[:, :1], residuals]))
-        information, leverage, pull = (products / noise).sum(axis=2)
-        information = information.real + TINY
-        uncertainties_hz = np.sqrt(0.5 / information)  # Half the variance is the real part's.
         if not steps:
             break
+        # Using the fitted curve's slope as the instrument for the measured one's makes the step
+        # exact for a lone mode, and unbiased by noise.
+        pull, leverage, information = (np.vecdot(slopes, curves) / noise).sum(axis=2)
         moves = pull / (leverage + TINY)
+        if step > TRIAL_STEPS:
+            moves *= _power(residues / _floors(noise, variances)) >= PROMISING_CLARITY**2
         distances = np.abs(moves)
         # No step is longer than half the way to the window's edge.
         poles_hz = poles_hz + moves / np.maximum(2 * distances / windows.half_spans_hz, 1)
-        if (distances < SETTLED_SIGMAS * uncertainties_hz).all():
+        is_linear = distances * np.abs(resonances[:, 0]).max(axis=1) < LINEAR_CHANGE
+        # Half of the variance is the real part's.
+        is_done = is_linear | (2 * distances**2 * information.real < SETTLED_SIGMAS**2)
+        if is_done.all() or step == steps:
+            residuals -= (is_linear * moves)[:, None, None] * measured_slopes
+            noise = np.maximum(_power(residuals), least_power) / freedom
             break
 
-    floors = CLEAR_SIGMAS * np.sqrt(noise * np.abs(inverse[:, :1, 0])) + TINY
     noises = np.sqrt(noise * (windows.counts.sum(axis=1) / excitation.sum(axis=1))[:, None])
+    weighted = slopes / noise[..., None]
+    information = np.vecdot(weighted, slopes).real.sum(axis=1) + TINY
     # Noise on the reference gathers at the peak, where it does more harm than its mean suggests.
-    pulls = np.vecdot(slopes.mT, residuals.mT / noise[:, None])
-    uncertainties_hz = np.maximum(uncertainties_hz, np.sqrt(0.5 * _power(pulls)) / information)
+    pulls = np.vecdot(weighted.mT, residuals.mT)
+    uncertainties_hz = np.sqrt(0.5 * np.maximum(information, _power(pulls))) / information
     smooth_parts = np.vecdot(residuals[..., 1:], residuals[..., :-1]).real
     powers = noise * freedom
     uncertainties_hz *= correlated_widening((smooth_parts / powers).sum(axis=1) / powers.shape[1])
     # White noise has six times the variance in these.
     bends = residuals[..., 2:] - 2 * residuals[..., 1:-1] + residuals[..., :-2]
     is_smooth = _power(bends) < 6 * SMOOTH_SHARE * powers
-    residues = np.abs(coefficients[..., 0])
-    own = _power(residues) * gram[:, 0, 0].real + TINY
+    own = _power(residues) * _power(model.terms[:, 0]) + TINY
     misfits = np.sqrt(np.maximum(smooth_parts.sum(axis=1), 0) / own)
+    floors = _floors(noise, variances)
     return PoleFits(poles_hz, uncertainties_hz, residues, floors, noises, misfits, is_smooth)
+
+
+class _LocalModel:
+    """The terms of each window, and after them the curves that are fitted with those terms.
+
+    The `inputs` are the excitation and, in a steady record, its leakage. Each passes through the
+    pole, its two neighbours and a constant. The last term is the slope of the background.
+    """
+
+    def __init__(self, inputs: Complexes, measured: Complexes, offsets_hz: Floats) -> None:
+        (poles, kinds, _), responses = inputs.shape, measured.shape[1]
+        self.inputs, self.measured, self.count = inputs, measured, 4 * kinds + 1
+        self.rows = np.zeros((poles, self.count + 2 * responses + kinds + 1, BINS), np.complex128)
+        self.terms, self.targets = self.rows[:, : self.count], self.rows[:, self.count :]
+        self.terms[:, 3 * kinds : -1] = inputs
+        self.terms[:, -1] = inputs[:, 0] * offsets_hz
+        self.targets[:, :responses] = measured
+
+    def solve(self, resonances: Complexes) -> tuple[Floats, Floats, Complexes]:
+        """The residues, their variances for unit noise, and what the terms leave of three curves.
+
+        Those are the responses, and how the measured and the fitted ones change with the pole.
+        """
+        (poles, kinds, _), responses = self.inputs.shape, self.measured.shape[1]
+        terms, targets, own = self.terms, self.targets, resonances[:, :1]
+        terms[:, : 3 * kinds] = (resonances[:, :, None] * self.inputs[:, None]).reshape(
+            poles, -1, BINS
+        )
+        targets[:, responses : 2 * responses] = self.measured * own
+        targets[:, 2 * responses : -1] = terms[:, :kinds] * own
+        products = terms.conj() @ self.rows.mT
+        products[:, 0, -1] = 1  # This column then solves to the inverse's first.
+        diagonal = products.reshape(poles, -1)[:, :: products.shape[2] + 1]
+        diagonal += RIDGE * diagonal + TINY
+        # Distant poles make nearly equal terms. An inverse would spread their rounding over the
+        # fitted curves, where a solution leaves it in coefficients that cancel.
+        solved = np.linalg.solve(products[..., : self.count], products[..., self.count :]).mT
+        left = targets - solved @ terms
+        coefficients = solved[:, :responses, :kinds]
+        slopes = coefficients @ left[:, 2 * responses : -1]
+        curves = np.array([left[:, :responses], left[:, responses : 2 * responses], slopes])
+        return np.abs(coefficients[..., 0]), np.abs(solved[:, -1, :1]), curves
+
+
+def _floors(noise: Floats, variances: Floats) -> Floats:
+    return np.asarray(CLEAR_SIGMAS * np.sqrt(noise * variances) + TINY)
 
 
 def _power(values: NDArray[np.inexact]) -> Floats:

@@ -4,7 +4,13 @@ import numpy as np
 
 from boltwatch.models.arrays import Complexes, Mask
 from boltwatch.models.modal.complex_fit import fit_complex
-from boltwatch.models.modal.lines import SAME_PEAK_HALF_WIDTHS, Lines, PoleFits, Windows
+from boltwatch.models.modal.lines import (
+    PROMISING_CLARITY,
+    SAME_PEAK_HALF_WIDTHS,
+    Lines,
+    PoleFits,
+    Windows,
+)
 from boltwatch.models.modal.power_fit import fit_power
 
 STEPS, ROUNDS = 8, 3
@@ -38,7 +44,8 @@ def fit_poles(lines: Lines, starts_hz: Complexes) -> tuple[PoleFits, Mask]:
         )
         off_centre = np.abs(centres - windows.centres_hz) / windows.half_spans_hz
         rescaled = np.abs(widths - np.abs(poles_hz.imag)) / windows.half_spans_hz
-        if not (plausible & ((off_centre > RECENTRING_SHIFT) | (rescaled > RESIZING_CHANGE))).any():
+        has_moved = (off_centre > RECENTRING_SHIFT) | (rescaled > RESIZING_CHANGE)
+        if not (plausible & has_moved & (fits.clarity >= PROMISING_CLARITY)).any():
             break
         poles_hz = np.where(plausible, fits.poles_hz, starts_hz)
     is_mode = plausible & (off_centre < FURTHEST_OFF_CENTRE) & (widths < windows.half_spans_hz)

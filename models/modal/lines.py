@@ -36,6 +36,9 @@ LEAST_GAP_HALF_WIDTHS = 2
 """However near the next pole is, a window keeps the width of a whole peak."""
 SAME_PEAK_HALF_WIDTHS = 0.7
 """Nearer fits are one mode. More would merge close modes, and less would count one twice."""
+PROMISING_CLARITY = 0.25
+"""A fit that stays below this is following noise. It would never settle, and with each further
+step its place would owe more to rounding."""
 MOST_CORRELATION = 0.9
 """Of neighbouring residuals. It caps the widening at 4.4 times, which at 1 would be endless."""
 DISTANT_POLE_RATIO = 3
@@ -160,12 +163,16 @@ class Windows:
             return self.edges[:, 1:] - self.edges[:, :-1]
         return np.diff(np.cumulative_sum(self.usable, include_initial=True)[self.edges])
 
+    @cached_property
+    def is_filled(self) -> Mask:
+        return self.counts > 0
+
     def sum(self, values: NDArray[T]) -> NDArray[T]:
         """Sum values of shape (..., lines) by bin, to shape (..., poles, BINS)."""
         usable = values if self.usable is None else values * self.usable
         sums = np.add.reduceat(usable, self.edges.ravel(), axis=-1)
         binned: NDArray[T] = sums.reshape(*values.shape[:-1], -1, BINS + 1)[..., :-1]
-        binned *= self.counts > 0
+        binned *= self.is_filled
         return binned
 
 
@@ -194,7 +201,8 @@ class PoleFits:
 
     @cached_property
     def clarity(self) -> Floats:
-        return np.asarray(np.linalg.norm(self.residues / self.floors, axis=1))
+        ratios = self.residues / self.floors
+        return np.asarray(np.sqrt(np.vecdot(ratios, ratios)))
 
     def take(self, chosen: Indices | Mask) -> "PoleFits":
         return PoleFits(*(getattr(self, field.name)[chosen] for field in fields(self)))

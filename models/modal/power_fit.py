@@ -40,6 +40,8 @@ LONGEST_STEPS = np.array([1.0, 0.5])
 """Steps are linearised, so one moves a half-width at most, and changes the width by 1.65 times."""
 UNSETTLED_STEPS, SETTLED_SIGMAS = 2, 0.2
 """After the first steps, in which the weights still change, a move this small ends the fit."""
+SWING_SHARE = 0.7
+"""A step that takes back so much of the last shows a swing, which half the stride then damps."""
 LEAST_CONTRAST, CONTRAST_SIGMAS, CONTRAST_TAIL = 0.5, 4, 6
 """A clear peak's power over the background's: a floor, deviations of chance, and a term for the
 long tail of a mean of few lines. Lower ones would find fainter modes, and more false ones."""
@@ -55,7 +57,7 @@ def fit_power(lines: Lines, windows: Windows, poles_hz: Complexes, steps: int) -
     power = windows.sum(lines.response_power) / divisors
     scales = power.max(axis=1) + TINY
     power /= scales[:, None]
-    is_filled = counts > 0
+    is_filled = windows.is_filled
     freedom = np.maximum(is_filled.sum(axis=1) - FREE_TERMS, 1)
     background = _quantile(power, is_filled, BACKGROUND_QUANTILE)[:, None] + LEAST_POWER
     least_model = LEAST_BACKGROUND_SHARE * background
@@ -70,6 +72,7 @@ def fit_power(lines: Lines, windows: Windows, poles_hz: Complexes, steps: int) -
     heights = np.vecdot(peak * counts, power) / (np.vecdot(peak * counts, peak) + TINY)
     heights += LEAST_POWER
     model = 0.5 * (heights[:, None] * peak + background + _smoothed(power))
+    strides, last_steps = np.ones((len(poles_hz), 2)), np.zeros((len(poles_hz), 2))
 
     for step in range(max(steps, 1) + 1):
         if is_moving := step > 0 and steps > 0:
@@ -86,7 +89,14 @@ def fit_power(lines: Lines, windows: Windows, poles_hz: Complexes, steps: int) -
         blur_hz = RANDOM_BLUR_LINES * windows.spacings_hz * np.sqrt(np.minimum(dispersion, 1))
         uncertainties_hz = np.maximum(widths * np.sqrt(dispersion * shift_variances), blur_hz)
         if is_moving:
-            shifts, growths = coefficients[:, SHIFT:].clip(-LONGEST_STEPS, LONGEST_STEPS).T
+            wanted = coefficients[:, SHIFT:].clip(-LONGEST_STEPS, LONGEST_STEPS)
+            # Unchecked, a fit to noise swings or strays for ever, and rounding decides its end.
+            if step > UNSETTLED_STEPS:
+                strides[coefficients[:, 0] < 0] = 0  # With no peak, the slopes mean nothing.
+            if step > UNSETTLED_STEPS + 1:
+                strides[strides * wanted * last_steps < -SWING_SHARE * last_steps**2] /= 2
+            last_steps = strides * wanted
+            shifts, growths = last_steps.T
             moves = shifts * widths
             poles_hz = poles_hz.real + moves + 1j * np.maximum(widths * np.exp(growths), blur_hz)
             offsets, widths = _set_resonances(terms, bin_hz, poles_hz, windows)

@@ -7,6 +7,7 @@ from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from boltwatch.models.channels import arrange
 from boltwatch.models.modal.candidates import find_candidates
+from boltwatch.models.modal.fitting import fit_poles
 from boltwatch.models.modal.lines import Lines
 from boltwatch.models.training import LabelledRecord, train_baseline
 from boltwatch.records.record import Conditions
@@ -131,6 +132,30 @@ def test_modes_are_followed_through_a_fall_onto_each_others_places(kind):
     assert len(found) >= 5 - (kind == "ambient")  # By chance, one may be too faint.
     assert frequencies_hz(assessment) == pytest.approx(fallen.frequencies_hz[found], 0.01)
     assert assessment.cause == "joint"
+
+
+@pytest.mark.parametrize("has_phase", [True, False])
+def test_rounding_does_not_decide_where_a_search_through_noise_ends(has_phase):
+    rng, grid_hz = np.random.default_rng(0), np.arange(1.0, 4000)
+    starts_hz, distances_hz = np.linspace(250, 3750, 20) + 5j, []
+    for reference, noise, rounding in rng.normal(size=(10, 3, len(grid_hz), 2)) @ [1, 1j]:
+        exact = Lines(grid_hz, noise[None], reference, True, is_output_only=not has_phase)
+        rounded = replace(exact, responses=exact.responses + 1e-7 * rounding)
+        one, other = (fit_poles(lines, starts_hz)[0].poles_hz for lines in (exact, rounded))
+        distances_hz.extend(np.abs(one - other))
+    assert np.quantile(distances_hz, 0.9) < 0.02
+
+
+def test_the_last_bit_of_a_very_loose_joints_samples_changes_none_of_its_modes():
+    rig = SimulatedRig(RigDesign(seed=1), 5120.0)
+    baseline = train_baseline([LabelledRecord.of(arrange(rig.record())) for _ in range(10)])
+    rig.adjust(SimulatorState(torque_nm=0.05))
+    for record in (arrange(rig.record()) for _ in range(20)):
+        rounded = replace(record, samples=record.samples * np.float32(1 + 1e-7))
+        one, other = baseline.extract(record), baseline.extract(rounded)
+        sigmas = np.abs(one.frequencies_hz - other.frequencies_hz) / one.uncertainties_hz
+        assert (np.isnan(one.frequencies_hz) == np.isnan(other.frequencies_hz)).all()
+        assert np.nanmax(sigmas) < 0.05
 
 
 def test_ambient_frequencies_scatter_little_more_than_the_cramer_rao_bound():
