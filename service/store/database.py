@@ -7,10 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from sqlalchemy import (
     ColumnElement,
     Connection,
@@ -31,6 +27,7 @@ from boltwatch.service.config.schema import StoreLocation
 from boltwatch.service.errors import RefusalError, TemporaryError
 from boltwatch.service.store.bell import Bell
 from boltwatch.service.store.folder_lock import make_data_dir
+from boltwatch.service.store.schema import migrate
 from boltwatch.service.store.group_commit import GroupCommit
 
 LOCK_TIMEOUT_S = 5
@@ -234,18 +231,3 @@ def sqlite_file(url: str) -> Path | None:
         # The error would quote part of the URL, which may be the password.
         raise RefusalError("the database's address is not a URL: check its port and @") from None
     return Path(parts.database or "") if parts.get_backend_name() == "sqlite" else None
-
-
-def migrate(connection: Connection) -> None:
-    """Upgrade inside the caller's transaction, so that a failure changes nothing."""
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", "boltwatch.service.store:migrations")
-    known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
-    stored = MigrationContext.configure(connection).get_current_revision()
-    if stored is not None and stored not in known:
-        raise RefusalError(
-            f"the database has format {stored}, and this Boltwatch reads up to {known[0]}: "
-            "upgrade Boltwatch"
-        )
-    if stored != known[0]:
-        command.upgrade(config, "head")
