@@ -11,7 +11,8 @@ from boltwatch.service.housekeeping.kinds import MINUTE_TRENDS, Kind, list_kinds
 from boltwatch.service.store import tables
 from boltwatch.service.store.trends import HOUR_S, MINUTE_S
 
-_SAMPLED_ROWS = 1000
+_SAMPLED_ROWS, _ROWS_A_QUERY = 1000, 100
+"""Each connection keeps a prepared statement for every length of list, and a long one is large."""
 _WEIGHED_WHOLE = (
     tables.recordings,
     tables.campaign_records,
@@ -85,7 +86,11 @@ def _sample(connection: Connection, kind: Kind, page_bytes: int) -> float:
     """The mean over the whole table: the newest rows alone might all be short, invalid results."""
     key = kind.table.primary_key.columns[0]
     first, last = (connection.scalar(select(end(key))) or 0 for end in (func.min, func.max))
-    # Always as many, since each connection keeps a prepared statement for every length of list.
-    chosen = [last, *random.Random(0).choices(range(first, last + 1), k=_SAMPLED_ROWS)]
-    sizes = connection.scalars(select(kind.row_bytes(connection)).where(key.in_(chosen))).all()
+    chosen = [last, *random.Random(0).choices(range(first, last + 1), k=_SAMPLED_ROWS - 1)]
+    query = select(key, kind.row_bytes(connection))
+    found: dict[int, int] = {}
+    for start in range(0, _SAMPLED_ROWS, _ROWS_A_QUERY):
+        among = key.in_(chosen[start : start + _ROWS_A_QUERY])
+        found.update(connection.execute(query.where(among)).all())
+    sizes = found.values()
     return sum(on_disk_bytes(kind, size, page_bytes) for size in sizes) / max(len(sizes), 1)

@@ -27,11 +27,13 @@ from boltwatch.service.config.schema import StoreLocation
 from boltwatch.service.errors import RefusalError, TemporaryError
 from boltwatch.service.store.bell import Bell
 from boltwatch.service.store.folder_lock import make_data_dir
-from boltwatch.service.store.schema import migrate
 from boltwatch.service.store.group_commit import GroupCommit
+from boltwatch.service.store.schema import migrate
 
 LOCK_TIMEOUT_S = 5
 _WAL_LIMIT_BYTES = 16 * 2**20
+_CACHE_KIB = 400
+"""Of each SQLite connection. Any other's commit empties it, so more would mostly lie idle."""
 _DEFAULT_PARAMETERS = {"connect_timeout": LOCK_TIMEOUT_S, "fallback_application_name": "boltwatch"}
 _DEFAULT_SETTINGS = {
     "lock_timeout": f"{LOCK_TIMEOUT_S}s",
@@ -156,6 +158,7 @@ def _sqlite_engine(url: str) -> Engine:
         connection.execute("PRAGMA foreign_keys = ON")
         # Some builds overwrite all that is deleted, which doubles the wear on the flash.
         connection.execute("PRAGMA secure_delete = OFF")
+        connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         connection.execute(f"PRAGMA journal_size_limit = {_WAL_LIMIT_BYTES}")
 
     return engine
