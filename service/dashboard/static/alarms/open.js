@@ -123,9 +123,8 @@ function OpenAlarm({ alarm, namesRig, hasMessage }) {
       <p class="advice">${advice}</p>
       ${hasMessage && html`<p><span class="muted">At the time: </span>${unbroken(alarm.message)}</p>`}
       <p class="muted" title=${dateTime(alarm.raised_at)}>
-        Raised ${ago(alarm.raised_at, now())}${ending}
+        ${[`Raised ${ago(alarm.raised_at, now())}${ending}`, ...describeHandling(alarm)].join(" · ")}
       </p>
-      ${describeHandling(alarm).map((line) => html`<p class="muted">${line}</p>`)}
     </div>
     <div class="buttons"><${Actions} alarm=${alarm} /></div>
   </li>`;

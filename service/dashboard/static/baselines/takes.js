@@ -117,7 +117,7 @@ function Use({ take: { use, question } }) {
 export function TakeTable({ rig, setup, takes, brief }) {
   const details = [
     { heading: "Recorded", kind: "time", cell: (take) => dateTime(take.created_at) },
-    { heading: "Conditions", cell: (take) => describeConditions(take, setup) },
+    { heading: "Conditions", kind: "conditions", cell: (take) => describeConditions(take, setup) },
     {
       heading: "Baselines",
       kind: "labelled",

@@ -74,15 +74,16 @@ const COLUMNS = [
     kind: "lead",
     cell: (health) =>
       html`<a href=${link("rigs", health.rig)}>${health.rig}</a>
-        <small>${whereabouts(health)}</small>`,
+        <small class="excerpt" title=${whereabouts(health)}>${whereabouts(health)}</small>`,
   },
   { heading: "Torque (95 % interval)", kind: "number", cell: torqueCell },
   { heading: "Data", kind: "number labelled age", cell: ageCell },
   { heading: "Open alarms", kind: "tags", cell: alarmsCell },
   {
     heading: "Why",
-    kind: "prose clipped",
-    cell: (health) => html`<span title=${shownReason(health)}>${shownReason(health)}</span>`,
+    kind: "prose",
+    cell: (health) =>
+      html`<span class="excerpt" title=${shownReason(health)}>${shownReason(health)}</span>`,
   },
   {
     heading: "",
@@ -102,6 +103,7 @@ export function Overview({ rigs, otherAlarms }) {
   const matching = rigs.filter(
     (health) => [null, shownState(health)].includes(onlyState) && isFound(health, search),
   );
+  const hasTorques = rigs.some((health) => health.latest?.torque);
   const hasPlaces = rigs.some((health) => health.location);
 
   return html`<header class="page-heading">
@@ -138,7 +140,7 @@ export function Overview({ rigs, otherAlarms }) {
         matching.length
           ? html`<${Table}
               name="overview"
-              columns=${COLUMNS}
+              columns=${COLUMNS.filter(({ cell }) => hasTorques || cell !== torqueCell)}
               rows=${matching.slice(0, MOST_ROWS)}
               keyOf=${(health) => health.rig}
               groupOf=${hasPlaces && order === "location" ? placeOf : undefined}

@@ -73,8 +73,8 @@ function recordColumns(rig) {
       kind: "number labelled",
       cell: ({ result }) => (result?.score == null ? none : steady(result.score)),
     },
-    { heading: "Result", cell: describeFindings },
-    { heading: "Kept as", cell: ({ kept_for }) => KEPT_FOR[kept_for] },
+    { heading: "Result", kind: "prose", cell: describeFindings },
+    { heading: "Kept as", kind: "brief", cell: ({ kept_for }) => KEPT_FOR[kept_for] },
     { heading: "Size", kind: "number", cell: (one) => `${significant(one.size_bytes / 1000)} kB` },
     { heading: "", kind: "actions", cell: buttons },
   ];

@@ -8,6 +8,7 @@ import { StopNotice } from "../rig/stop.js";
 import { Dialog, dialog } from "../ui/dialog.js";
 import { Toast } from "../ui/toast.js";
 import { html, useLayoutEffect } from "../ui/view.js";
+import { route } from "./route.js";
 import { REFUSED, SIGN_IN_TO_STOP, SignInPage, askToSignIn } from "./sign-in.js";
 
 /** The live state. Whoever uses it is also drawn again as starts and stops come and go. */
@@ -15,6 +16,13 @@ export function useLive() {
   starts.use();
   stops.use();
   return live.use();
+}
+
+/** On a new page the keyboard begins at its content, with Stop one step back. */
+function focusPage() {
+  const main = document.querySelector("main");
+  if (main.contains(document.activeElement)) return;
+  (main.querySelector("[name=token]") ?? main).focus({ preventScroll: true });
 }
 
 /** `rig` names the rig that the page is about, if there is one. */
@@ -27,6 +35,7 @@ export function Frame({ rig, masthead, name = "", children }) {
   const { rig: subject = rig } = question ?? {};
 
   useLayoutEffect(() => dialog.set(null), [isSignedOut]);
+  useLayoutEffect(focusPage, [isSignedOut, route.use()]);
   useLayoutEffect(() => {
     if (wasRefused && admitsGuests() && !awaitsToken()) askToSignIn(REFUSED);
   }, [wasRefused]);
@@ -39,17 +48,19 @@ export function Frame({ rig, masthead, name = "", children }) {
   return html`${
       isSignedOut
         ? html`<${SignInPage} rig=${rig} />`
-        : html`<div class="masthead">${masthead}</div>
-            <main class=${name} inert=${question !== null}>${children}</main>
-            ${
-              question &&
-              html`<${Dialog}
-                question=${question}
-                subject=${subject}
-                place=${whereabouts(rigs.get(subject) ?? {})}
-                onClose=${close}
-              />`
-            }`
+        : html`<div class="masthead">
+              ${masthead}
+              ${
+                question &&
+                html`<${Dialog}
+                  question=${question}
+                  subject=${subject}
+                  place=${whereabouts(rigs.get(subject) ?? {})}
+                  onClose=${close}
+                />`
+              }
+            </div>
+            <main class=${name} tabindex="-1" inert=${question !== null}>${children}</main>`
     }
     <div class="toasts"><${Toast} /><${StopNotice} /></div>`;
 }

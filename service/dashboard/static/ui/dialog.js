@@ -38,7 +38,7 @@ export function Dialog({ question, subject, place, onClose }) {
     <div class="dialog" role="dialog" aria-labelledby="question" ref=${box}>
       <hgroup id="question">
         <h2>${title}</h2>
-        ${subject && html`<p><b>${subject}</b>${place && ` · ${place}`}</p>`}
+        ${subject && html`<p><b>${subject}</b><small>${place}</small></p>`}
       </hgroup>
       ${text && html`<p>${text}</p>`}
       <${Form} key=${title} onSubmit=${submit} onCancel=${onClose} submitLabel=${submitLabel}>

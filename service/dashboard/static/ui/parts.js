@@ -49,7 +49,10 @@ export const Choice = ({ label, options, value, onChange }) =>
  * table is `compact`, each row becomes a block on a phone. `groupOf` gives the heading under which
  * a row goes, and the groups come in the order of their first rows.
  */
-export const Table = ({ columns, rows, keyOf = (row) => row.id, groupOf, name = "", compact }) =>
+export const Table = (table) =>
+  table.compact ? html`<div class="sideways">${tableOf(table)}</div>` : tableOf(table);
+
+const tableOf = ({ columns, rows, keyOf = (row) => row.id, groupOf, name = "", compact }) =>
   html`<table class="table ${compact ? "compact" : "stacking"} ${name}">
     <thead>
       <tr>
