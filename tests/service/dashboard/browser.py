@@ -1,4 +1,4 @@
-"""Real Chromium, and tabs that remember whatever went wrong in them."""
+"""Real browsers, and tabs that remember whatever went wrong in them."""
 
 import os
 import shutil
@@ -19,6 +19,14 @@ OFFLINE_FLAGS = [
     "--no-proxy-server",
     f"--host-resolver-rules=MAP {PLANT_HOST} 127.0.0.1",
 ]
+FIREFOX_OFFLINE = {
+    # With no proxy and no names, it can reach only the addresses that a test gives it.
+    "network.proxy.type": 0,
+    "network.dns.disabled": True,
+    "network.trr.mode": 5,
+    "network.captive-portal-service.enabled": False,
+    "dom.push.connection.enabled": False,
+}
 
 
 def find_chromium(*preferred):
@@ -32,6 +40,20 @@ def chromium(path=None):
     with sync_playwright() as playwright:
         path = path or find_chromium()
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE_FLAGS)
+
+
+def find_firefox():
+    return shutil.which("firefox-esr") or shutil.which("firefox")
+
+
+@contextmanager
+def firefox(path):
+    """An ordinary build, which Playwright drives over WebDriver BiDi."""
+    expect.set_options(timeout=_PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.firefox.launch(
+            channel="moz-firefox", executable_path=path, firefox_user_prefs=FIREFOX_OFFLINE
+        )
 
 
 class Tab:
@@ -85,9 +107,18 @@ class Tab:
         """Fill in the dialog's fields, found by their labels, and submit it."""
         dialog = self.page.get_by_role("dialog")
         for label, value in (values or {}).items():
-            dialog.get_by_label(label).fill(str(value))
+            field = dialog.get_by_label(label)
+            field.clear()  # Or in Firefox `fill` would add to a number.
+            field.fill(str(value))
         dialog.get_by_role("button", name=button, exact=True).click()
         expect(dialog).to_be_hidden()
+
+    def tab_to(self, control, key="Tab", most_presses=30):
+        for _ in range(most_presses):
+            if control.evaluate("control => control === document.activeElement"):
+                return
+            self.page.keyboard.press(key)
+        raise AssertionError(f"{most_presses} presses of {key} did not reach {control}")
 
     def card(self, title):
         return self.page.get_by_role("region", name=title, exact=True)

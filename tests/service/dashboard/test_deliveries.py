@@ -36,6 +36,13 @@ def test_each_backlog_has_a_row_and_a_removed_targets_can_be_given_up(tmp_path, 
         expect(old).to_be_hidden()
         assert [one["status"] for one in log_of(bench)] == ["dismissed", "failed"]
 
+        tab.press("Failed")
+        tab.page.reload()
+        expect(tab.card("Messages").get_by_role("row")).to_have_count(2)
+        tab.press("Send again")
+        expect(tab.page.get_by_role("status")).to_contain_text("on its way again")
+        assert log_of(bench)[1]["status"] == "pending"
+
         tab.page.set_viewport_size(PHONE)
         assert tab.page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
         tab.page.context.close()

@@ -1,10 +1,12 @@
 """What the shift sees: rigs by their own names and places, and only the buttons of its role."""
 
+import csv
 import re
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.service.bench import RIG
 from tests.service.dashboard.served import SIGNED_IN, ServedBench
 
 pytestmark = pytest.mark.slow
@@ -75,3 +77,109 @@ def test_each_role_has_only_the_buttons_that_it_can_use(bench, new_tab):
     tab.page.get_by_label("What was done").select_option("tight")
     tab.answer("Record")
     assert bench.get("/api/v1/rigs/bench/inspections")["outcomes"]["false_alarm"] == 1
+
+
+def test_filters_and_the_search_outlast_back_and_a_reload(bench, new_tab):
+    tab = new_tab(bench.url).open(SIGNED_IN)
+    tab.press("1 Alarm")
+    tab.press("By location")
+    tab.page.get_by_label("Find a rig").press_sequentially("hall 2")
+    for name in ("bench", "Logbook"):
+        tab.follow(name)
+    tab.press("Gaps")
+    tab.page.reload()
+    tab.wait_for_text("Nothing of this kind has happened")
+
+    tab.page.go_back()
+    tab.page.go_back()
+    expect(tab.page.get_by_label("Find a rig")).to_have_value("hall 2")
+    expect(tab.page.locator("tbody :is(th, a)")).to_have_text(["Hall 2", "bench"])
+    tab.open("/#/rigs?state=nonsense&order=nonsense")
+    expect(tab.page.locator("tbody :is(th, a)")).to_have_count(len(RIGS))
+
+
+def test_a_card_says_who_has_the_alarm_in_hand_and_why_and_that_it_has_ended(bench, new_tab):
+    tab = new_tab(bench.url).open(SIGNED_IN)
+    tab.follow("Alarms 1")
+    for deed, note in (("Acknowledge", "On my way"), ("Shelve", "Parts ordered")):
+        tab.press(f"{deed}…")
+        expect(tab.page.get_by_role("dialog")).to_have_accessible_name(re.compile("bench Hall 2"))
+        tab.answer(deed, {"Note": note})
+    card = tab.page.get_by_role("list", name="Open alarms")
+    expect(card).to_contain_text("Acknowledged by operator: “On my way”")
+    expect(card).to_contain_text(re.compile("Shelved until .* by operator: “Parts ordered”"))
+
+    bench.upload(30)
+    expect(card).to_contain_text(re.compile("Joint alarm ended.*ended .* ago.*Shelved until"))
+
+
+def test_ending_maintenance_sends_an_alarm_that_is_also_shelved(bench, new_tab):
+    bench.client.put(f"{RIG}/maintenance").raise_for_status()
+    bench.upload(30)
+    bench.upload(8, looseness=1)
+    bench.post(f"/api/v1/alarms/{bench.alarm('joint')['id']}/shelve")
+    earlier = len(bench.messages())
+    tab = new_tab(bench.url).open(SIGNED_IN)
+    tab.follow("bench")
+    tab.press("End maintenance")
+    tab.wait_for_text("also takes it off the shelf")
+    tab.answer("End it and send the alarm")
+    tab.wait_for_text("The alarm is on its way")
+    assert [kind for _, kind in bench.messages()[earlier:]] == ["joint"]
+    assert bench.alarm("joint")["state"] == "unacknowledged"
+
+
+def test_a_refusal_is_put_in_the_words_of_the_form(bench, new_tab):
+    tab = new_tab(bench.url).open(SIGNED_IN)
+    refusal = tab.page.get_by_role("alert")
+    tab.follow("bench")
+    tab.press("Record work…")
+    tab.page.get_by_label("Tightened to").fill("0")
+    tab.press("Record")
+    expect(refusal).to_have_text("Tightened to (N·m): it should be greater than 0.")
+    tab.page.get_by_label("What was done").select_option("note")
+    tab.page.get_by_label("Note").fill("  ")
+    tab.press("Record")
+    expect(refusal).to_have_text("The note is empty.")
+    tab.expect_problem("422")
+
+
+def test_an_export_holds_its_last_minute_and_is_never_an_empty_file(bench, new_tab):
+    def export(since, until):
+        tab.page.get_by_label("From (").fill(f"2026-03-01T{since}")
+        tab.page.get_by_label("To (").fill(f"2026-03-01T{until}")
+        tab.press("Download results")
+
+    tab = new_tab(bench.url, timezone_id="Europe/Berlin").open(SIGNED_IN)
+    tab.follow("bench")
+    tab.follow("Export")
+    export("12:00", "12:59")
+    expect(tab.page.get_by_role("alert")).to_have_text("There are no results in that span.")
+    export("13:02", "13:00")
+    tab.wait_for_text("To (CET): the span must not end before it begins.")
+    tab.expect_problem("422")
+    with tab.page.expect_download() as download:
+        export("13:01", "13:01")
+    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+        assert len(list(csv.DictReader(file))) == 9
+
+    newest = tab.card("Raw records").get_by_role("row").nth(1)
+    expect(newest).to_contain_text(re.compile(r"13:01:\d\d CETChanged\d.*Mode 6"))
+    expect(newest.get_by_role("button")).to_have_text(["CSV", "NPZ"])
+    expect(tab.card("Frequency response")).to_be_hidden()
+
+
+def test_signing_out_reaches_every_tab(bench, new_tab):
+    tab = new_tab(bench.url).open(SIGNED_IN)
+    awake, away = tab.page.context.new_page(), tab.page.context.new_page()
+    for page in (awake, away):
+        page.goto(bench.url + SIGNED_IN)
+        expect(page.get_by_role("link", name="bench")).to_be_visible()
+    away.goto(f"{bench.url}/healthz")
+    tab.press("operator Sign out")
+    away.go_back()
+    for page in (awake, away):
+        expect(page.get_by_label("Token")).to_be_visible()
+
+    tab.open(SIGNED_IN).page.reload()
+    expect(tab.page.get_by_role("link", name="bench")).to_be_visible()

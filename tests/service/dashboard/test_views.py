@@ -65,6 +65,10 @@ def test_neither_old_data_nor_a_lost_connection_passes_for_healthy(bench, tab):
 
     bench.go_away()
     tab.wait_for_state("Unknown")
+    tab.follow("Alarms")
+    tab.wait_for_text("Which alarms are open now is not known")
+    expect(tab.page.get_by_text("No alarm is open")).to_be_hidden()
+    tab.page.go_back()
     expect(tab.page.get_by_role("alert")).to_have_text("No connection to the service.")
     tab.page.wait_for_event("requestfailed")  # Or the service may be back before the next try.
 
@@ -268,12 +272,18 @@ def test_a_wrong_token_is_refused_and_a_viewer_changes_nothing(bench, new_tab):
 
     tab.press("visitor Sign out")
     expect(tab.page.get_by_label("Token")).to_be_visible()
-    assert tab.page.evaluate("sessionStorage.length + localStorage.length") == 0
+    assert token not in tab.page.evaluate("JSON.stringify([sessionStorage, localStorage])")
 
 
-def test_every_page_fits_a_phone(bench, new_tab):
+@pytest.mark.parametrize("font_px", [16, 32])
+def test_every_page_fits_a_phone(bench, new_tab, font_px):
+    bench.post(f"{RIG}/takes", pattern="W" * 64, segments=4)
     bench.upload(30, looseness=1)
-    tab = new_tab(bench.url, viewport=PHONE, has_touch=True).open(SIGNED_IN)
+    bench.post(f"/api/v1/alarms/{bench.alarm('joint')['id']}/acknowledge", note="W" * 200)
+    tab = new_tab(bench.url, viewport=PHONE, has_touch=True)
+    devtools = tab.page.context.new_cdp_session(tab.page)
+    devtools.send("Page.setFontSizes", {"fontSizes": {"standard": font_px}})
+    tab.open(SIGNED_IN)
     last_to_load = {
         "rigs": "worst first",
         "alarms": "No alarm has ended",
@@ -290,6 +300,13 @@ def test_every_page_fits_a_phone(bench, new_tab):
     for address, text in last_to_load.items():
         tab.open(f"/#/{address}").wait_for_text(text)
         assert tab.page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], address
+
+    expect(tab.page.locator("body")).to_have_css("font-size", f"{font_px * 14 // 16}px")
+    tab.press("Maintenance…")
+    title = tab.page.get_by_role("dialog").get_by_role("heading")
+    title.scroll_into_view_if_needed()
+    bar = tab.page.get_by_role("banner").bounding_box()
+    assert title.bounding_box()["y"] >= bar["y"] + bar["height"]
 
 
 def test_the_api_docs_sign_in_and_call_the_api(bench, new_tab):
