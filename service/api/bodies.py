@@ -1,9 +1,9 @@
 """Bounds on what requests may send: each body, all bodies together, and their pace."""
 
+import asyncio
 import io
 from dataclasses import dataclass
 
-import anyio
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -42,7 +42,7 @@ class BoundedBodies:
             if is_one_too_many:
                 raise HTTPException(503, "too many uploads are waiting", RETRY_SOON)
             try:
-                with anyio.fail_after(MAX_PAUSE_S):
+                async with asyncio.timeout(MAX_PAUSE_S):
                     message = await receive()
             except TimeoutError:
                 raise HTTPException(408, f"the body paused for {MAX_PAUSE_S} s") from None

@@ -10,7 +10,7 @@ from boltwatch.service.alarms.wording import describe_change, describe_shifts, s
 from boltwatch.service.config.asset import Asset
 from boltwatch.service.rigs.commissioning import why_it_cannot_be_commissioned
 from boltwatch.service.rigs.reading import Reading
-from boltwatch.service.rigs.rig import Rig
+from boltwatch.service.rigs.rig import Rig, in_batches
 from boltwatch.service.rigs.shaker import Acquisition
 from boltwatch.service.rigs.silence import describe_silence
 from boltwatch.service.store.alarms import Alarm, open_alarms_of_rigs
@@ -26,7 +26,6 @@ HealthState = Literal[
 """Worst first."""
 _STATES = get_args(HealthState)
 _SOON_S = 30
-_RIGS_AT_ONCE = 100
 
 
 class Health(Stored, Asset):
@@ -68,9 +67,8 @@ def worst_first(health: Health) -> tuple[object, ...]:
 
 
 def health_of(rigs: Sequence[Rig]) -> Iterator[Health]:
-    """In batches, since the garbage collector walks again and again all that is held at once."""
-    for first in range(0, len(rigs), _RIGS_AT_ONCE):
-        yield from _health_of_batch(rigs[first : first + _RIGS_AT_ONCE])
+    for batch in in_batches(rigs):
+        yield from _health_of_batch(batch)
 
 
 def _health_of_batch(rigs: Sequence[Rig]) -> list[Health]:

@@ -1,6 +1,6 @@
 """A rig at run time, and the transaction in which anything about it changes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -20,6 +20,7 @@ from boltwatch.service.store.database import Database
 from boltwatch.service.store.events import add_event
 from boltwatch.service.store.rig_state import RigState, read_state, save_state
 
+_RIGS_AT_ONCE = 100
 _T = TypeVar("_T")
 
 
@@ -31,7 +32,6 @@ class Rig:
     ) -> None:
         self.id = rig_id
         self.settings = settings
-        """A reload replaces them, so keep the rig and never a copy of these."""
         self.database = database
         self.outbox = outbox
         self.clock = clock
@@ -43,8 +43,15 @@ class Rig:
         return self.settings.name
 
     @property
-    def stale_after(self) -> timedelta:
-        return timedelta(seconds=self.settings.stale_after_s)
+    def settings(self) -> RigSettings:
+        """A reload replaces them, so keep the rig and never a copy of these."""
+        return self._settings
+
+    @settings.setter
+    def settings(self, settings: RigSettings) -> None:
+        self._settings = settings
+        self.stale_after = timedelta(seconds=settings.stale_after_s)
+        self.worker_patience = timedelta(seconds=settings.worker_patience_s)
 
     def read_state(self) -> RigState:
         with self.database.read() as connection:
@@ -113,3 +120,9 @@ class RigEdit:
         self, kind: str, actor: str | None = None, note: str | None = None, **details: Any
     ) -> int:
         return add_event(self.connection, self.rig.id, self.now, kind, actor, note, **details)
+
+
+def in_batches(rigs: Sequence[Rig]) -> Iterator[Sequence[Rig]]:
+    """For reading many: the garbage collector walks again and again all that is held at once."""
+    for first in range(0, len(rigs), _RIGS_AT_ONCE):
+        yield rigs[first : first + _RIGS_AT_ONCE]

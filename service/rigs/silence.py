@@ -59,8 +59,4 @@ def is_worker_silent(rig: Rig, state: RigState, now: datetime) -> bool:
     if (reported_at := state.shaker.reported_at) is None:
         return False
     signs_of_life = [reported_at, state.position.time] if state.position else [reported_at]
-    return all(abs(now - time) > worker_patience(rig) for time in signs_of_life)
-
-
-def worker_patience(rig: Rig) -> timedelta:
-    return timedelta(seconds=rig.settings.worker_patience_s)
+    return all(abs(now - time) > rig.worker_patience for time in signs_of_life)

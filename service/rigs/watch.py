@@ -1,18 +1,17 @@
 """What must happen when nothing happens: data goes stale, and maintenance expires."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from boltwatch.models.errors import UnreadableBaselineError
 from boltwatch.service.clock import Clock
 from boltwatch.service.rigs.maintenance import end_maintenance
-from boltwatch.service.rigs.rig import Rig, RigEdit
+from boltwatch.service.rigs.rig import Rig, RigEdit, in_batches
 from boltwatch.service.rigs.shaker import ShakerControl, halt
 from boltwatch.service.rigs.silence import (
     describe_silence,
     is_worker_silent,
     time_in_pass,
-    worker_patience,
 )
 from boltwatch.service.store.alarms import Kind, is_hold_over, open_alarms_of_rigs
 from boltwatch.service.store.database import Database
@@ -40,12 +39,17 @@ class Watch:
 
     def look(self, rigs: Mapping[Rig, ShakerControl | None]) -> None:
         """Read everything, but lock only the rigs where something is due."""
+        for batch in in_batches(list(rigs)):
+            self._look_at(batch, rigs)
+
+    def _look_at(self, rigs: Sequence[Rig], controls: Mapping[Rig, ShakerControl | None]) -> None:
         now, rig_ids = self._clock(), [rig.id for rig in rigs]
         with self._database.read() as connection:
             states = read_states(connection, rig_ids)
             alarms = open_alarms_of_rigs(connection, rig_ids)
-        for rig, control in rigs.items():
-            state, rig.watched_since = states[rig.id], min(rig.watched_since, now)
+        for rig in rigs:
+            state, control = states[rig.id], controls[rig]
+            rig.watched_since = min(rig.watched_since, now)
             if control and control.is_start_unheard(state.shaker, state.shaker.report, now):
                 control.withdraw_unheard_start()
             is_known = any(one.kind in _TELL_OF_SILENCE and one.active for one in alarms[rig.id])
@@ -79,7 +83,7 @@ class Watch:
         waiting_since = max(rig.watched_since, min(shaker.changed_at or rig.watched_since, now))
         patience = rig.stale_after + time_in_pass(state, now)
         if is_worker_silent(rig, state, now):
-            patience = min(patience, worker_patience(rig))
+            patience = min(patience, rig.worker_patience)
         if rig.settings.acquisition and shaker.report and shaker.report.phase == "starting":
             # Settling and finding the level take a while, but only so long.
             waiting_since = max(waiting_since, min(last_data_at or waiting_since, now))

@@ -211,6 +211,7 @@ class RigState(BaseModel):
         return self.position is None or time <= self.position.time
 
 
+_READ_MANY = select(rigs.c.id, rigs.c.state).where(rigs.c.id.in_(bindparam("rig_ids")))
 _READ = select(rigs.c.state).where(rigs.c.id == bindparam("rig_id"))
 # NO KEY UPDATE leaves other transactions free to add rows that refer to the rig.
 _LOCK = _READ.with_for_update(key_share=True)
@@ -237,8 +238,8 @@ def read_state(connection: Connection, rig_id: int, *, lock: bool = False) -> Ri
 
 
 def read_states(connection: Connection, rig_ids: list[int]) -> dict[int, RigState]:
-    rows = connection.execute(select(rigs.c.id, rigs.c.state).where(rigs.c.id.in_(rig_ids)))
-    return {row.id: RigState.model_validate_json(row.state) for row in rows}
+    rows = connection.execute(_READ_MANY, {"rig_ids": rig_ids}).all()
+    return {rig_id: RigState.model_validate_json(state) for rig_id, state in rows}
 
 
 def save_state(connection: Connection, rig_id: int, state: RigState) -> None:
