@@ -91,7 +91,9 @@ class Assessment(Finding):
     verdict: Verdict
     score: float | None = None
     """Distance from healthy, scaled so that 1 is the threshold; null when idle or invalid."""
-    scores: dict[EvidenceKind, float] = Field(default={}, exclude_if=lambda scores: not scores)
+    scores: dict[EvidenceKind, float] = Field(
+        default_factory=dict, exclude_if=lambda scores: not scores
+    )
     """The same for each kind of evidence that `auto` could weigh. `score` is the largest."""
     reason: str | None = None
     """Why the verdict is not `healthy`, in plain words."""
@@ -115,7 +117,7 @@ class Assessment(Finding):
     torque: Torque | None = None
     pattern: Pattern | None = None
     crack: Crack | None = None
-    features: dict[str, float] = Field(default={}, exclude_if=lambda named: not named)
+    features: dict[str, float] = Field(default_factory=dict, exclude_if=lambda named: not named)
     """A row's judged features other than natural frequencies; absent if there are none."""
     basis: Basis = Field(default=Basis(), exclude=True)
 

@@ -95,13 +95,14 @@ class Shift(_State):
         return bool(left + min(GONE_SIGMAS * doubt, MOST_MARGIN) < GONE_SHARE)
 
 
-class RunningMeans(_State):
+class RunningMeans(_State, ser_json_bytes="base64", val_json_bytes="base64"):
     """Of one kind of evidence."""
 
     count: int = 0
-    sums: list[list[list[float]]] = []
+    sums: bytes = b""
     """Shape (3, memories, values and the time): of weighted values, of weights, and of weights
-    forgotten twice as fast, which give the mean's variance."""
+    forgotten twice as fast, which give the mean's variance. Little-endian doubles, since a rig's
+    state is read and written for every segment."""
     shift: Shift | None = None
 
     def after(self, residual: Residual, time_s: float, rate: float) -> "RunningMeans":
@@ -110,14 +111,14 @@ class RunningMeans(_State):
         weights = np.where(is_seen, np.append(residual.weights, 1.0), 0.0)
         # Only a sighting makes a mean forget, so what is no longer shown is not taken for gone.
         kept = 1 - is_seen / MEMORIES[:, np.newaxis]
-        sums = np.array(self.sums)
-        if sums.shape[1:] != kept.shape:
-            sums = np.zeros((3, *kept.shape))
-        sums *= [kept, kept, kept**2]
+        earlier = np.frombuffer(self.sums, "<f8")
+        sums = np.zeros((3, *kept.shape), "<f8")
+        if earlier.size == sums.size:
+            sums += earlier.reshape(sums.shape) * [kept, kept, kept**2]
         sums += np.array([weights * np.where(is_seen, values, 0.0), weights, weights])[:, None]
         count, shift = self.count + 1, self.shift
         if count < FEWEST_SEGMENTS or count % SEGMENTS_PER_LOOK:
-            return RunningMeans(count=count, sums=sums.tolist(), shift=shift)
+            return RunningMeans(count=count, sums=sums.tobytes(), shift=shift)
 
         totals = np.where(sums[1] > 0, sums[1], np.nan)
         means, worths = sums[0] / totals, totals**2 / sums[2]
@@ -129,7 +130,7 @@ class RunningMeans(_State):
             if (mean := residual.judge(means[memory, :-1], worths[memory, :-1], rate))
         }
         if not judged:
-            return RunningMeans(count=count, sums=sums.tolist(), shift=shift)
+            return RunningMeans(count=count, sums=sums.tobytes(), shift=shift)
         clearest = max(judged, key=lambda memory: judged[memory].score)
         best = judged[clearest]
         if shift and any(map(shift.is_gone_from, judged.values())):
@@ -144,7 +145,7 @@ class RunningMeans(_State):
             return RunningMeans()
         elif shift:
             shift = shift.model_copy(update={"is_showing": False})
-        return RunningMeans(count=count, sums=sums.tolist(), shift=shift)
+        return RunningMeans(count=count, sums=sums.tobytes(), shift=shift)
 
     def without(self) -> "RunningMeans":
         """After a segment that lacks this kind, as all do if the baseline no longer watches it."""

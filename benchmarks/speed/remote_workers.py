@@ -102,7 +102,9 @@ class Workers:
                     return
                 await asyncio.sleep(due_s - time.monotonic())
                 acquired = datetime.now(UTC) - timedelta(seconds=time.monotonic() - due_s)
-                query = urlencode({"stream": stream, "sequence": index, "time": acquired.isoformat()})
+                query = urlencode(
+                    {"stream": stream, "sequence": index, "time": acquired.isoformat()}
+                )
                 while time.monotonic() < self._ends_s + SEGMENT_S:
                     path = f"/rigs/{name}/segments?{query}"
                     if await line.post(path, MEDIA_TYPE, self._bodies[index]):

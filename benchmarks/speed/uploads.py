@@ -68,7 +68,9 @@ def time_uploads(service, names, bodies):
     ):
         latencies_ms = 1000 * np.array(workers.latencies_s[kind] or [np.nan])
         middle, p99 = np.percentile(latencies_ms, [50, 99])
-        print(f"  {len(workers.latencies_s[kind]):,} {what}: median {middle:.0f} ms, p99 {p99:.0f} ms")
+        print(
+            f"  {len(workers.latencies_s[kind]):,} {what}: median {middle:.0f} ms, p99 {p99:.0f} ms"
+        )
     print(
         f"  The service used {process.memory_info().rss / 1e6:.0f} MB and {own:.0%} of a core, "
         f"or {1000 * own * SEGMENT_S / len(names):.1f} ms for an upload and its reports.\n"

@@ -53,14 +53,22 @@ class Lookback:
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def hold(self, rig_id: int, segment: Segment) -> None:
-        size_bytes = sum(getattr(part, "nbytes", 0) for part in vars(segment.record).values())
+        size_bytes = segment.record.size_bytes
         room = min(_MOST_BYTES_OF_A_RIG // max(size_bytes, 1), SEGMENTS_BEFORE)
-        with self._lock, suppress(OSError):  # The store reports a failing disk.
+        with self._lock:  # Not while the disk is waited for, since all rigs share it.
             held = self._held[rig_id]
-            while held and len(held) >= room:
-                self._release(held.popleft())
-            if room:
-                held.append(self._place(segment, size_bytes))
+            oldest = [held.popleft() for _ in range(len(held) - max(room - 1, 0))]
+            self._memory_bytes -= sum(one.size_bytes for one in oldest if not one.file)
+            if fits := room and self._memory_bytes + size_bytes <= MEMORY_BYTES:
+                self._memory_bytes += size_bytes
+                held.append(_Held(segment, size_bytes))
+        with suppress(OSError):  # The store reports a failing disk.
+            for file in filter(None, (one.file for one in oldest)):
+                file.unlink(missing_ok=True)
+            if room and not fits:
+                filed = self._file(segment, size_bytes)
+                with self._lock:
+                    held.append(filed)
 
     def segments(self, rig_id: int) -> Iterator[Segment]:
         """Oldest first."""
@@ -73,10 +81,7 @@ class Lookback:
             held = list(self._held[rig_id])
         return _load(held[-1]) if held else None
 
-    def _place(self, segment: Segment, size_bytes: int) -> _Held:
-        if self._memory_bytes + size_bytes <= MEMORY_BYTES:
-            self._memory_bytes += size_bytes
-            return _Held(segment, size_bytes)
+    def _file(self, segment: Segment, size_bytes: int) -> _Held:
         self._folder.mkdir(exist_ok=True)
         file = self._folder / uuid4().hex
         try:
@@ -85,12 +90,6 @@ class Lookback:
             file.unlink(missing_ok=True)
             raise
         return _Held(replace(segment, record=FeatureRecord({})), size_bytes, file)
-
-    def _release(self, held: _Held) -> None:
-        if held.file:
-            held.file.unlink()
-        else:
-            self._memory_bytes -= held.size_bytes
 
 
 SEGMENTS_AFTER = 8

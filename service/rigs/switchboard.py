@@ -12,12 +12,13 @@ from boltwatch.service.config.schema import Config, RigSettings, current_names
 from boltwatch.service.errors import ConflictError, NotFoundError
 from boltwatch.service.rigs.shaker import Acquisition, ShakerControl
 from boltwatch.service.rigs.worker_line import WorkerLine
-from boltwatch.service.store.database import Database, StoreUnavailableError
+from boltwatch.service.store.database import Database, StoreUnavailableError, sqlite_file
 from boltwatch.service.store.keyring import Keyring
 from boltwatch.service.store.rig_state import read_states
 from boltwatch.service.workers.folders import assign_folders
 
-_REPORT_THREADS = 8
+_REPORT_THREADS = {"sqlite": 32, "postgresql": 8}
+"""More than uploads have, so that a flood of those cannot starve the heartbeats."""
 _COMMAND_THREADS = 8
 _T = TypeVar("_T")
 
@@ -33,8 +34,9 @@ class Switchboard:
         self.no_store_reason = "the database is not open yet"
         self._data_dir, self._clock = config.data_dir, clock
         self._database: Database | None = None
+        store = "sqlite" if sqlite_file(config.store_url) else "postgresql"
         # Threads of their own, so that a flood of uploads or reads never keeps a stop waiting.
-        self._report_threads = ThreadPoolExecutor(_REPORT_THREADS, "reports")
+        self._report_threads = ThreadPoolExecutor(_REPORT_THREADS[store], "reports")
         self._command_threads = ThreadPoolExecutor(_COMMAND_THREADS, "commands")
         self._lines: dict[Path, WorkerLine] = {}
         self._sockets: dict[str, _Socket] = {}

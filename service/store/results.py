@@ -47,7 +47,9 @@ class Result(Assessment):
     """The version that scored it; null for a bad signal met before there was one."""
     assembly: str | None = None
     temperature_c: float | None = None
-    thermometers_c: dict[str, float] = Field(default={}, exclude_if=lambda readings: not readings)
+    thermometers_c: dict[str, float] = Field(
+        default_factory=dict, exclude_if=lambda readings: not readings
+    )
     thermometer_fault: str | None = Field(default=None, exclude_if=lambda fault: fault is None)
     late: bool = False
     """It arrived after a newer segment, and so had no part in any alarm."""

@@ -7,7 +7,8 @@ from datetime import timedelta
 from typing import Annotated, Self
 
 from anyio import to_thread
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError, model_validator
 
 from boltwatch.acquisition.files.options import ReadOptions
@@ -86,6 +87,23 @@ class Upload(BaseModel, frozen=True, allow_inf_nan=False, use_attribute_docstrin
         return f"upload-{digest.hexdigest()[:32]}", 0
 
 
+_UPLOAD_QUERY = [
+    {"name": name, "in": "query", "required": False, "schema": schema}
+    | ({"description": schema["description"]} if "description" in schema else {})
+    for name, schema in Upload.model_json_schema()["properties"].items()
+]
+
+
+async def _upload(request: Request) -> Upload:
+    """FastAPI would inspect each field's type at every upload, which takes ten times as long."""
+    query = request.query_params
+    try:
+        return Upload.model_validate({**query, "unit": query.getlist("unit")})
+    except ValidationError as error:
+        placed = [one | {"loc": ("query", *one["loc"])} for one in error.errors()]
+        raise RequestValidationError(placed) from None
+
+
 @router.post(
     "/segments",
     status_code=201,
@@ -96,12 +114,12 @@ class Upload(BaseModel, frozen=True, allow_inf_nan=False, use_attribute_docstrin
             "description": "Accepted with no result: there is no baseline yet, or it was dropped"
         },
     },
-    openapi_extra={"requestBody": _UPLOAD_BODY},
+    openapi_extra={"requestBody": _UPLOAD_BODY, "parameters": _UPLOAD_QUERY},
 )
 async def submit_segment(
     caller: Uploader,
     post: ThePost,
-    upload: Annotated[Upload, Query()],
+    upload: Annotated[Upload, Depends(_upload)],
     request: Request,
 ) -> Response:
     """Score and store a measurement: any file that `inspect` reads, or a JSON row of features."""
