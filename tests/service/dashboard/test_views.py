@@ -149,7 +149,7 @@ def test_trends_show_events_and_gaps_and_zoom_by_mouse_and_keyboard(bench, tab):
     tab.press("1 h")
     tab.wait_for_text("2026-03-01 12:12:0")
     tab.wait_for_text("grey stretches are gaps")
-    expect(page.get_by_role("listitem", name="Retightening")).to_be_visible()
+    expect(page.get_by_role("button", name="Retightening")).to_be_visible()
 
     score = tab.plot("Score")
     score.scroll_into_view_if_needed()
@@ -159,7 +159,7 @@ def test_trends_show_events_and_gaps_and_zoom_by_mouse_and_keyboard(bench, tab):
     page.mouse.move(box["x"] + 0.9 * box["width"], box["y"] + 40, steps=3)
     page.mouse.up()
     tab.wait_for_text("These plots show the past")
-    expect(page.get_by_role("listitem", name="Retightening")).to_be_hidden()
+    expect(page.get_by_role("button", name="Retightening")).to_be_hidden()
 
     tab.press("1 min")
     tab.wait_for_text("2026-03-01 13:11:0")

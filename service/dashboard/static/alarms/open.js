@@ -2,6 +2,7 @@
 
 import { change } from "../client/api.js";
 import { live, now } from "../client/live.js";
+import { onsetLink } from "../rig/address.js";
 import { urgency, whereabouts } from "../rig/states.js";
 import { link } from "../shell/route.js";
 import { OperatorButton, ResponderButton, isOperator } from "../shell/sign-in.js";
@@ -24,6 +25,11 @@ export const alarmTone = (alarm) => (alarm.active ? (TONES[alarm.kind] ?? "fault
 export const needsAcknowledging = (alarm) => ["unacknowledged", "returned"].includes(alarm.state);
 
 const isOfFormerRig = ({ rig }) => rig !== null && !live.get().rigs.has(rig);
+
+export function OnsetLink({ alarm }) {
+  const address = !isOfFormerRig(alarm) && onsetLink(alarm);
+  return address && html`<a href=${address}>${alarm.onset_at ? "See where it began" : "See that time"}</a>`;
+}
 
 export function ownerOf(alarm) {
   if (alarm.rig === null) return "Service";
@@ -125,6 +131,7 @@ function OpenAlarm({ alarm, namesRig, hasMessage }) {
       <p class="muted" title=${dateTime(alarm.raised_at)}>
         ${[`Raised ${ago(alarm.raised_at, now())}${ending}`, ...describeHandling(alarm)].join(" · ")}
       </p>
+      <${OnsetLink} alarm=${alarm} />
     </div>
     <div class="buttons"><${Actions} alarm=${alarm} /></div>
   </li>`;

@@ -5,7 +5,7 @@ import { NONE, capitalised, dateTime, duration, secondsOf } from "../ui/format.j
 import { PagedTable } from "../ui/pages.js";
 import { Card, Failure, Notice } from "../ui/parts.js";
 import { html } from "../ui/view.js";
-import { OpenAlarms, describeHandling, ownerOf } from "./open.js";
+import { OnsetLink, OpenAlarms, describeHandling, ownerOf } from "./open.js";
 
 const COLUMNS = [
   { heading: "Raised", kind: "time", cell: (alarm) => dateTime(alarm.raised_at) },
@@ -26,7 +26,8 @@ const COLUMNS = [
     kind: "prose",
     cell: (alarm) =>
       html`<div>${alarm.message}</div>
-        <div class="muted">${describeHandling(alarm)[0]}</div>`,
+        <div class="muted">${describeHandling(alarm)[0]}</div>
+        <${OnsetLink} alarm=${alarm} />`,
   },
 ];
 

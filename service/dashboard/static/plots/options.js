@@ -2,7 +2,9 @@
 
 import { significant } from "../ui/format.js";
 import { colour } from "../ui/theme.js";
-import { drawLimit, drawMarks, font, shadeSpans, tagLines } from "./overlays.js";
+import { DRAG_PX } from "./gestures.js";
+import { drawHeat } from "./heat.js";
+import { drawLimit, drawMarks, drawPicked, font, shadeSpans, tagLines } from "./overlays.js";
 
 /** Keep these equal to the margins of `.event-lane`. */
 const Y_AXIS_WIDTH = 50;
@@ -72,7 +74,7 @@ export function plotOptions(current, { width, onCursor }) {
     cursor: {
       y: false,
       points: { show: false },
-      drag: { setScale: false, dist: 6 },
+      drag: { setScale: false, dist: DRAG_PX },
       sync: { key: group },
       bind: { dblclick: () => () => current().onZoom(null) },
     },
@@ -102,7 +104,12 @@ export function plotOptions(current, { width, onCursor }) {
         stroke: colour(line.colour),
         width: line.width ?? 1.5,
         dash: line.isDashed ? [4, 3] : undefined,
-        points: { show: false, filter: lonePoints, size: 4, fill: colour(line.colour) },
+        points: {
+          show: false,
+          filter: line.width === 0 ? null : lonePoints,
+          size: 4,
+          fill: colour(line.colour),
+        },
       })),
     ],
     bands: bands.map((band, index) => ({
@@ -111,11 +118,13 @@ export function plotOptions(current, { width, onCursor }) {
     })),
     hooks: {
       drawAxes: [
+        (plot) => current().heat && drawHeat(plot, current().heat),
         (plot) => shadeSpans(plot, current().spans),
         (plot) => drawMarks(plot, current().marks),
       ],
       draw: [
         (plot) => current().limit && drawLimit(plot, current().limit),
+        (plot) => current().picked && drawPicked(plot, current().picked),
         (plot) => tagLines(plot, current().lines),
       ],
       setCursor: [(plot) => onCursor(plot.cursor.idx)],

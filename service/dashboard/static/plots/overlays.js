@@ -59,6 +59,18 @@ export function drawMarks(plot, marks) {
   });
 }
 
+/** The place that was picked. Its rim lets it show on any colour. */
+export function drawPicked(plot, value) {
+  withPen(plot, (ctx, { left, top, width, height }, scale) => {
+    const x = Math.round(plot.valToPos(value, "x", true));
+    if (x < left || x > left + width) return;
+    ctx.fillStyle = colour("surface");
+    ctx.fillRect(x - 2 * scale, top, 4 * scale, height);
+    ctx.fillStyle = colour("text");
+    ctx.fillRect(x - scale, top, 2 * scale, height);
+  });
+}
+
 export function drawLimit(plot, { y: value, label }) {
   withPen(plot, (ctx, { left, top, width, height }, scale) => {
     const y = Math.round(plot.valToPos(value, "y", true)) + 0.5;

@@ -2,17 +2,20 @@
 
 import { NM, duration, secondsOf, words } from "../ui/format.js";
 
-/** The kinds that are marked on the trends, each with its icon and its colour. */
-export const MARKED = {
-  "alarm.raised": { icon: "alarm", colour: "alarm" },
-  "alarm.cleared": { icon: "healthy", colour: "healthy" },
-  "baseline.activated": { icon: "commissioning", colour: "commissioning" },
-  retightening: { icon: "wrench", colour: "text" },
-  reassembly: { icon: "wrench", colour: "text" },
-  inspection: { icon: "wrench", colour: "text" },
-  "shaker.started": { icon: "start", colour: "muted" },
-  "shaker.stopped": { icon: "stopped", colour: "muted" },
-  "shaker.halted": { icon: "fault", colour: "fault" },
+const WORK = { icon: "wrench", colour: "text" };
+
+/** The kinds that are marked on the trends. Of those that share a place in a lane, the first shows. */
+export const LANES = {
+  Notes: { note: { icon: "note", colour: "muted" } },
+  Work: { retightening: WORK, reassembly: WORK, inspection: WORK },
+  Events: {
+    "alarm.raised": { icon: "alarm", colour: "alarm" },
+    "alarm.cleared": { icon: "healthy", colour: "healthy" },
+    "baseline.activated": { icon: "commissioning", colour: "commissioning" },
+    "shaker.started": { icon: "start", colour: "muted" },
+    "shaker.stopped": { icon: "stopped", colour: "muted" },
+    "shaker.halted": { icon: "fault", colour: "fault" },
+  },
 };
 
 const UNITS = { nm: NM, c: "°C", mm: "mm", g: "g" };

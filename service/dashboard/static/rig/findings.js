@@ -1,11 +1,23 @@
-// What the latest result says: where, what kind of change, and how each mode has moved.
+// What the result of the moment says: where, what kind of change, and how each mode has moved.
 
-import { NONE, capitalised, fixed, hertz, sentence, signed, significant } from "../ui/format.js";
+import {
+  NM,
+  NONE,
+  capitalised,
+  fixed,
+  hertz,
+  sentence,
+  signed,
+  significant,
+  steady,
+  torqueTexts,
+} from "../ui/format.js";
 import { Card, Table } from "../ui/parts.js";
 import { html } from "../ui/view.js";
+import { bandAround, zoomBand } from "./address.js";
 import { Drawing } from "./drawing.js";
 import { Evidence } from "./evidence.js";
-import { isOld } from "./states.js";
+import { MomentTag } from "./moment.js";
 
 const CAUSES = {
   joint: "Stiffness lost",
@@ -20,7 +32,6 @@ const VERDICTS = {
   idle: "Idle, so not judged",
   invalid: "Unusable",
 };
-const MODE_ZOOM_RATIO = 0.06;
 const SMALLEST_FULL_BAR_RATIO = 0.002;
 
 // A change is put down to the weather only where that cannot be told from damage.
@@ -74,31 +85,42 @@ function facts(result, shownReason) {
   ].filter(([, text]) => text);
 }
 
-export const OldTag = ({ health }) =>
-  isOld(health) && html`<span class="tag tone-stale">Old data</span>`;
+/** Those of the present are in the verdict. */
+function pastReadings({ score, torque, temperature_c }) {
+  const texts = torque && torqueTexts(torque);
+  return [
+    ["Score", score !== null && steady(score)],
+    ["Torque", texts && `${texts.estimate} ${NM} (${texts.interval})`],
+    ["Temperature", temperature_c != null && `${fixed(temperature_c, 1)} °C`],
+  ].filter(([, text]) => text);
+}
 
-export function Diagnosis({ health, setup }) {
-  const { latest } = health;
-  return html`<${Card} title="Diagnosis" name="diagnosis" tools=${OldTag({ health })}>
-    <${Drawing} setup=${setup} result=${latest} />
+export function Diagnosis({ health, setup, moment }) {
+  const { atS, result } = moment;
+  const listed =
+    result && (atS ? [...facts(result, ""), ...pastReadings(result)] : facts(result, health.reason));
+  const tools = html`<${MomentTag} moment=${moment} />`;
+  return html`<${Card} title="Diagnosis" name="diagnosis" tools=${tools}>
+    <${Drawing} setup=${setup} result=${result} />
     ${
-      latest
+      listed
         ? html`<dl class="facts">
-            ${facts(latest, health.reason).map(
+            ${listed.map(
               ([label, text]) =>
                 html`<dt>${label}</dt>
                   <dd>${text}</dd>`,
             )}
           </dl>`
-        : html`<p class="muted">Nothing has been judged yet.</p>`
+        : result === null && html`<p class="muted">Nothing has been judged yet.</p>`
     }
-    <${Evidence} scores=${latest?.scores} />
+    <${Evidence} scores=${result?.scores} />
   <//>`;
 }
 
-export function Modes({ health, summary, onZoom }) {
+export function Modes({ moment }) {
+  const { summary, comparable: result } = moment;
   if (!summary?.modes.length) return null;
-  const found = new Map(health.latest?.modes.map((mode) => [mode.number, mode]));
+  const found = new Map(result?.modes.map((mode) => [mode.number, mode]));
   const rows = summary.modes.map((tight) => ({
     id: tight.number,
     tight,
@@ -110,8 +132,8 @@ export function Modes({ health, summary, onZoom }) {
   );
   const percent = (ratio) => (ratio == null ? null : 100 * ratio);
 
-  function zoomTo({ frequency_hz }) {
-    onZoom([1 - MODE_ZOOM_RATIO, 1 + MODE_ZOOM_RATIO].map((ratio) => ratio * frequency_hz));
+  function zoomTo(mode) {
+    zoomBand(bandAround(mode));
     document.querySelector(".spectrum")?.scrollIntoView({ block: "nearest" });
   }
 
@@ -134,7 +156,7 @@ export function Modes({ health, summary, onZoom }) {
       cell: ({ id, mode }) =>
         mode
           ? hertz(mode.frequency_hz)
-          : health.latest?.missing_modes.includes(id)
+          : result?.missing_modes.includes(id)
             ? "Vanished"
             : NONE,
     },
@@ -158,7 +180,8 @@ export function Modes({ health, summary, onZoom }) {
       cell: ({ mode }) => html`<${ShiftBar} share=${(mode?.shift_ratio ?? 0) / fullBar} />`,
     },
   ];
-  return html`<${Card} title="Modes" name="modes" tools=${OldTag({ health })}>
+  const tools = html`<${MomentTag} moment=${moment} />`;
+  return html`<${Card} title="Modes" name="modes" tools=${tools}>
     <${Table} compact columns=${columns} rows=${rows} />
   <//>`;
 }

@@ -1,9 +1,9 @@
-// Each mode's shape over the sensors: the latest, against the baseline's.
+// Each mode's shape over the sensors: that of the moment, against the baseline's.
 
 import { NONE, fixed, significant } from "../ui/format.js";
 import { Card } from "../ui/parts.js";
 import { html } from "../ui/view.js";
-import { OldTag } from "./findings.js";
+import { MomentTag } from "./moment.js";
 
 const [WIDTH, HEIGHT, MARGIN, LABEL_HEIGHT] = [200, 92, 10, 14];
 const MOST_LABELS = 10;
@@ -41,19 +41,18 @@ function ShapePlot({ tight, shape, marked }) {
   </svg>`;
 }
 
-export function Shapes({ health, summary }) {
+export function Shapes({ moment }) {
+  const { summary, comparable: result, label } = moment;
   const shaped = summary?.modes.filter((mode) => mode.shape) ?? [];
   if (!shaped.length) return null;
-  // Until a segment comes under a new baseline, the latest has other modes, or other sensors.
-  const latest = health.latest?.baseline === health.baseline ? health.latest : null;
-  const found = new Map(latest?.modes.map((mode) => [mode.number, mode]));
-  const near = latest?.changed_near ?? [];
+  const found = new Map(result?.modes.map((mode) => [mode.number, mode]));
+  const near = result?.changed_near ?? [];
   const marked = near.map((name) => summary.responses.indexOf(name));
   const largest = Math.max(...[...found.values()].map((mode) => mode.shape_change_ratio ?? 0));
-  const tools = html`<${OldTag} health=${health} />
+  const tools = html`<${MomentTag} moment=${moment} />
     <ul class="legend">
       <li><i class="swatch tight" />Baseline</li>
-      <li><i class="swatch latest" />Latest</li>
+      <li><i class="swatch latest" />${label}</li>
     </ul>`;
 
   return html`<${Card} title="Mode shapes" name="shapes" tools=${tools}>

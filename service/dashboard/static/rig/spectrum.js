@@ -1,24 +1,32 @@
-// The live transmissibility over the healthy band, with its coherence.
+// The spectrum of the moment over the healthy band, with its coherence.
 
 import { rigPath } from "../client/api.js";
 import { useResource } from "../client/resource.js";
 import { commonGrid, decibelsOn, modeMarks, resample, usefulBand } from "../plots/curves.js";
 import { Plot } from "../plots/plot.js";
+import { changeState } from "../shell/route.js";
 import { dateTime, fixed } from "../ui/format.js";
 import { Card, Empty, Failure } from "../ui/parts.js";
-import { html, useMemo, useState } from "../ui/view.js";
-import { OldTag } from "./findings.js";
+import { html, useMemo } from "../ui/view.js";
+import { zoomBand } from "./address.js";
+import { MomentTag } from "./moment.js";
 
-const REFRESH_MS = 2000;
+/** It is called a ratio only where a reference is known to have been measured. */
+function titleOf({ spectrum, result }, setup) {
+  if (!(spectrum?.coherences.length || setup.excitation || setup.hits)) return "Spectrum";
+  const isPerMotion = setup.level_unit && setup.level_unit !== "N" && !result?.other_test;
+  return isPerMotion ? "Transmissibility" : "Frequency response";
+}
 
-function describePlots({ spectrum, band, channel, modes, setup, zoomHz, onZoom }) {
+function describePlots({ spectrum, label, band, channel, modes, setup, zoomHz }) {
   const liveHz = spectrum.frequencies_hz;
   const wholeHz = band?.frequencies_hz ?? liveHz;
   const x = commonGrid(liveHz, wholeHz);
   const healthy = (name) => decibelsOn(x, band.frequencies_hz, band[name][channel]);
   const hasBand = Boolean(band?.median[channel]);
   const coherence = spectrum.coherences[channel];
-  const shared = { x, xRange: zoomHz ?? usefulBand(wholeHz, setup), group: "spectrum", onZoom };
+  const xRange = zoomHz ?? usefulBand(wholeHz, setup);
+  const shared = { x, xRange, group: "spectrum", onZoom: zoomBand };
   const marks = modeMarks(modes);
 
   const magnitudePlot = {
@@ -51,7 +59,7 @@ function describePlots({ spectrum, band, channel, modes, setup, zoomHz, onZoom }
           ]
         : []),
       {
-        label: "Latest",
+        label,
         colour: "accent",
         width: 1.25,
         values: decibelsOn(x, liveHz, spectrum.magnitudes[channel]),
@@ -71,17 +79,16 @@ function describePlots({ spectrum, band, channel, modes, setup, zoomHz, onZoom }
   return [magnitudePlot, coherencePlot].filter(Boolean);
 }
 
-export function Spectrum({ health, setup, summary, zoomHz, onZoom }) {
-  const path = rigPath(health.rig);
-  const [chosen, setChosen] = useState(0);
-  const { data: spectrum, error } = useResource(`${path}/spectrum`, { everyMs: REFRESH_MS });
-  const { data: baseline } = useResource(health.baseline && `${path}/baselines/${health.baseline}`);
-  const band = health.latest?.other_test ? null : baseline?.healthy_band;
-  const channel = chosen < spectrum?.channels.length ? chosen : 0;
-  const modes = health.latest?.modes.length ? health.latest.modes : (summary?.modes ?? []);
+export function Spectrum({ health, setup, moment, view: { zoomHz }, channel: name }) {
+  const { atS, spectrum, result, summary, label, error } = moment;
+  const version = atS ? spectrum?.baseline : health.baseline;
+  const { data: baseline } = useResource(version && `${rigPath(health.rig)}/baselines/${version}`);
+  const band = result?.other_test || baseline?.version !== version ? null : baseline?.healthy_band;
+  const channel = spectrum?.channels.indexOf(name);
+  const modes = result?.modes.length ? result.modes : (summary?.modes ?? []);
   const plots = useMemo(
-    () => spectrum && describePlots({ spectrum, band, channel, modes, setup, zoomHz, onZoom }),
-    [spectrum, band, channel, zoomHz],
+    () => spectrum && describePlots({ spectrum, label, band, channel, modes, setup, zoomHz }),
+    [spectrum, band, channel, String(zoomHz)],
   );
   if (summary?.kind === "row of features") return null;
 
@@ -89,30 +96,27 @@ export function Spectrum({ health, setup, summary, zoomHz, onZoom }) {
     spectrum &&
     html`${
         zoomHz &&
-        html`<button class="button small" onClick=${() => onZoom(null)}>Whole band</button>`
+        html`<button class="button small" onClick=${() => zoomBand(null)}>Whole band</button>`
       }
       ${
-        spectrum.channels.length > 1 &&
-        html`<select
-          aria-label="Channel"
-          value=${channel}
-          onChange=${({ target }) => setChosen(Number(target.value))}
-        >
-          ${spectrum.channels.map((name, index) => html`<option value=${index}>${name}</option>`)}
-        </select>`
+        spectrum.channels.length > 1
+          ? html`<select
+              aria-label="Channel"
+              value=${name}
+              onChange=${({ target }) => changeState({ channel: target.value })}
+            >
+              ${spectrum.channels.map((one) => html`<option value=${one}>${one}</option>`)}
+            </select>`
+          : html`<span class="muted">${name}</span>`
       }
-      <${OldTag} health=${health} />
-      ${health.latest?.verdict === "idle" && html`<span class="tag">When it last ran</span>`}
-      <span class="muted">
-        ${spectrum.channels.length === 1 && `${spectrum.channels[0]} · `}${dateTime(spectrum.time)}
-      </span>`;
+      <${MomentTag} moment=${moment} time=${spectrum.time} />
+      ${!atS && result?.verdict === "idle" && html`<span class="tag">When it last ran</span>`}
+      ${!atS && html`<span class="muted">${dateTime(spectrum.time)}</span>`}`;
 
-  const isPerForce = setup?.level_unit === "N" || health.latest?.other_test;
-  const ratio = isPerForce ? "Frequency response" : "Transmissibility";
-  const title = summary?.levels_rms === null ? "Spectrum" : ratio;
-  return html`<${Card} title=${title} name="spectrum" tools=${tools}>
+  const whyEmpty = atS ? "No spectrum has been kept." : "No signal has arrived yet.";
+  return html`<${Card} title=${titleOf(moment, setup)} name="spectrum" tools=${tools}>
     <${Failure} error=${error} />
-    ${spectrum === null && html`<${Empty}>No signal has arrived yet.<//>`}
+    ${spectrum === null && html`<${Empty}>${whyEmpty}<//>`}
     ${
       plots &&
       html`${plots.map((plot) => html`<${Plot} key=${plot.title} plot=${plot} />`)}

@@ -15,10 +15,22 @@ const SCORE_AXIS = {
   limit: { y: 1, label: "Threshold" },
 };
 
-/** A null between points that are too far apart, so that no line is drawn across a silence. */
-function breakAtSilences({ times_s, bucket_s }, staleAfterS) {
+function silences({ times_s, bucket_s }, staleAfterS) {
   const longestS = Math.max(2.5 * bucket_s, staleAfterS + bucket_s);
-  const isAfterSilence = times_s.map((time, index) => time - times_s[index - 1] > longestS);
+  return times_s.map((time, index) => time - times_s[index - 1] > longestS);
+}
+
+/** When each unbroken run of data ends. */
+export function dataEnds(trend, staleAfterS) {
+  const isAfterSilence = silences(trend, staleAfterS);
+  const lasts = trend.times_s.filter((_, index) => isAfterSilence[index + 1] ?? true);
+  return lasts.map((time) => time + trend.bucket_s);
+}
+
+/** A null between points that are too far apart, so that no line is drawn across a silence. */
+function breakAtSilences(trend, staleAfterS) {
+  const { times_s } = trend;
+  const isAfterSilence = silences(trend, staleAfterS);
   const broken = (values, filler = () => null) =>
     values.flatMap((value, index) => (isAfterSilence[index] ? [filler(index), value] : [value]));
   return { x: broken(times_s, (index) => (times_s[index - 1] + times_s[index]) / 2), broken };
@@ -140,7 +152,6 @@ export function trendPlots(trend, { staleAfterS, setup, limitNm }) {
   return plots.map((plot, index) => ({
     ...plot,
     x,
-    isTime: true,
     hasXAxis: index === 0 || index === plots.length - 1,
   }));
 }

@@ -20,6 +20,8 @@ const PATHS = {
   close: "M6 6l12 12M18 6L6 18",
   earlier: "M15 5l-7 7 7 7",
   later: "M9 5l7 7-7 7",
+  past: "M3.5 12a8.5 8.5 0 1 0 2.7-6.2L3.5 8.5M3.5 4v4.5H8M12 8v4.5l3 1.8",
+  note: "M4 4.5h16v12h-9l-4.5 4v-4H4zM8 9h8M8 12.5h5",
   plus: "M12 5v14M5 12h14",
   minus: "M5 12h14",
   theme: `${CIRCLE}M12 3v18M12 8l4.5-3.5M12 13l7.5-6M12 18l9-7`,
