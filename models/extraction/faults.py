@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from boltwatch.models.arrays import Floats, Mask
+from boltwatch.models.arrays import Floats, Mask, squared_sizes
 from boltwatch.models.errors import SensorFaultError
 from boltwatch.models.modal.lines import TINY, Lines
 from boltwatch.models.modal.tracking import (
@@ -81,5 +81,5 @@ def _is_coherent(lines: Lines) -> bool:
     cross = lines.responses * (1 if lines.reference is None else lines.reference.conj())
     edges = np.arange(0, len(lines.frequencies_hz), COHERENCE_LINES)
     powers = np.add.reduceat(lines.powers, edges, axis=1) + TINY
-    coherence = np.abs(np.add.reduceat(cross, edges, axis=1)) ** 2 / (powers[0] * powers[1:])
+    coherence = squared_sizes(np.add.reduceat(cross, edges, axis=1)) / (powers[0] * powers[1:])
     return bool(np.quantile(coherence, 0.75, axis=1).min() > 0.9)

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from boltwatch.models.arrays import Complexes, Floats, Mask
+from boltwatch.models.arrays import Complexes, Floats, Mask, squared_sizes
 from boltwatch.models.modal.lines import TINY, Lines
 from boltwatch.models.state import Stored
 
@@ -156,7 +156,7 @@ def _filter(spectra: Sequence[Lines], span_hz: Floats, shape: Complexes) -> Comp
     for lines in spectra:
         _, responses = lines.usable_between(*np.searchsorted(lines.frequencies_hz, span_hz))
         # At the peak the mode drowns all else, so each line is given the same say.
-        responses = responses / (np.linalg.norm(responses, axis=0) + TINY)
+        responses = responses / (np.sqrt(squared_sizes(responses).sum(axis=0)) + TINY)
         cross += responses @ responses.conj().T
     loading = LOADING * np.trace(cross).real + TINY
     weights = np.linalg.solve(cross + loading * np.eye(len(shape)), shape).conj()
