@@ -288,3 +288,11 @@ def test_a_401_on_any_request_signs_the_page_out(tab):
     tab.follow("Deliveries")
     expect(tab.page.get_by_label("Token")).to_be_visible()
     tab.expect_problem("401")
+
+
+def test_a_401_is_put_in_words_for_a_person(tab):
+    ask_with_a_bad_token = """import("./static/client/api.js")
+        .then(({ read }) => read("/me", { token: "wrong" }))
+        .catch((error) => error.message)"""
+    assert tab.page.evaluate(ask_with_a_bad_token).startswith("you are not signed in")
+    tab.expect_problem("401")

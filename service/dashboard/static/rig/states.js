@@ -30,7 +30,7 @@ export const urgency = ({ active, state, priority }) =>
 
 const urgencyOfRig = ({ alarms }) => Math.min(4 * PRIORITIES.length, ...alarms.map(urgency));
 
-/** In the order of `GET /rigs`. A rig in maintenance is in someone's hands. */
+/** As `GET /rigs` ranks them, with ties in the reader's alphabet. A rig in maintenance is in someone's hands. */
 export const worstFirst = (rigs) =>
   [...rigs].sort(
     (a, b) =>
