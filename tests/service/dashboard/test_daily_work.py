@@ -10,6 +10,7 @@ from tests.service.bench import SECRET, TOKEN
 from tests.service.processes import Receiver, Service, demo, free_port, wait_for
 
 pytestmark = pytest.mark.slow
+in_both_browsers = pytest.mark.parametrize("browser", ["Chromium", "Firefox"], indirect=True)
 
 NAME = '<img src=x onerror=alert(1)> & "100%"'
 NOTE = "<script>alert(2)</script><b>bold</b>"
@@ -39,6 +40,7 @@ def service(tmp_path, receiver):
         yield running
 
 
+@in_both_browsers
 def test_commissioning_loosening_the_alarm_acknowledging_and_retightening(
     new_tab, service, receiver
 ):
@@ -77,6 +79,7 @@ def test_commissioning_loosening_the_alarm_acknowledging_and_retightening(
     wait_for(lambda: "alarm.cleared" in [message["type"] for message in receiver.messages()])
 
 
+@in_both_browsers
 def test_stopping_starting_and_resetting_an_abort(new_tab, service, receiver):
     tab = new_tab(service.url).open(f"/#token={TOKEN}")
     page = tab.page
@@ -111,6 +114,30 @@ def test_stopping_starting_and_resetting_an_abort(new_tab, service, receiver):
     tab.press("Send a test")
     expect(page.get_by_role("row", name=re.compile("^Delivered.*test", re.I))).to_be_visible()
     assert "test" in receiver.messages()[-1]["type"]
+
+
+def test_the_simulators_card_loosens_one_bolt_and_reassembles(new_tab, service):
+    def simulated(key):
+        return service.get(f"{RIG}/simulator")[key]
+
+    tab = new_tab(service.url).open(f"/#token={TOKEN}")
+    tab.page.get_by_text("Bolt by bolt").click()
+    tab.page.get_by_label("Bolt 2").fill("0.25")
+    wait_for(lambda: simulated("bolt_torques_nm") == [0.8, 0.25, 0.8])
+    assembly = simulated("assembly")
+    tab.press("Reassemble")
+    wait_for(lambda: simulated("assembly") == assembly + 1)
+    assert (simulated("bolt_torques_nm"), simulated("torque_nm")) == (None, 0.8)
+
+
+def test_a_viewer_is_offered_neither_the_simulator_nor_a_campaign(new_tab, service):
+    token = service.send("POST", "/tokens", name="wall", role="viewer").json()["token"]
+    tab = new_tab(service.url).open(f"/#token={token}")
+    expect(tab.plot("Magnitude")).to_be_visible()
+    expect(tab.card("Simulator")).to_be_hidden()
+    tab.follow("Campaign")
+    tab.wait_for_text("No campaign yet")
+    expect(tab.page.get_by_role("main").get_by_role("button")).to_have_count(0)
 
 
 def test_a_stop_pressed_while_the_service_is_frozen_is_confirmed_and_logged_once(new_tab, service):
