@@ -30,6 +30,13 @@ def column_spreads(rows: Floats) -> Floats:
     return np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1.0)
 
 
+def precision_among(known: Indices, covariance: Floats, variances: Floats) -> Floats:
+    """The inverse of the known values' covariance, with `variances` in place of its diagonal."""
+    among = covariance.take(known, axis=0).take(known, axis=1)
+    among.flat[:: len(known) + 1] = variances[known]
+    return np.asarray(np.linalg.inv(among), np.float64)
+
+
 def group_means(rows: Floats, groups: Indices) -> Floats:
     return np.array([column_means(rows[groups == group]) for group in range(groups.max() + 1)])
 

@@ -68,7 +68,8 @@ class AutoDetector(Detector):
         weather = None
         if self.frequencies_:
             found = weighed["frequencies"] = self.frequencies_.weigh(features)
-            if weather := found.weather if found else None:
+            weather = found.weather if found else None
+            if weather and weather.outside_k:
                 thermal_shift = abs(weather.outside_k * self.tolerances.shift_per_kelvin)
                 features = replace(features, thermal_shift=thermal_shift)
         if not features.is_of_another_test:

@@ -1,5 +1,6 @@
 """Has the damping risen, as it does when a joint begins to slip?"""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -61,22 +62,22 @@ class DampingEvidence:
     def weigh(self, features: Features) -> Explanation | None:
         """Two one-sided tests share the rate: of all the modes together, and of the worst."""
         means, variances, is_assembly_known = self.table.expected(features)
-        usual = np.exp(means)
-        rises = np.log(features.damping_ratios + self.blurs + 1e-9) - means
-        modes = np.flatnonzero(np.isfinite(rises + variances))
+        blurred = features.damping_ratios + self.blurs + 1e-9
+        usual, rises = np.exp(means), np.log(blurred) - means
+        (modes,) = np.isfinite(rises + variances).nonzero()
         if features.doubt or not modes.size:  # Noise and lost samples widen peaks too.
             return None
         doubt = (PER_LOG_LEVEL * self.table.untried_log_level(features)) ** 2
         doubt += (not is_assembly_known) * PER_ASSEMBLY**2
-        errors = _errors(features) / (features.damping_ratios + self.blurs + 1e-9)
-        own = (np.fmax(variances, errors**2) + OWN_SCATTER**2 + doubt)[modes]
-        shared = SHARED_SCATTER**2 + doubt
-        precision = np.sum(1 / own)
-        together = np.sum(rises[modes] / own) / precision / np.sqrt(1 / precision + shared)
-        alone = rises[modes] / np.sqrt(own + shared)
+        own = np.fmax(variances, (_errors(features) / blurred) ** 2)[modes]
+        own += OWN_SCATTER**2 + doubt
+        shared, rises, weights = SHARED_SCATTER**2 + doubt, rises[modes], 1 / own
+        precision = weights.sum()
+        together = rises @ weights / precision / math.sqrt(1 / precision + shared)
+        alone = rises / np.sqrt(own + shared)
         alone *= (usual > 2 * self.blurs)[modes]  # The width of an unresolved peak is too wild.
-        limits = -ndtri(self.false_alarm_rate / 2 / np.array([1, len(modes)]))
-        score = float(max(together / limits[0], alone.max() / limits[1], 0) / self.widening)
+        for_all, for_one = (-ndtri(self.false_alarm_rate / 2 / tests) for tests in (1, len(modes)))
+        score = float(max(together / for_all, alone.max() / for_one, 0) / self.widening)
         if score <= 1:
             return Explanation(score)
         risen = sorted(

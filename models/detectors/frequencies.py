@@ -1,8 +1,11 @@
 """Have the frequencies, or a row's features, left what health, level and temperature allow?"""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import compress
+from statistics import fmean
 from typing import Self
 
 import numpy as np
@@ -156,10 +159,11 @@ class FrequencyEvidence:
         """What else it took to see the change, which by itself would pass for warming."""
         values, errors = as_vectors(features, self.names_)
         names = self.feature_names
-        bare = replace(features, conditions=features.conditions.without_temperature())
+        if features.conditions.tells_of_temperature:
+            features = replace(features, conditions=features.conditions.without_temperature())
 
         def shows(values: Floats) -> bool:
-            found = self.model_.departure(values, errors, bare)
+            found = self.model_.departure(values, errors, features)
             return found is not None and found.score > 1
 
         if shows(np.where([name in moved for name in names], values, np.nan)):
@@ -189,7 +193,7 @@ class FrequencyEvidence:
         texts = []
         for column, (shift, is_masked) in moves.items():
             is_mode = column < self.model_.modes
-            amount = f"{abs(np.expm1(shift)) * 100:.2f} %" if is_mode else f"{abs(shift):.3g}"
+            amount = f"{abs(math.expm1(shift)) * 100:.2f} %" if is_mode else f"{abs(shift):.3g}"
             against = " against the others" if is_masked else ""
             texts.append(
                 f"{self._name(column)} {'rose' if shift > 0 else 'fell'} {amount}{against}"
@@ -213,11 +217,11 @@ class FrequencyEvidence:
         is_mirror[self.model_.modes :] = False
         if (sizes * ~is_mirror).any():
             sizes *= ~is_mirror
-        largest = np.argsort(-sizes)[:MOST_NAMED_IN_REASON].tolist()
+        largest = (-sizes).argsort()[:MOST_NAMED_IN_REASON].tolist()
         return {
             column: (shifts[column], is_masked[column])
             for column in largest
-            if sizes[column] >= NOTABLE_MOVE_SHARE * sizes.max()
+            if sizes[column] >= NOTABLE_MOVE_SHARE * sizes[largest[0]]
             and (column == largest[0] or not is_masked[column])
         }
 
@@ -226,25 +230,23 @@ class FrequencyEvidence:
 
         With it comes the shift of that warming.
         """
-        modes = np.flatnonzero(np.isfinite(departure.shifts[: self.model_.modes]))
+        (modes,) = np.isfinite(departure.shifts[: self.model_.modes]).nonzero()
         is_free = departure.warming.reach_k != departure.warming.span_k
-        steps = round(20 * self.thermal.reach_k / self.thermal.span_k) if is_free else 20
-        spans = np.linspace(-steps, steps, 2 * min(steps, 100) + 1) / 20
-        sigmas = departure.shifts[modes] - spans[:, None] * self.tolerances.thermal_shift
-        sigmas /= departure.deviations[modes]
-        squares, is_along = sigmas**2, np.array([sigmas < 0, sigmas > 0])
-        costs = np.where(is_along, np.log1p(squares), squares).sum(axis=2) + spans**2
+        spans = _spans(self.thermal.reach_k / self.thermal.span_k if is_free else 1)
+        sigmas = departure.shifts[modes, None] - spans * self.tolerances.thermal_shift
+        sigmas /= departure.deviations[modes, None]
+        falls_and_rises = np.array([np.minimum(sigmas, 0), np.maximum(sigmas, 0)]) ** 2
+        costs = (np.log1p(falls_and_rises) + falls_and_rises[::-1]).sum(axis=1) + spans**2
         way, best = divmod(int(costs.argmin()), len(spans))
         return 2 * way - 1, float(spans[best] * self.tolerances.thermal_shift)
 
     def _likely_cause(self, departure: Departure, moves: dict[int, float]) -> tuple[Cause, str]:
         """Loosening can only lower frequencies and lost mass only raise them, each unevenly."""
-        shifts = departure.shifts[: self.model_.modes]
-        shifts = shifts[np.isfinite(shifts)]
+        shifts = list(filter(math.isfinite, departure.shifts[: self.model_.modes].tolist()))
         if next(iter(moves)) >= self.model_.modes:
             return "unknown", ""
-        if shifts.size > 2 and np.ptp(shifts) < 0.15 * abs(shifts.mean()):
-            return self._cause_of_even_shift(departure, float(shifts.mean()))
+        if len(shifts) > 2 and max(shifts) - min(shifts) < 0.15 * abs(fmean(shifts)):
+            return self._cause_of_even_shift(departure, fmean(shifts))
         have_fallen = {shift < 0 for column, shift in moves.items() if column < self.model_.modes}
         if len(have_fallen) > 1:
             return "unknown", ": no one cause moves modes both ways"
@@ -280,6 +282,13 @@ class FrequencyEvidence:
         evidence.model_, evidence.names_ = model, state["names"]
         evidence.usual_hz_, evidence.intermittent_ = state["usual_hz"], state["fickle"]
         return evidence
+
+
+@lru_cache
+def _spans(reach: float) -> Floats:
+    """The warmings to try, up to `reach` times the allowed span either way."""
+    steps = round(20 * reach)
+    return np.linspace(-steps, steps, 2 * min(steps, 100) + 1) / 20
 
 
 def _latest_frequencies_hz(sample: Sample, modes: int) -> Floats:

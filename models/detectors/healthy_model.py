@@ -13,7 +13,7 @@ from boltwatch.models.detectors.sample import Sample
 from boltwatch.models.features import Features, find_assembly
 from boltwatch.models.settings import FARTHEST_LOG_LEVEL, Tolerances
 from boltwatch.models.state import State
-from boltwatch.models.statistics import column_means
+from boltwatch.models.statistics import column_means, precision_among
 from boltwatch.models.temperature.inference import infer_warming, uneven_variances
 from boltwatch.models.temperature.model import Warming
 
@@ -160,40 +160,42 @@ class HealthyModel:
 
         `with_common` also tests whether all modes lean the same way.
         """
-        shifts, warming, known = offset.shifts, offset.warming, np.isfinite(offset.shifts)
-        thermal = self.influences.thermal
-        per_kelvin, per_looseness = thermal.per_kelvin, self.influences.slopes[LOOSENESS]
-        variances = self.floors + offset.variances
-        likely_k, span_k = self.likely_warming(offset, variances + covariance.diagonal())
+        shifts, warming = offset.shifts, offset.warming
+        (known,), thermal = np.isfinite(shifts).nonzero(), self.influences.thermal
+        per_kelvin, directions = thermal.per_kelvin, self._directions
+        variances = self.floors + offset.variances + covariance.diagonal()
+        likely_k, span_k = self.likely_warming(offset, variances)
         variances += uneven_variances(per_kelvin, thermal.untried_k(warming, likely_k))
-        deviations = np.sqrt(variances + covariance.diagonal())
-        covariance = (covariance + np.diag(variances))[known][:, known]
+        deviations = np.sqrt(variances)
+        precision = precision_among(known, covariance, variances)
 
-        directions = np.array([per_kelvin, per_looseness])
         bounds = [span_k, self.looseness_bounds.tolist()]
-        precision = np.asarray(np.linalg.inv(covariance), np.float64)
-        amounts = _slide(shifts[known], directions[:, known], precision, bounds)
-        rest = shifts - amounts @ directions
-        squared_score = max(rest[known] @ precision @ rest[known], 0) / self.limits[known.sum() - 1]
+        amounts = _slide(shifts[known], directions.take(known, axis=1), precision, bounds)
+        unexplained = shifts - amounts[0] * per_kelvin
+        rest = unexplained - amounts[1] * directions[1]
+        squared_score = max(rest[known] @ precision @ rest[known], 0) / self.limits[len(known) - 1]
         if with_common and span_k == warming.span_k:
             # It takes the temperature as spread evenly over its bounds.
-            spread = (span_k[1] - span_k[0]) / np.sqrt(12) * per_kelvin[known]
-            common = _common_shift_sigmas(
-                (shifts - amounts[1] * per_looseness)[known],
-                covariance + np.outer(spread, spread),
-                int(np.count_nonzero(known[: self.modes])),
-            )
+            spread = (span_k[1] - span_k[0]) / math.sqrt(12) * per_kelvin[known]
+            lean = np.hypot(deviations[known], spread) * (known < self.modes)
+            torque_free = (shifts - amounts[1] * directions[1])[known]
+            common = _common_shift_sigmas(torque_free, lean, precision, spread)
             squared_score = max(squared_score, common**2 / self.common_shift_limit)
         return Departure(
-            score=min(float(np.sqrt(squared_score)), 1e6),
+            score=min(math.sqrt(squared_score), 1e6),
             shifts=shifts,
-            unexplained=shifts - amounts[0] * per_kelvin,
+            unexplained=unexplained,
             sigmas=rest / deviations,
             deviations=deviations,
-            warming_k=float(amounts[0]),
+            warming_k=amounts[0],
             warming=warming,
             is_assembly_known=is_assembly_known,
         )
+
+    @property
+    def _directions(self) -> Floats:
+        """How the features move with a kelvin, and with a unit of looseness."""
+        return np.array([self.influences.thermal.per_kelvin, self.influences.slopes[LOOSENESS]])
 
     def _for_level(self, features: Features) -> tuple[Floats, Floats]:
         lowest, centre, highest = self.influences.ranges[:, LEVEL].tolist()
@@ -256,27 +258,32 @@ def _looseness_bounds(influences: Influences, within: Floats, floors: Floats) ->
     return np.array([tightest - centre, loosest - centre])
 
 
-def _common_shift_sigmas(shifts: Floats, covariance: Floats, modes: int) -> float:
-    """How many standard deviations the modes shift one way together.
+def _common_shift_sigmas(shifts: Floats, lean: Floats, precision: Floats, spread: Floats) -> float:
+    """How many standard deviations the modes shift one way together, in proportion to `lean`.
 
     Loosening only lowers frequencies and lost mass only raises them, so where healthy records
     scatter widely this finds what a distance in all directions misses. It is the generalised
     least-squares test of O'Brien, "Procedures for comparing samples with multiple endpoints", 1984.
     """
-    direction = np.sqrt(covariance.diagonal()) * (np.arange(len(shifts)) < modes)
-    weights = np.linalg.solve(covariance, direction)
-    return float(weights @ shifts / np.sqrt(weights @ direction + 1e-300))
+    vectors = np.array([lean, spread, shifts])
+    (own, mixed, pull), (_, warm, warm_pull), _ = (vectors @ precision @ vectors.T).tolist()
+    # By Sherman and Morrison's formula, this adds the `spread` to the covariance.
+    share = mixed / (1 + warm)
+    return float(pull - share * warm_pull) / math.sqrt(max(own - share * mixed, 1e-300))
 
 
 def _slide(
     shifts: Floats, directions: Floats, precision: Floats, bounds: list[tuple[float, float]]
-) -> Floats:
+) -> list[float]:
     """The bounded amounts of the directions that come nearest to the shifts, one at a time."""
     weighted = directions @ precision
     gram, pulls = (weighted @ directions.T).tolist(), (weighted @ shifts).tolist()
     amounts = [0.0, 0.0]
-    for _ in range(30 if gram[0][1] else 1):
+    for _ in range(30):
+        before = amounts.copy()
         for this, other in ((0, 1), (1, 0)):
             free = (pulls[this] - gram[this][other] * amounts[other]) / (gram[this][this] + 1e-300)
             amounts[this] = min(max(free, bounds[this][0]), bounds[this][1])
-    return np.array(amounts)
+        if amounts == before:
+            break
+    return amounts

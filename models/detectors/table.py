@@ -67,9 +67,8 @@ class HealthyTable(Stored):
 
     def untried_log_level(self, features: Features) -> float:
         """How far the record's level lies outside the healthy ones."""
-        lowest, highest = self.log_levels
-        outside = np.array([lowest - features.log_level, features.log_level - highest, 0])
-        return float(np.fmax.reduce(outside))
+        (lowest, highest), level = self.log_levels.tolist(), features.log_level
+        return float(max(0, lowest - level, level - highest))  # NaN never exceeds the first.
 
 
 def held_out(

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy.special import stdtrit
 
-from boltwatch.models.arrays import Floats, Mask
+from boltwatch.models.arrays import Floats, Indices, Mask
 from boltwatch.models.assessment import Torque
 from boltwatch.models.detectors.sample import Sample, as_vectors
 from boltwatch.models.detectors.scatter import between_assemblies
@@ -17,7 +17,7 @@ from boltwatch.models.errors import TrainingRefusedError
 from boltwatch.models.features import Features, Labels, find_assembly
 from boltwatch.models.settings import Tolerances
 from boltwatch.models.state import State
-from boltwatch.models.statistics import NORMAL_95, column_means, column_medians
+from boltwatch.models.statistics import NORMAL_95, column_means, column_medians, precision_among
 from boltwatch.models.temperature.model import ThermalModel, Warming
 from boltwatch.models.temperature.slopes import SLOPE_SCATTER
 
@@ -90,33 +90,36 @@ class ShiftTorque:
         index = find_assembly(curve.assemblies, features.conditions.assembly)
         anchor = curve.anchors.mean(axis=0) if index is None else curve.anchors[index]
         loosest, tightest = curve.range_nm.tolist()
-        terms = self.grid_ * curve.level_factors(np.log(features.level_rms or np.nan))
+        terms = self.grid_ * curve.level_factors(math.log(features.level_rms or math.nan))
         sensitivity, scatter = 1.0, self.scatter_
-        if index is not None and np.isfinite(curve.sensitivities[index]):
+        if index is not None and math.isfinite(curve.sensitivities[index]):
             sensitivity, scatter = curve.sensitivities[index], CALIBRATED_SCATTER
-        expected = (anchor + sensitivity * (terms - anchor)) @ curve.coefficients
+        travels = terms - anchor
 
         warming = self.thermal_.warming(features.conditions)
-        shifts, covariance = self._shifts(features, index)
-        shifts -= warming.shifts
-        if not (known := np.isfinite(shifts)).any():
+        shifts, covariance, variances = self._shifts(features, index)
+        shifts -= warming.shifts + anchor @ curve.coefficients
+        (known,) = np.isfinite(shifts).nonzero()
+        if not known.size:
             return None
-        covariance = (covariance + np.diag(warming.variances))[known][:, known]
-        misfits = (shifts - expected)[:, known]
-        match = self._match_in_any_weather(misfits, terms[:, 0], covariance, warming, known)
+        moved = shifts[known]
+        misfits = moved - travels @ (sensitivity * curve.coefficients.take(known, axis=1))
+        match = self._match_in_any_weather(
+            misfits, covariance, variances + warming.variances, warming, known
+        )
         best, flexibility, precision = match.index, match.flexibility, match.precision
 
-        travel = terms[best] - anchor
+        travel = travels[best]
         variance = (
             1 / match.information + travel @ curve.doubts @ travel + (scatter * travel[0]) ** 2
         )
-        margin = NORMAL_95 * np.sqrt(variance)
+        margin = NORMAL_95 * math.sqrt(variance)
         if features.is_gain_odd:  # Then the level may be misread by as much.
             margin += abs(np.log(features.gain_ratio or 1)) * curve.flexibility_per_level
-        places = flexibility + np.array([0, margin, -margin])
-        estimate, low, high = curve.torque_nm(places.clip(terms[-1, 0], terms[0, 0])).tolist()
-        moved = (shifts - anchor @ curve.coefficients)[known]
-        allowed = max(FOREIGN_SHARE**2 * (moved @ precision @ moved), FOREIGN_SIGMAS**2)
+        most, least = self.grid_[0, 0], self.grid_[-1, 0]
+        places = [min(max(flexibility + each, least), most) for each in (0, margin, -margin)]
+        estimate, low, high = curve.torque_nm(np.array(places)).tolist()
+        allowed = max(FOREIGN_SHARE**2 * float(moved @ precision @ moved), FOREIGN_SIGMAS**2)
         if match.left @ precision @ match.left > allowed:  # One bolt alone, say, at any torque.
             return Torque(
                 estimate_nm=estimate,
@@ -126,39 +129,46 @@ class ShiftTorque:
             )
         return Torque(
             estimate_nm=estimate,
-            low_nm=low if places[1] < terms[0, 0] else 0.0,
+            low_nm=low if places[1] < most else 0.0,
             high_nm=high,
             in_calibrated_range=loosest / RANGE_MARGIN <= estimate <= tightest * RANGE_MARGIN,
         )
 
     def _match_in_any_weather(
-        self, misfits: Floats, grid: Floats, covariance: Floats, warming: Warming, known: Mask
+        self,
+        misfits: Floats,
+        covariance: Floats,
+        variances: Floats,
+        warming: Warming,
+        known: Indices,
     ) -> _Match:
         """A first match finds the warming, and a second allows for uneven slopes over that much."""
-        per_kelvin = self.thermal_.per_kelvin[known]
-        alike, alone = per_kelvin[:, None] * per_kelvin, np.diag(per_kelvin**2)
+        per_kelvin = self.thermal_.per_kelvin
+        alike = per_kelvin[:, None] * per_kelvin
         doubt_k = (warming.span_k[1] - warming.span_k[0]) / (2 if warming.is_measured else 4)
 
         def match(further_k: float, doubt_k: float) -> _Match:
             untried_k = math.hypot(warming.untried_k + further_k, self.untried_k_)
             uneven_k = math.hypot(self.slope_scatter_ * untried_k, UNEVEN_WARMTH * doubt_k)
-            return _match(misfits, grid, covariance + doubt_k**2 * alike + uneven_k**2 * alone)
+            in_all = variances + (doubt_k**2 + uneven_k**2) * alike.diagonal()
+            precision = precision_among(known, covariance + doubt_k**2 * alike, in_all)
+            return _match(misfits, self.grid_[:, 0], precision)
 
         first = match(doubt_k / 2, doubt_k)
-        further_k = doubt_k**2 * float(per_kelvin @ first.precision @ first.left)
+        further_k = doubt_k**2 * float(per_kelvin[known] @ first.precision @ first.left)
         is_free = warming.reach_k != warming.span_k
         return match(further_k, max(doubt_k, is_free * abs(further_k)))
 
-    def _shifts(self, features: Features, index: int | None) -> tuple[Floats, Floats]:
-        """Log frequencies less the assembly's offset, and their covariance."""
+    def _shifts(self, features: Features, index: int | None) -> tuple[Floats, Floats, Floats]:
+        """Log frequencies less the assembly's offset, their usual covariance, and own variances."""
         curve = self.curve_
         if index is None:
             offset, covariance = column_means(curve.offsets), curve.noise + self.between_
         else:
             offset, covariance = curve.offsets[index], curve.noise * (1 + 1 / curve.counts[index])
         values, errors = as_vectors(features)
-        extra = np.maximum(errors**2 - covariance.diagonal(), LEAST_NOISE**2)
-        return values - offset, covariance + np.diag(extra)
+        variances = np.maximum(errors**2, covariance.diagonal() + LEAST_NOISE**2)
+        return values - offset, covariance, variances
 
     def to_state(self) -> State:
         return {
@@ -195,9 +205,8 @@ def _grid(curve: TorqueCurve) -> Floats:
     )
 
 
-def _match(misfits: Floats, grid: Floats, covariance: Floats) -> _Match:
+def _match(misfits: Floats, grid: Floats, precision: Floats) -> _Match:
     """`misfits` has a row for each flexibility of the `grid`."""
-    precision = np.asarray(np.linalg.inv(covariance), np.float64)
     # A curve that levels off may turn back beyond its range, which then must not win a tie.
     best = int((np.vecdot(misfits @ precision, misfits) + 4 * (np.abs(grid) > 1)).argmin())
     # One Gauss-Newton step refines the best grid point, and its curvature gives the variance.

@@ -1,5 +1,6 @@
 """How far each mode lies from its assembly's tight reference, by torque and level."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -137,8 +138,8 @@ class TorqueCurve:
         return _bare_terms(self.flexibility(torques_nm))
 
     def level_factors(self, log_level: float) -> Floats:
-        offset = np.minimum(log_level - self.log_level, FARTHEST_LOG_LEVEL)
-        return _level_factors(np.maximum(offset, -FARTHEST_LOG_LEVEL))
+        offset = 0.0 if math.isnan(log_level - self.log_level) else log_level - self.log_level
+        return np.asarray(min(max(offset, -FARTHEST_LOG_LEVEL), FARTHEST_LOG_LEVEL) ** LEVEL_POWERS)
 
     def flexibility(self, torques_nm: Floats) -> Floats:
         """From -1 at the tightest calibrated torque to 1 at the loosest."""
@@ -182,7 +183,7 @@ def _flexibility(torques_nm: Floats, range_nm: Floats, exponent: float) -> Float
 
 
 def _terms(flexibility: Floats, log_levels: Floats) -> Floats:
-    return _bare_terms(flexibility) * _level_factors(log_levels)
+    return np.asarray(_bare_terms(flexibility) * np.nan_to_num(log_levels)[:, None] ** LEVEL_POWERS)
 
 
 def _bare_terms(flexibility: Floats) -> Floats:
@@ -191,10 +192,6 @@ def _bare_terms(flexibility: Floats) -> Floats:
     inside, ones = np.clip(flexibility, -1, 1), np.ones(len(flexibility))
     of_torque = _chebyshev(inside, flexibility - inside)
     return np.column_stack([of_torque, ones, ones, flexibility, inside**2, is_missing])
-
-
-def _level_factors(log_levels: Floats) -> Floats:
-    return np.asarray(np.where(np.isnan(log_levels), 0, log_levels)[..., None] ** LEVEL_POWERS)
 
 
 def _chebyshev(inside: Floats, beyond: Floats) -> Floats:
