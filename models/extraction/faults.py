@@ -75,6 +75,14 @@ def blurred_modes(tracked: TrackedModes, known: KnownModes) -> Mask:
     return np.asarray(known.dependable & (tracked.drowned | is_uncertain))
 
 
+def leaves_few_modes(blurred: Mask, tracked: TrackedModes, known: KnownModes) -> bool:
+    """Whether most modes are `blurred`, or else too faint, which the same noise may explain."""
+    if not blurred.any():
+        return False
+    unmeasured = blurred | (known.dependable & ~(tracked.found | tracked.vanished))
+    return bool(unmeasured.sum() > known.dependable.sum() / 2)
+
+
 def _is_coherent(lines: Lines) -> bool:
     if not lines.has_phase:
         return False

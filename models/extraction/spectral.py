@@ -11,6 +11,7 @@ from boltwatch.models.arrays import Complexes, Floats, Mask
 from boltwatch.models.errors import IdleError, InvalidMeasurementError, SensorFaultError
 from boltwatch.models.extraction.faults import (
     blurred_modes,
+    leaves_few_modes,
     outline_of,
     outlines_agree,
     shows_no_modes,
@@ -182,7 +183,8 @@ class SpectralExtractor:
                 return doubt
         if self.watches_spectrum and lines.tones.orders:  # Those judge it, and plainly show.
             return None
-        return self._describe_blur(blurred) if self._are_many(blurred) else None
+        is_blurred = self._are_many(blurred) or leaves_few_modes(blurred, tracked, self.modes)
+        return self._describe_blur(blurred) if is_blurred else None
 
     def _has_usual_outline(
         self, lines: Lines, tracked: TrackedModes, responses: Sequence[str]

@@ -6,9 +6,12 @@ import pytest
 from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from boltwatch.models.channels import arrange
+from boltwatch.models.extraction.faults import leaves_few_modes
+from boltwatch.models.extraction.spectral import scaled
 from boltwatch.models.modal.candidates import find_candidates
 from boltwatch.models.modal.fitting import fit_poles
 from boltwatch.models.modal.lines import Lines
+from boltwatch.models.modal.tracking import track_modes
 from boltwatch.models.training import LabelledRecord, train_baseline
 from boltwatch.records.record import Conditions
 from tests.models.structures import KINDS, Structure, as_response, trained
@@ -193,3 +196,14 @@ def test_a_ripple_on_top_of_a_broad_peak_does_not_stand_in_for_it():
     magnitudes[0, 4010] *= 1.5
     (pole_hz,) = find_candidates([Lines(grid_hz, magnitudes)]).poles_hz
     assert pole_hz == pytest.approx(400 + 8j, abs=4)
+
+
+@pytest.mark.parametrize(("faint", "is_doubted"), [([], False), ([3], False), ([2, 3], True)])
+def test_a_blurred_mode_beside_faint_ones_leaves_too_few_for_a_verdict(faint, is_doubted):
+    structure = Structure.plain()
+    extractor = trained(structure).extractor
+    lines = extractor.source.lines(arrange(structure.shaken(np.random.default_rng(1))))
+    tracked = track_modes(scaled(lines, extractor.scales), extractor.modes)
+    tracked.found[faint] = False
+    assert leaves_few_modes(np.arange(4) == 0, tracked, extractor.modes) == is_doubted
+    assert not leaves_few_modes(np.zeros(4, bool), tracked, extractor.modes)
