@@ -125,7 +125,7 @@ class Baseline:
 
         Raises `InvalidMeasurementError`.
         """
-        return self._extract(record.under(conditions), frozenset(), with_curve)[0]
+        return self._extract(record.under(conditions), frozenset(), with_curve, with_bands=True)[0]
 
     def plotted_curve(self, features: Features) -> FrequencyRecord | None:
         """With its true peaks if the healthy band has its own, so that the two compare."""
@@ -233,7 +233,7 @@ class Baseline:
         return anew
 
     def _extract(
-        self, record: Record, believed: frozenset[str], with_curve: bool
+        self, record: Record, believed: frozenset[str], with_curve: bool, with_bands: bool = False
     ) -> tuple[Features, Record]:
         """With the record as it was arranged."""
         extractor = self.extractor
@@ -242,7 +242,8 @@ class Baseline:
         ):
             return shared_features(other, extractor, self.channels), other
         arranged = self._arrange(record)
-        return extractor.extract(arranged, believed, with_curve or self.uses_curve), arranged
+        with_curve = with_curve or self.uses_curve
+        return extractor.extract(arranged, believed, with_curve, with_bands), arranged
 
     def _arrange(self, record: Record) -> Record:
         check_kind(record, self.extractor.kind)

@@ -51,7 +51,7 @@ class Features:
     responses: tuple[str, ...] = ()
     """Their names."""
     bands: Bands | None = None
-    """The whole spectrum."""
+    """The whole spectrum. Scoring leaves it out unless the record `needs_spectrum`."""
     needs_spectrum: bool = False
     """Whether the modes are too few to speak for it, in the baseline or in this record."""
     curve_score: float | None = None

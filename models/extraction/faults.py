@@ -60,8 +60,10 @@ def shows_no_modes(lines: Lines, tracked: TrackedModes, known: KnownModes) -> bo
     if lines.tones.orders:  # Sensors that hear the machine's orders are working.
         return False
     found = tracked.found[known.dependable]
+    if not found.size or 2 * np.count_nonzero(found) > found.size:
+        return False
     is_any_clear = (tracked.fits.clarity[tracked.found] >= CLARITY_DESPITE_NOISE).any()
-    return bool(found.size and found.mean() <= 0.5 and not (is_any_clear or _is_coherent(lines)))
+    return not (is_any_clear or _is_coherent(lines))
 
 
 def blurred_modes(tracked: TrackedModes, known: KnownModes) -> Mask:

@@ -30,8 +30,13 @@ class Extractor(Protocol):
     @property
     def watches_more_than_modes(self) -> bool: ...
 
-    def extract(self, record: Any, believed: frozenset[str], with_curve: bool) -> Features:
-        """`believed` features count however far off they lie. Raises `InvalidMeasurementError`."""
+    def extract(
+        self, record: Any, believed: frozenset[str], with_curve: bool, with_bands: bool = True
+    ) -> Features:
+        """`believed` features count however far off they lie. Raises `InvalidMeasurementError`.
+
+        Learning needs them `with_bands`. Otherwise only a record that is judged by those has them.
+        """
 
     def steadied(self, healthy: Sequence[Features]) -> "Extractor":
         """Itself, or else one without what it did not follow steadily through these records."""

@@ -80,7 +80,13 @@ class RowExtractor(Stored):
     def watches_more_than_modes(self) -> bool:
         return bool(self.other_names)
 
-    def extract(self, row: FeatureRecord, believed: frozenset[str], with_curve: bool) -> Features:
+    def extract(
+        self,
+        row: FeatureRecord,
+        believed: frozenset[str],
+        with_curve: bool,
+        with_bands: bool = True,
+    ) -> Features:
         frequencies_hz = _pick(row, self.frequency_names)
         usable = _usable(row)
         named = {name: usable[name] for name in self.other_names if name in usable}

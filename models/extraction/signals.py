@@ -1,5 +1,6 @@
 """Time records as spectral lines, once they are known to be comparable with the baseline's."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -149,7 +150,11 @@ class SignalSource:
         return bool(survey.total[survey.contrast > SPIKE_CONTRAST].sum() > survey.total.sum() / 2)
 
     def level_rms(self, signals: TimeRecord) -> float | None:
-        return float(signals.samples[0].std()) if self.has_reference else None
+        if not self.has_reference:
+            return None
+        # Half the time of `std`, which squares into an array and sums that in pairs.
+        centred = signals.samples[0] - signals.samples[0].mean()
+        return math.sqrt(centred @ centred / centred.size)
 
     def curve(self, signals: TimeRecord) -> FrequencyRecord:
         check_signals(signals)

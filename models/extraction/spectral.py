@@ -73,7 +73,9 @@ class SpectralExtractor:
     def watches_more_than_modes(self) -> bool:
         return self.shape is not None or self.watches_spectrum
 
-    def extract(self, record: Any, believed: frozenset[str], with_curve: bool) -> Features:
+    def extract(
+        self, record: Any, believed: frozenset[str], with_curve: bool, with_bands: bool = True
+    ) -> Features:
         lines = scaled(self.source.lines(record), self.scales)
         self._check_coverage(lines)
         tracked = track_modes(lines, self.modes)
@@ -92,19 +94,21 @@ class SpectralExtractor:
         if doubt and lines.is_quiet:
             raise IdleError(TOO_QUIET)
         modes_suffice = self._modes_suffice(lines, tracked, doubt, has_usual_outline)
+        needs_spectrum = self.watches_spectrum or not modes_suffice
+        edges_hz = self.band_edges_hz if with_bands or needs_spectrum else None
         features = Features(
             frequencies_hz=np.abs(poles_hz),
             damping_ratios=np.abs(poles_hz.imag) / np.abs(poles_hz),
             uncertainties_hz=uncertainties_hz,
             conditions=record.conditions,
             level_rms=self.source.level_rms(record),
-            vanished=tuple((np.flatnonzero(tracked.vanished) + 1).tolist()),
+            vanished=tuple((tracked.vanished.nonzero()[0] + 1).tolist()),
             gain_ratio=None if lines.reference is None else size,
             loudness_ratio=size if lines.is_output_only else None,
             shapes=shapes and shapes.times(self.scales),
             responses=responses,
-            bands=None if self.band_edges_hz is None else bands_of(lines, self.band_edges_hz),
-            needs_spectrum=self.watches_spectrum or not modes_suffice,
+            bands=None if edges_hz is None else bands_of(lines, edges_hz),
+            needs_spectrum=needs_spectrum,
             curve_score=curve_score,
             doubt=doubt,
             curve=curve if with_curve else None,
@@ -112,7 +116,8 @@ class SpectralExtractor:
             kind=self.kind,
             tones=lines.tones,
         )
-        return replace(features, notes=self._notes(features, tracked, blurred))
+        notes = self._notes(features, tracked, blurred)
+        return replace(features, notes=notes) if notes else features
 
     def steadied(self, healthy: Sequence[Features]) -> Self:
         sound = [each.frequencies_hz for each in healthy if not each.doubt]

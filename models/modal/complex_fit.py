@@ -116,11 +116,10 @@ class _LocalModel:
         """
         (poles, kinds, _), responses = self.inputs.shape, self.measured.shape[1]
         terms, targets, own = self.terms, self.targets, resonances[:, :1]
-        terms[:, : 3 * kinds] = (resonances[:, :, None] * self.inputs[:, None]).reshape(
-            poles, -1, BINS
-        )
-        targets[:, responses : 2 * responses] = self.measured * own
-        targets[:, 2 * responses : -1] = terms[:, :kinds] * own
+        passed = resonances[:, :, None] * self.inputs[:, None]
+        terms[:, : 3 * kinds] = passed.reshape(poles, -1, BINS)
+        np.multiply(self.measured, own, out=targets[:, responses : 2 * responses])
+        np.multiply(passed[:, 0], own, out=targets[:, 2 * responses : -1])
         products = terms.conj() @ self.rows.mT
         products[:, 0, -1] = 1  # This column then solves to the inverse's first.
         diagonal = products.reshape(poles, -1)[:, :: products.shape[2] + 1]

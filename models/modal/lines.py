@@ -24,6 +24,7 @@ LOWEST_LINE = 3
 """The lines below hold a record's offset and drift."""
 BINS = 48
 """Four to a half-width in a full window. More would cost time, and fewer would blur the peak."""
+_BIN_EDGES = np.arange(BINS + 1)
 HALF_WIDTHS_PER_SIDE = 6.0
 """There a mode's power is 1/37 of its peak's, so a wider window would add mostly background."""
 LINES_PER_SIDE = 12
@@ -153,7 +154,7 @@ class Windows:
         below, above = np.maximum(np.minimum(half_spans, [limits[:-1], limits[1:]]), least)
         first, end = lines.frequencies_hz[:-1].searchsorted([centres - below, centres + above])
         counts = (end - first)[:, None]
-        offsets = np.minimum(np.arange(BINS + 1) * np.maximum(counts, BINS) // BINS, counts)
+        offsets = np.minimum(_BIN_EDGES * np.maximum(counts, BINS) // BINS, counts)
         return cls(centres, half_spans, spacings, first[:, None] + offsets, lines.usable)
 
     @cached_property
