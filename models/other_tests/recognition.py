@@ -23,7 +23,8 @@ from boltwatch.records.record import Channel, Excitation, FrequencyRecord, Recor
 from boltwatch.records.thermometers import with_thermometers
 
 _PIECES, _STEADY_RATIO = 64, 30.0
-"""No blow hides in a channel whose pieces are all within this ratio of each other in power."""
+"""A channel is quiet before a blow or after it, so none hides where no piece has this many times
+the power of the first or the last. A sharp mode's lulls between those say nothing."""
 
 
 def of_another_test(
@@ -81,7 +82,8 @@ def _is_steady(record: TimeRecord) -> bool:
     pieces = record.samples[:, : length // _PIECES * _PIECES].reshape(channels, _PIECES, -1)
     with np.errstate(all="ignore"):
         powers = np.vecdot(pieces, pieces) - np.einsum("cps->cp", pieces) ** 2 / pieces.shape[2]
-        return bool((powers.max(axis=1) <= _STEADY_RATIO * powers.min(axis=1)).all())
+        ends = np.minimum(powers[:, :1], powers[:, -1:])
+        return bool((powers <= _STEADY_RATIO * ends).all())
 
 
 def _is_shaken(record: TimeRecord, rows: list[int]) -> bool:
