@@ -155,7 +155,12 @@ def write_functions(
         }
         for number, function in enumerate(functions, 1)
     ]
-    pyuff.UFF(str(path)).write_sets([*map(dict, before), *data_sets], mode="add")
+
+    class Appender(pyuff.UFF):  # type: ignore[misc]
+        def refresh(self) -> None:
+            """After each data set, pyuff would read the whole file again."""
+
+    Appender(str(path)).write_sets([*map(dict, before), *data_sets], mode="add")
 
 
 def _point_fields(side: str, point: Point) -> dict[str, Any]:
