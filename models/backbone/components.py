@@ -15,9 +15,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.polynomial.legendre import legvander
 from scipy.integrate import cumulative_trapezoid
 from scipy.linalg import lstsq, qr
-from scipy.signal import find_peaks
 
 from boltwatch.models.arrays import Complexes, Floats
+from boltwatch.records.summits import find_summits
 
 _MOST_COMPONENTS = 7
 _HIGHEST_DEGREE = 12
@@ -258,7 +258,8 @@ def _strongest(fit: Decomposition) -> Component:
 def _mask_of_peak(sizes: Floats, noise: float) -> Floats:
     """Passes the peak in the middle, up to where it fades or half way to the next."""
     offsets, levels = np.arange(len(sizes)) - len(sizes) // 2, np.log(sizes + 1e-30)
-    others = offsets[find_peaks(levels, np.log(3 * noise), prominence=_PEAK_PROMINENCE)[0]]
+    least = np.where(levels >= np.log(3 * noise), _PEAK_PROMINENCE, np.inf)
+    others = offsets[[summit.top for summit in find_summits(levels, least)]]
     bounds = np.append(others / 2, 2 * offsets[sizes < max(sizes.max() / 30, noise)])
     below = -bounds[bounds < 0].max(initial=offsets[0])
     above = bounds[bounds > 0].min(initial=offsets[-1])

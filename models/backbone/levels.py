@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.optimize import least_squares
-from scipy.signal import find_peaks
 
 from boltwatch.models.arrays import Complexes, Floats
 from boltwatch.models.backbone.line import SEARCH_RATIO, BackboneLine
@@ -26,6 +25,8 @@ def sine_line(
     Each line of a nonlinear mode has its own amplitude, which bends the peak and spoils its
     half-power width. So the fitted pole is a straight line in the amplitude.
     """
+    from scipy.signal import find_peaks
+
     is_measured = np.isfinite(values) & (values != 0) & (levels_rms > 0)
     grid_hz, values = frequencies_hz[is_measured], values[is_measured]
     sizes = np.abs(values)
