@@ -30,6 +30,6 @@ def measure_orders(
         powers + unseen,
         survey.mean_contrasts(bands) + unseen,
         matches.any(axis=0) & is_seen,
-        np.exp(np.log(survey.powers[:, np.unique(between)] + TINY, dtype=np.float64).mean(axis=1)),
+        np.exp(np.log(survey.powers_at(np.unique(between)) + TINY, dtype=np.float64).mean(axis=1)),
         float(2 * slacks_hz[is_stray].sum() / family.speed_hz),
     )

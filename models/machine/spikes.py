@@ -101,13 +101,18 @@ class Survey:
         self.spacing_hz = float(frequencies_hz[1] - frequencies_hz[0])
         self.has_phase = np.iscomplexobj(spectra)
         self.values = _windowed(spectra) if self.has_phase else spectra
-        self.powers = np.abs(self.values) ** 2
-        if self.has_phase:
-            self.powers /= _WINDOW_GAIN
-        self.weights = _weights(self.powers)
-        self.total = self.weights @ self.powers
+        powers = self.powers_at(slice(None))
+        self.weights = _weights(powers)
+        self.total = self.weights @ powers
         self.background = _background(self.total)
         self.contrast = self.total / self.background
+
+    def powers_at(self, lines: Indices | slice) -> NDArray[np.floating]:
+        """Of each channel. They are not kept, since a training holds many surveys at once."""
+        powers: NDArray[np.floating] = np.abs(self.values[:, lines]) ** 2
+        if self.has_phase:
+            powers /= _WINDOW_GAIN
+        return powers
 
     def spikes(self) -> Spikes:
         lowest = GAP_LINES + 1  # Lower lines hold the record's drift.
@@ -145,7 +150,7 @@ class Survey:
 
     def channel_powers(self, bands: LineRuns) -> Floats:
         """Shape (channels, bands)."""
-        return bands.sum(self.powers.take(bands.lines, axis=1).astype(np.float64))
+        return bands.sum(self.powers_at(bands.lines).astype(np.float64))
 
     def band_powers(self, bands: LineRuns) -> Floats:
         """The geometric mean over the channels, which does not depend on their units."""
