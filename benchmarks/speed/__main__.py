@@ -4,7 +4,17 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-PARTS = ("peers", "output_only", "commands", "uploads", "history", "size", "live_rig", "growth")
+PARTS = (
+    "peers",
+    "output_only",
+    "commands",
+    "uploads",
+    "history",
+    "size",
+    "features",
+    "live_rig",
+    "growth",
+)
 
 # One thread each, for us and for the peers. This must precede NumPy's import.
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
