@@ -140,6 +140,7 @@ def when_closed(lifeline: Pipe, action: Callable[[], object]) -> threading.Threa
 def _spawn(name: str, handles: Sequence[int], is_silent: bool) -> subprocess.Popen[bytes]:
     python = sys.executable
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    environment.setdefault("MALLOC_ARENA_MAX", "1")  # Or glibc keeps a heap for each thread.
     options: dict[str, Any] = {"pass_fds": handles}
     if sys.platform == "win32":
         for handle in handles:

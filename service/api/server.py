@@ -75,6 +75,7 @@ class HttpServer(uvicorn.Server):
         return True
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        gc.collect()
         gc.freeze()  # Or each full collection stalls every request while it walks the libraries.
         await super().startup(sockets)
         self._systemd.ready(f"Serving at {self.settings.service_url}")

@@ -80,6 +80,8 @@ def main() -> None:
     # Our matrices are small: spinning BLAS threads only take the core that the shaker needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # httpx does without its own command line, which would load Rich and Pygments for nothing.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     if sys.platform == "win32":  # Its pipes have a code page, which cannot spell every name.
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):

@@ -17,7 +17,6 @@ from boltwatch.acquisition.files.tables.layout import (
     find_layout,
     split_cells,
 )
-from boltwatch.acquisition.files.tables.workbook import workbook_lines
 from boltwatch.acquisition.files.text import open_lines
 from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.names import Heading, name_key, parse_heading
@@ -109,6 +108,8 @@ def read_table(path: Path, encoding: str | None = None) -> Table:
 
 @contextmanager
 def open_table(path: Path, encoding: str | None = None) -> Iterator[OpenTable]:
+    from boltwatch.acquisition.files.tables.workbook import workbook_lines
+
     file_format = recognise(path)
     if file_format not in TABLE_FORMATS:
         raise BadInputError(f"it is a {file_format.upper()} file, and a table is needed here")

@@ -29,6 +29,19 @@ def test_the_service_leaves_the_libraries_for_training_to_the_job():
     assert not subprocess.check_output([sys.executable, "-c", script]).strip()
 
 
+@pytest.mark.slow
+def test_a_first_start_loads_no_library_that_only_old_stores_or_odd_files_need(tmp_path):
+    (config := tmp_path / "boltwatch.toml").write_text('[[rigs]]\nname = "bench"')
+    script = (
+        "import pathlib, sys, boltwatch.service.api.app;"
+        "from boltwatch.service.config.schema import load_config;"
+        "from boltwatch.service.plant import Plant;"
+        "Plant(load_config(pathlib.Path(sys.argv[1]))).close();"
+        "print(*{'alembic', 'chardet', 'python_calamine'} & set(sys.modules))"
+    )
+    assert not subprocess.check_output([sys.executable, "-c", script, config]).strip()
+
+
 def test_a_training_gets_its_recordings_and_their_refusals_without_the_stores_libraries():
     def fetch(recording_id):
         if recording_id > 1:
