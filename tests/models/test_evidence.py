@@ -35,3 +35,10 @@ def test_false_alarms_stay_within_the_setting_though_one_segment_in_fifty_is_wil
     rule = EvidenceRule(false_alarms_per_month=1, interval_s=30.44 * 86400 / 1000)
     is_alarm = np.equal(levels(scores.tolist(), rule), "alarm")
     assert 0 < np.count_nonzero(is_alarm[1:] & ~is_alarm[:-1]) <= 50
+
+
+@pytest.mark.parametrize(("per_month", "segments"), [(0.01, 6), (1, 4), (1000, 3)])
+def test_fewer_tolerated_false_alarms_take_more_evidence(per_month, segments):
+    """It takes about ln(segments between false alarms), and a segment gives at most 3.5."""
+    rule = EvidenceRule(false_alarms_per_month=per_month)
+    assert levels([5.0] * 10, rule).index("alarm") + 1 == segments

@@ -66,6 +66,13 @@ def test_idleness_hides_no_alarm_and_no_warning(make_bench, rest):
     assert "looks tight" not in health["reason"]
 
 
+def test_stillness_does_not_show_that_a_sensor_works_again(make_bench, rest):
+    bench = make_bench().commission()
+    bench.upload_invalid(3)
+    rest(bench, 10)
+    assert bench.messages() == [("alarm.raised", "sensor")]
+
+
 def test_idle_segments_are_never_kept_and_push_out_none_that_are(make_bench, rest):
     bench = make_bench().commission()
     bench.upload(8, speed_rpm=1500)

@@ -115,6 +115,25 @@ def test_bad_data_is_a_fault_at_once_and_an_alarm_when_it_lasts(bench):
     assert bench.health()["state"] == "healthy"
 
 
+def test_only_fresh_data_shows_that_a_sensor_works_again(make_bench):
+    bench = make_bench().commission()
+    bench.upload_invalid(3)
+    outage = bench.clock()
+    bench.clock.advance(3600)
+    for second in range(1, 10):
+        bench.upload(time=(outage + timedelta(seconds=second)).isoformat())
+    assert ("alarm.cleared", "sensor") not in bench.messages()
+    bench.upload()
+    assert bench.messages()[-1] == ("alarm.cleared", "sensor")
+
+
+def test_a_site_that_tolerates_more_false_alarms_is_told_sooner(make_bench):
+    rig = {"name": "bench", "commissioning_segments": 30, "alarms": {"false_alarms_per_month": 100}}
+    bench = make_bench(rigs=[rig]).commission()
+    bench.upload(3, looseness=1)
+    assert bench.messages() == [("alarm.raised", "joint")]
+
+
 def test_a_fault_that_comes_and_goes_raises_the_sensor_alarm(make_bench):
     bench = make_bench().commission()
     for _ in range(8):
