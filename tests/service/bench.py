@@ -43,6 +43,23 @@ def _rows_but_settings(database):
     return {table: rows for table, rows in read_rows(database).items() if table.name != "settings"}
 
 
+async def _post_json(app, request, document):
+    """Through the whole application, but not the test client, which costs a third as much again."""
+    body = json.dumps(document).encode()
+    given = {"content-type": "application/json", "content-length": str(len(body))}
+    headers = [(k.encode(), v.encode()) for k, v in (dict(request.headers) | given).items()]
+    scope = {"type": "http", "method": "POST", "scheme": "http", "headers": headers}
+    scope |= {"path": request.url.path, "query_string": request.url.query}
+
+    async def receive():
+        return {"type": "http.request", "body": body}
+
+    async def send(_reply):
+        pass
+
+    await app(scope, receive, send)
+
+
 class FakeClock:
     def __init__(self):
         self.now = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -113,11 +130,19 @@ class Bench:
 
     def upload(self, count=1, looseness=0.0, row=None, **params):
         """Send `count` rows, 2.5 s apart, and return the last reply."""
-        for _ in range(count):
+        request = self.client.build_request("POST", f"{RIG}/segments", params=params)
+
+        def next_row():
             self.clock.advance(2.5)
-            body = row or self.row(looseness)
-            reply = self.client.post(f"{RIG}/segments", json=body, params=params)
-        return reply
+            return row or self.row(looseness)
+
+        async def send_unanswered():
+            for _ in range(count - 1):
+                await _post_json(self.app, request, next_row())
+
+        if count > 1:
+            self.client.portal.call(send_unanswered)
+        return self.client.post(request.url, json=next_row())
 
     def upload_invalid(self, count=1):
         for _ in range(count):

@@ -1,10 +1,24 @@
 from contextlib import ExitStack, closing
+from functools import partial
 
 import pytest
+from sqlalchemy.dialects.sqlite.base import SQLiteDialect
 
+from boltwatch.service.store import database
 from boltwatch.service.store.database import Database
 from tests.service.bench import Bench
 from tests.service.stores import postgresql_database
+
+
+@pytest.fixture(scope="session", autouse=True)
+def share_compiled_sql():
+    """Each engine would compile every statement anew, since the key holds its own dialect."""
+    options = {"execution_options": {"compiled_cache": {}}}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(SQLiteDialect, "__eq__", lambda one, other: type(one) is type(other))
+        patch.setattr(SQLiteDialect, "__hash__", lambda one: hash(type(one)))
+        patch.setattr(database, "create_engine", partial(database.create_engine, **options))
+        yield
 
 
 @pytest.fixture
