@@ -155,7 +155,7 @@ class Pipeline:
                 fingerprint=digest,
                 is_trended=is_trended,
             )
-            snapshot_if_due(edit, result, examination)
+            snapshot_if_due(edit.connection, rig.id, state, result, examination)
         elif not is_collected and rig.settings.acquisition is None:
             if any(
                 job.status != "collecting" for job in unfinished_jobs(edit.connection, [rig.id])

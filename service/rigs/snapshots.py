@@ -7,6 +7,7 @@ begins, and the alarm then saves them from thinning.
 from datetime import datetime, timedelta
 
 import numpy as np
+from sqlalchemy import Connection
 
 from boltwatch.models.assessment import Assessment
 from boltwatch.records.record import Segment
@@ -24,9 +25,9 @@ from boltwatch.service.store.snapshots import (
 from boltwatch.service.store.trends import SERIES, read_trend
 
 _FEWEST_SEGMENTS_APART = 24
-_BYTES_PER_SEGMENT = 128
+_BYTES_PER_SEGMENT = 20
 """Large snapshots come more seldom, so that they add no more than this to each result."""
-_LONGEST_WAIT = timedelta(minutes=15)
+_LONGEST_WAIT = timedelta(hours=1)
 _SPACING_RATIO = 0.25
 """During a change, snapshots are this part of its age apart."""
 _ONSET_POINTS = 200
@@ -46,9 +47,10 @@ def is_unscored(rig: Rig, state: RigState, segment: Segment) -> bool:
     return state.baseline is None or live_hit(rig, segment) is not None
 
 
-def snapshot_if_due(edit: RigEdit, result: Result, examination: Examination) -> None:
+def snapshot_if_due(
+    connection: Connection, rig_id: int, state: RigState, result: Result, examination: Examination
+) -> None:
     """Call it before the result has had its effect on the alarms."""
-    state = edit.state
     if result.verdict == "idle":
         return
     cadence = _cadence(state, result.time)
@@ -57,7 +59,7 @@ def snapshot_if_due(edit: RigEdit, result: Result, examination: Examination) -> 
         is_around_alarm = state.recordings_owed and not result.late
         tier = AROUND_ALARM if is_around_alarm else ordinary_tier(state.ordinary_snapshots)
         state.ordinary_snapshots += not is_around_alarm
-        size_bytes = add_snapshot(edit.connection, edit.rig.id, result, examination.spectrum, tier)
+        size_bytes = add_snapshot(connection, rig_id, result, examination.spectrum, tier)
         cadence.last_at = result.time
         cadence.segments_to_go = max(_FEWEST_SEGMENTS_APART, size_bytes // _BYTES_PER_SEGMENT)
     cadence.segments_to_go -= 1
@@ -105,6 +107,8 @@ def _is_due(state: RigState, time: datetime) -> bool:
     cadence = _cadence(state, time)
     if cadence.last_at is None or cadence.segments_to_go <= 0:
         return True
+    if state.trend_since and cadence.last_at < state.trend_since <= time:
+        return True  # The first since work was done on the joint.
     standing = _standing_changes(state)
     ages = (time - at for kind, at in state.onsets.items() if kind in standing and at <= time)
     wait = min([_LONGEST_WAIT, *(_SPACING_RATIO * age for age in ages)])

@@ -16,6 +16,7 @@ from boltwatch.rest import connection, orders
 from boltwatch.rest.client import Client
 from boltwatch.rest.errors import NotConfirmedError, ServiceRefusedError, ServiceUnavailableError
 from tests.service.bench import RIG, TOKEN, Bench
+from tests.service.resonator import LOOSE_HZ, Resonator, third_peak_hz
 
 URL = "http://127.0.0.1:1"
 PENDING = {"run": False, "pending": True, "phase": "running"}
@@ -50,6 +51,24 @@ def send(bench, client, count, looseness=0.0):
         bench.clock.advance(2.5)
         result = client.upload("bench", FeatureRecord(bench.row(looseness)))
     return result
+
+
+def test_an_alarm_leads_to_the_spectrum_and_the_result_of_its_onset(bench, client):
+    assert client.spectrum("bench") is client.result("bench", bench.clock()) is None
+    rig = Resonator(bench, sensors=2).commission()
+    rig.send(3)
+    rig.send(8, LOOSE_HZ)
+    onset_at = client.alarms("bench")[0].onset_at
+
+    spectrum = client.spectrum("bench", onset_at)
+    assert (spectrum.time, spectrum.channels) == (onset_at, ["sensor 1", "sensor 2"])
+    assert third_peak_hz(spectrum.frequencies_hz, spectrum.magnitudes[1]) == LOOSE_HZ
+    assert client.result("bench", onset_at).verdict == "changed"
+    waterfall = client.waterfall(
+        "bench", since=onset_at - timedelta(minutes=1), band_hz=(369.5, 400.5), lines=31
+    )
+    peaks_hz = waterfall.frequencies_hz[waterfall.magnitudes_db.argmax(axis=1)]
+    assert list(peaks_hz[:2]) == [390, LOOSE_HZ]
 
 
 def test_a_take_is_questioned_and_mended(bench, client):

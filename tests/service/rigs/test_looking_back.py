@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from boltwatch.records.record import Channel, FrequencyRecord
+from boltwatch.service.backup.archive import back_up
+from boltwatch.service.backup.restoring import restore
 from boltwatch.service.store.spectra import Spectrum
 from tests.service.bench import RIG
 from tests.service.housekeeping.filling import holdings, tidy
@@ -54,13 +56,38 @@ def test_an_alarms_onset_outlives_a_restart_a_retraining_and_a_month_of_a_tight_
 
 def test_snapshots_are_few_in_quiet_times_and_dense_as_a_change_begins(make_bench):
     rig = Resonator(bench := make_bench()).commission()
-    rig.send(49)
+    rig.send(11, apart_s=720)
     assert holdings(bench)["snapshots"]["rows"] == 3
     rig.send(50, LOOSE_HZ)
     steps = np.rint(-np.diff(kept_ages_s(bench, 2.5 * 49.5)) / 2.5)
     assert list(steps[:4]) == [1] * 4
     assert list(steps) == sorted(steps)
     assert steps[-1] > 6
+
+
+def test_the_first_segment_after_work_gets_a_snapshot(make_bench):
+    rig = Resonator(bench := make_bench()).commission()
+    rig.send(3)
+    bench.clock.advance(1)
+    bench.post(f"{RIG}/events", kind="retightening")
+    rig.send(4)
+    assert list(kept_ages_s(bench, 60)) == [16, 7.5]
+
+
+@pytest.mark.slow
+def test_an_onset_is_restored_from_a_backup_and_follows_a_renamed_rig(bench, tmp_path):
+    rig = Resonator(bench).commission()
+    rig.send(3)
+    rig.send(8, LOOSE_HZ)
+    onset_at = bench.alarm("joint")["onset_at"]
+    back_up(bench.plant.database, backup := tmp_path / "backup.zip", bench.clock())
+    bench.close()
+    restore(backup, bench.config, bench.clock(), replace=True)
+    bench.restart()
+    rig.send(third_hz=LOOSE_HZ, apart_s=DAY_S)
+    bench.reload(rigs=[{"name": "pump", "renamed_from": "bench"}]).raise_for_status()
+    spectrum = bench.get("/api/v1/rigs/pump/spectrum", at=onset_at)
+    assert (spectrum["time"], peak_hz(spectrum)) == (onset_at, LOOSE_HZ)
 
 
 def test_the_latest_spectrum_is_that_of_the_latest_segment_though_none_was_kept(make_bench):
