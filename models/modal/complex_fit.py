@@ -6,10 +6,12 @@ part is what the record's two ends leak into its lines. It shares the pole, so n
 model", 2012). The neighbouring poles are terms too, so that close modes do not pull each other.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from boltwatch.models.arrays import Complexes, Floats
+from boltwatch.models.arrays import Complexes, Floats, Mask
 from boltwatch.models.modal.lines import (
     BINS,
     PROMISING_CLARITY,
@@ -36,84 +38,84 @@ SETTLED_SIGMAS, LINEAR_CHANGE = 0.5, 0.05
 than this share at every bin. Further ones cost time and change little."""
 TRIAL_STEPS = 2
 """After so many, a fit that shows no sign of a peak stays where it is."""
+_RESIDUALS, _MEASURED_SLOPES, _FITTED_SLOPES = range(3)
 
 
-def fit_complex(lines: Lines, windows: Windows, poles_hz: Complexes, steps: int) -> PoleFits:
+def fit_complex(lines: Lines, poles_hz: Complexes, steps: int) -> tuple[PoleFits, Windows]:
     """Move the rising poles for at most `steps` steps, stopping once all have settled."""
-    sums = windows.sum(lines.against_excitation)
-    excitation = sums[0].real + TINY
-    bin_hz = sums[1].real / excitation
-    # From here on, the axes are poles, then responses or terms, and then bins.
-    pooled = (sums * excitation**-0.5).transpose(1, 0, 2)
-    inputs, measured = pooled[:, 0 : 3 if lines.is_steady else 1 : 2], pooled[:, 3:]
-    model = _LocalModel(inputs, measured, bin_hz - windows.centres_hz[:, None])
-    freedom = np.maximum(windows.is_filled.sum(axis=1, keepdims=True) - (model.count + 1), 1.0)
-    least_power = SMALLEST_NOISE**2 * _power(measured) + TINY
-    off_axis_hz = bin_hz[:, None] + OFF_AXIS_HZ
-
-    for step in range(1, max(steps, 1) + 1):
-        resonances = np.reciprocal(off_axis_hz - with_neighbours(poles_hz)[..., None])
-        residues, variances, curves = model.solve(resonances)
-        residuals, measured_slopes, slopes = curves
-        noise = np.maximum(_power(residuals), least_power) / freedom
-        if not steps:
-            break
+    model = _LocalModel(lines, poles_hz)
+    solution = model.solve(poles_hz)
+    for step in range(1, steps + 1):
         # Using the fitted curve's slope as the instrument for the measured one's makes the step
         # exact for a lone mode, and unbiased by noise.
-        pull, leverage, information = (np.vecdot(slopes, curves) / noise).sum(axis=2)
+        products = np.vecdot(solution.curves[_FITTED_SLOPES], solution.curves) / solution.noise
+        pull, leverage, information = products.sum(axis=2)
         moves = pull / (leverage + TINY)
         if step > TRIAL_STEPS:
-            moves *= _power(residues / _floors(noise, variances)) >= PROMISING_CLARITY**2
+            moves *= solution.are_clearer_than(PROMISING_CLARITY)
         distances = np.abs(moves)
         # No step is longer than half the way to the window's edge.
-        poles_hz = poles_hz + moves / np.maximum(2 * distances / windows.half_spans_hz, 1)
-        is_linear = distances * np.abs(resonances[:, 0]).max(axis=1) < LINEAR_CHANGE
+        poles_hz = poles_hz + moves / np.maximum(2 * distances / model.windows.half_spans_hz, 1)
+        is_linear = distances * np.abs(solution.resonances).max(axis=1) < LINEAR_CHANGE
         # Half of the variance is the real part's.
         is_done = is_linear | (2 * distances**2 * information.real < SETTLED_SIGMAS**2)
         if is_done.all() or step == steps:
-            residuals -= (is_linear * moves)[:, None, None] * measured_slopes
-            noise = np.maximum(_power(residuals), least_power) / freedom
+            solution.curves[_RESIDUALS] -= (is_linear * moves)[:, None, None] * solution.curves[
+                _MEASURED_SLOPES
+            ]
             break
+        # It is no use settling in a window that a clear mode has already left.
+        if step == 1 and (model.windows.are_left_by(poles_hz) & solution.are_clearer_than(1)).any():
+            model = _LocalModel(lines, poles_hz)
+        solution = model.solve(poles_hz)
+    return model.describe(poles_hz, solution), model.windows
 
-    noises = np.sqrt(noise * (windows.counts.sum(axis=1) / excitation.sum(axis=1))[:, None])
-    weighted = slopes / noise[..., None]
-    information = np.vecdot(weighted, slopes).real.sum(axis=1) + TINY
-    # Noise on the reference gathers at the peak, where it does more harm than its mean suggests.
-    pulls = np.vecdot(weighted.mT, residuals.mT)
-    uncertainties_hz = np.sqrt(0.5 * np.maximum(information, _power(pulls))) / information
-    smooth_parts = np.vecdot(residuals[..., 1:], residuals[..., :-1]).real
-    powers = noise * freedom
-    uncertainties_hz *= correlated_widening((smooth_parts / powers).sum(axis=1) / powers.shape[1])
-    # White noise has six times the variance in these.
-    bends = residuals[..., 2:] - 2 * residuals[..., 1:-1] + residuals[..., :-2]
-    is_smooth = _power(bends) < 6 * SMOOTH_SHARE * powers
-    own = _power(residues) * _power(model.terms[:, 0]) + TINY
-    misfits = np.sqrt(np.maximum(smooth_parts.sum(axis=1), 0) / own)
-    floors = _floors(noise, variances)
-    return PoleFits(poles_hz, uncertainties_hz, residues, floors, noises, misfits, is_smooth)
+
+class _Solution(NamedTuple):
+    """The terms' best fit with the poles held still. Axes are poles, responses and then bins."""
+
+    resonances: Complexes
+    residues: Floats
+    variances: Floats
+    """Of the residues, for unit noise."""
+    curves: Complexes
+    """What the terms leave of the responses, and of their slopes by the pole, as measured and as
+    fitted. That axis comes first."""
+    noise: Floats
+
+    def are_clearer_than(self, clarity: float) -> Mask:
+        return _power(self.residues / _floors(self.noise, self.variances)) >= clarity**2
 
 
 class _LocalModel:
-    """The terms of each window, and after them the curves that are fitted with those terms.
+    """The terms of each pole's window, and after them the curves that are fitted with those terms.
 
     The `inputs` are the excitation and, in a steady record, its leakage. Each passes through the
     pole, its two neighbours and a constant. The last term is the slope of the background.
     """
 
-    def __init__(self, inputs: Complexes, measured: Complexes, offsets_hz: Floats) -> None:
-        (poles, kinds, _), responses = inputs.shape, measured.shape[1]
-        self.inputs, self.measured, self.count = inputs, measured, 4 * kinds + 1
-        self.rows = np.zeros((poles, self.count + 2 * responses + kinds + 1, BINS), np.complex128)
-        self.terms, self.targets = self.rows[:, : self.count], self.rows[:, self.count :]
-        self.terms[:, 3 * kinds : -1] = inputs
-        self.terms[:, -1] = inputs[:, 0] * offsets_hz
-        self.targets[:, :responses] = measured
+    def __init__(self, lines: Lines, poles_hz: Complexes) -> None:
+        windows = self.windows = Windows.around(lines, poles_hz)
+        sums = windows.sum(lines.against_excitation)
+        self.excitation = sums[0].real + TINY
+        bin_hz = sums[1].real / self.excitation
+        self.off_axis_hz = bin_hz[:, None] + OFF_AXIS_HZ
+        # From here on, the axes are poles, then responses or terms, and then bins.
+        pooled = (sums * self.excitation**-0.5).transpose(1, 0, 2)
+        self.inputs, self.measured = pooled[:, 0 : 3 if lines.is_steady else 1 : 2], pooled[:, 3:]
 
-    def solve(self, resonances: Complexes) -> tuple[Floats, Floats, Complexes]:
-        """The residues, their variances for unit noise, and what the terms leave of three curves.
+        (poles, kinds, _), responses = self.inputs.shape, self.measured.shape[1]
+        count = self.count = 4 * kinds + 1
+        self.rows = np.zeros((poles, count + 2 * responses + kinds + 1, BINS), np.complex128)
+        self.terms, self.targets = self.rows[:, :count], self.rows[:, count:]
+        self.terms[:, 3 * kinds : -1] = self.inputs
+        self.terms[:, -1] = self.inputs[:, 0] * (bin_hz - windows.centres_hz[:, None])
+        self.targets[:, :responses] = self.measured
+        self.freedom = np.maximum(windows.is_filled.sum(axis=1, keepdims=True) - (count + 1), 1.0)
+        self.least_power = SMALLEST_NOISE**2 * _power(self.measured) + TINY
 
-        Those are the responses, and how the measured and the fitted ones change with the pole.
-        """
+    def solve(self, poles_hz: Complexes) -> _Solution:
+        resonances = np.reciprocal(self.off_axis_hz - with_neighbours(poles_hz)[..., None])
         (poles, kinds, _), responses = self.inputs.shape, self.measured.shape[1]
         terms, targets, own = self.terms, self.targets, resonances[:, :1]
         passed = resonances[:, :, None] * self.inputs[:, None]
@@ -131,7 +133,34 @@ class _LocalModel:
         coefficients = solved[:, :responses, :kinds]
         slopes = coefficients @ left[:, 2 * responses : -1]
         curves = np.array([left[:, :responses], left[:, responses : 2 * responses], slopes])
-        return np.abs(coefficients[..., 0]), np.abs(solved[:, -1, :1]), curves
+        residues, variances = np.abs(coefficients[..., 0]), np.abs(solved[:, -1, :1])
+        return _Solution(own[:, 0], residues, variances, curves, self._noise(curves[_RESIDUALS]))
+
+    def describe(self, poles_hz: Complexes, solution: _Solution) -> PoleFits:
+        """How sure and how clear the poles are, by the latest solution."""
+        (residuals, _, slopes), residues = solution.curves, solution.residues
+        noise = self._noise(residuals)
+        per_line = self.windows.counts.sum(axis=1) / self.excitation.sum(axis=1)
+        noises = np.sqrt(noise * per_line[:, None])
+        weighted = slopes / noise[..., None]
+        information = np.vecdot(weighted, slopes).real.sum(axis=1) + TINY
+        # Noise on the reference gathers at the peak, where it does more harm than its mean says.
+        pulls = np.vecdot(weighted.mT, residuals.mT)
+        uncertainties_hz = np.sqrt(0.5 * np.maximum(information, _power(pulls))) / information
+        smooth_parts = np.vecdot(residuals[..., 1:], residuals[..., :-1]).real
+        powers = noise * self.freedom
+        correlations = (smooth_parts / powers).sum(axis=1) / powers.shape[1]
+        uncertainties_hz *= correlated_widening(correlations)
+        # White noise has six times the variance in these.
+        bends = residuals[..., 2:] - 2 * residuals[..., 1:-1] + residuals[..., :-2]
+        is_smooth = _power(bends) < 6 * SMOOTH_SHARE * powers
+        own = _power(residues) * _power(self.terms[:, 0]) + TINY
+        misfits = np.sqrt(np.maximum(smooth_parts.sum(axis=1), 0) / own)
+        floors = _floors(noise, solution.variances)
+        return PoleFits(poles_hz, uncertainties_hz, residues, floors, noises, misfits, is_smooth)
+
+    def _noise(self, residuals: Complexes) -> Floats:
+        return np.asarray(np.maximum(_power(residuals), self.least_power) / self.freedom)
 
 
 def _floors(noise: Floats, variances: Floats) -> Floats:

@@ -17,8 +17,6 @@ STEPS, ROUNDS = 8, 3
 """The most steps in one window, and windows for one pole. They bound the time lost on noise."""
 MOST_DAMPING = 0.25
 """A broader peak cannot be told from the background of its window."""
-RECENTRING_SHIFT, RESIZING_CHANGE = 0.25, 0.1
-"""In half-spans, how far a pole's frequency or width moves before a new window is worth a round."""
 FURTHEST_OFF_CENTRE = 0.6
 """In half-spans. Further out, a fit sees too little of one flank to be believed."""
 
@@ -26,7 +24,7 @@ FURTHEST_OFF_CENTRE = 0.6
 def fit_in_place(lines: Lines, poles_hz: Complexes) -> PoleFits:
     """What the lines hold at exactly these rising poles."""
     fit = fit_complex if lines.has_phase else fit_power
-    return fit(lines, Windows.around(lines, poles_hz), poles_hz, 0)
+    return fit(lines, poles_hz, 0)[0]
 
 
 def fit_poles(lines: Lines, starts_hz: Complexes) -> tuple[PoleFits, Mask]:
@@ -34,20 +32,18 @@ def fit_poles(lines: Lines, starts_hz: Complexes) -> tuple[PoleFits, Mask]:
     fit = fit_complex if lines.has_phase else fit_power
     poles_hz = starts_hz
     for _ in range(ROUNDS):
-        windows = Windows.around(lines, poles_hz)
-        fits = fit(lines, windows, poles_hz, STEPS)
+        fits, windows = fit(lines, poles_hz, STEPS)
         centres, widths = fits.poles_hz.real, np.abs(fits.poles_hz.imag)
         plausible = (
             (centres > lines.frequencies_hz[0])
             & (centres < lines.frequencies_hz[-1])
             & (widths < MOST_DAMPING * centres)
         )
-        off_centre = np.abs(centres - windows.centres_hz) / windows.half_spans_hz
-        rescaled = np.abs(widths - np.abs(poles_hz.imag)) / windows.half_spans_hz
-        has_moved = (off_centre > RECENTRING_SHIFT) | (rescaled > RESIZING_CHANGE)
+        has_moved = windows.are_left_by(fits.poles_hz)
         if not (plausible & has_moved & (fits.clarity >= PROMISING_CLARITY)).any():
             break
         poles_hz = np.where(plausible, fits.poles_hz, starts_hz)
+    off_centre = np.abs(centres - windows.centres_hz) / windows.half_spans_hz
     is_mode = plausible & (off_centre < FURTHEST_OFF_CENTRE) & (widths < windows.half_spans_hz)
     is_mode &= (fits.clarity >= 1) & (fits.uncertainties_hz < np.hypot(widths, windows.spacings_hz))
     return fits, is_mode & ~_repeats(fits, is_mode, windows)

@@ -35,6 +35,8 @@ REACH_IN_GAPS = 1.1
 """A window ends just past the next pole: beyond come others, which the fit has no terms for."""
 LEAST_GAP_HALF_WIDTHS = 2
 """However near the next pole is, a window keeps the width of a whole peak."""
+RECENTRING_SHIFT, RESIZING_CHANGE = 0.25, 0.1
+"""In half-spans, how far a pole's frequency or width moves before it is worth a new window."""
 SAME_PEAK_HALF_WIDTHS = 0.7
 """Nearer fits are one mode. More would merge close modes, and less would count one twice."""
 PROMISING_CLARITY = 0.25
@@ -135,6 +137,8 @@ class Windows:
     """The lines around each pole, pooled into the same number of bins so that all fit at once."""
 
     centres_hz: Floats
+    half_widths_hz: Floats
+    """Of the poles that they were made for."""
     half_spans_hz: Floats
     spacings_hz: Floats
     edges: Indices
@@ -155,7 +159,7 @@ class Windows:
         first, end = lines.frequencies_hz[:-1].searchsorted([centres - below, centres + above])
         counts = (end - first)[:, None]
         offsets = np.minimum(_BIN_EDGES * np.maximum(counts, BINS) // BINS, counts)
-        return cls(centres, half_spans, spacings, first[:, None] + offsets, lines.usable)
+        return cls(centres, widths, half_spans, spacings, first[:, None] + offsets, lines.usable)
 
     @cached_property
     def counts(self) -> Indices:
@@ -167,6 +171,12 @@ class Windows:
     @cached_property
     def is_filled(self) -> Mask:
         return self.counts > 0
+
+    def are_left_by(self, poles_hz: Complexes) -> Mask:
+        shifts_hz = np.abs(poles_hz.real - self.centres_hz)
+        growths_hz = np.abs(np.abs(poles_hz.imag) - self.half_widths_hz)
+        is_shifted = shifts_hz > RECENTRING_SHIFT * self.half_spans_hz
+        return np.asarray(is_shifted | (growths_hz > RESIZING_CHANGE * self.half_spans_hz))
 
     def sum(self, values: NDArray[T]) -> NDArray[T]:
         """Sum values of shape (..., lines) by bin, to shape (..., poles, BINS)."""

@@ -49,8 +49,9 @@ MEDIAN_BEND = 0.6745 * 6**0.5
 """The median size of the second difference of standard normal noise."""
 
 
-def fit_power(lines: Lines, windows: Windows, poles_hz: Complexes, steps: int) -> PoleFits:
+def fit_power(lines: Lines, poles_hz: Complexes, steps: int) -> tuple[PoleFits, Windows]:
     """Move the rising poles for at most `steps` steps, stopping once all have settled."""
+    windows = Windows.around(lines, poles_hz)
     counts = windows.counts
     divisors = np.maximum(counts, 1)
     bin_hz = windows.sum(lines.frequencies_hz) / divisors
@@ -118,7 +119,8 @@ def fit_power(lines: Lines, windows: Windows, poles_hz: Complexes, steps: int) -
     first_counts = windows.edges[:, 1] - windows.edges[:, 0]
     uncertainties_hz *= correlated_widening(smooth * first_counts / dispersion)
     misfits = np.sqrt(np.maximum(smooth, 0)) / 2  # From power to magnitude.
-    return PoleFits(poles_hz, uncertainties_hz, residues, floors, noises, misfits, noises < 0)
+    fits = PoleFits(poles_hz, uncertainties_hz, residues, floors, noises, misfits, noises < 0)
+    return fits, windows
 
 
 def _solve(design: Floats, power: Floats, weights: Floats, priors: Floats) -> tuple[Floats, Floats]:
