@@ -17,6 +17,8 @@ from contextlib import closing, contextmanager, suppress
 from multiprocessing import connection
 from typing import Any
 
+from boltwatch.acquisition.heap import share_one_heap
+
 if sys.platform == "win32":
     Pipe = connection.PipeConnection
 else:
@@ -140,7 +142,6 @@ def when_closed(lifeline: Pipe, action: Callable[[], object]) -> threading.Threa
 def _spawn(name: str, handles: Sequence[int], is_silent: bool) -> subprocess.Popen[bytes]:
     python = sys.executable
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-    environment.setdefault("MALLOC_ARENA_MAX", "1")  # Or glibc keeps a heap for each thread.
     options: dict[str, Any] = {"pass_fds": handles}
     if sys.platform == "win32":
         for handle in handles:
@@ -157,6 +158,7 @@ def _spawn(name: str, handles: Sequence[int], is_silent: bool) -> subprocess.Pop
 
 
 def _run(handles: Sequence[int]) -> None:
+    share_one_heap()
     for number in TERMINAL_SIGNALS:  # The parent gets these too, and decides what they mean.
         signal.signal(number, signal.SIG_IGN)
     ends: list[Pipe] = [Pipe(handle) for handle in handles]

@@ -31,6 +31,7 @@ def serve(config_path: Path) -> None:
     """Run the service that a configuration file describes."""
     from contextlib import closing
 
+    from boltwatch.acquisition.heap import share_one_heap
     from boltwatch.service.api.gate import Access
     from boltwatch.service.api.server import (
         Server,
@@ -44,6 +45,7 @@ def serve(config_path: Path) -> None:
     from boltwatch.service.store.folder_lock import hold_data_dir
     from boltwatch.service.workers.zeroing import zeroing_on_failure
 
+    share_one_heap()
     config = load_config(config_path)
     configure_logs()
     access = Access(token_from_environment())
@@ -72,8 +74,10 @@ def worker(config_path: Path, rigs: tuple[str, ...]) -> None:
 
     Runs the rigs that have worker = "remote". BOLTWATCH_TOKEN must hold a worker's token.
     """
+    from boltwatch.acquisition.heap import share_one_heap
     from boltwatch.service.operation.logs import configure_logs
     from boltwatch.service.workers.remote import run_remote_workers
 
+    share_one_heap()
     configure_logs()
     run_remote_workers(config_path, rigs)
