@@ -135,3 +135,12 @@ def test_uneven_warmth_may_move_the_lowest_mode_further_than_a_high_one():
     precise = trained(rows(noise(60, 0) / 100, 1e-5))
     lowest, highest = rows(-1.2e-3 * np.eye(4)[[0, 3]], 1e-5)
     assert precise.score(lowest) < 1 < precise.score(highest)
+
+
+def test_means_that_are_stored_after_every_segment_find_the_same_shift(detector):
+    features, lasting = rows(noise(120, 1) + FALL), LastingEvidence()
+    for index, each in enumerate(features):
+        lasting = lasting.after(0.5, detector.residuals(each), RATE, 10.0 * index)
+        lasting = LastingEvidence.model_validate_json(lasting.model_dump_json())
+
+    assert lasting.shifts == follow(detector, features)[-1] != []

@@ -127,3 +127,16 @@ def test_an_endless_head_is_cut_short(site):
     with pytest.raises(ConnectionError):
         for _ in range(1000):
             client.sendall(b"a" * 2**16)
+
+
+@pytest.mark.parametrize(
+    ("limits", "raised", "room"),
+    [((1024, 524288), 4000, 2000), ((1024, 1024), 1024, 512), ((9000, 9000), 9000, 2000)],
+)
+def test_connections_leave_half_of_the_open_files(monkeypatch, limits, raised, room):
+    resource, set_to = pytest.importorskip("resource"), []
+    monkeypatch.setattr(resource, "getrlimit", lambda _: limits)
+    monkeypatch.setattr(resource, "setrlimit", lambda _, new: set_to.append(new))
+
+    assert connections.make_room() == room
+    assert set_to == [(raised, limits[1])]
