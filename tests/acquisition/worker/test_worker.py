@@ -133,7 +133,11 @@ def test_an_adjustment_is_asked_for_until_it_comes_and_an_impossible_one_is_left
 
 @pytest.mark.parametrize("fault", ["dead_sensor", "clipped_sensor", "noisy_sensor", "mains_hum"])
 @every_drive
-def test_a_faulty_response_sensor_is_left_to_the_service(service, working, fault, drive):
+def test_a_faulty_response_sensor_is_left_to_the_service(
+    service, working, monkeypatch, fault, drive
+):
+    # A survey may take a dead sensor's noise for peaks, and each would get its own fine steps.
+    monkeypatch.setattr("boltwatch.acquisition.drive.passes.MOST_STEPS", 10)
     with working(**drive):
         service.wait_for_segments()
         service.simulate(fault=fault)
