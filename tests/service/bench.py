@@ -45,7 +45,7 @@ def _rows_but_settings(database):
 
 async def _post_json(app, request, document):
     """Through the whole application, but not the test client, which costs a third as much again."""
-    body = json.dumps(document).encode()
+    body = json.dumps(document, separators=(",", ":")).encode()  # As the client writes it.
     given = {"content-type": "application/json", "content-length": str(len(body))}
     headers = [(k.encode(), v.encode()) for k, v in (dict(request.headers) | given).items()]
     scope = {"type": "http", "method": "POST", "scheme": "http", "headers": headers}
