@@ -13,6 +13,8 @@ from benchmarks.speed.rig import calibrated_baseline, records
 from boltwatch.acquisition.files.dispatch import read_record
 from boltwatch.acquisition.files.writers.records import write_record
 from boltwatch.models.channels import arrange
+from boltwatch.models.extraction.spectral import scaled
+from boltwatch.models.modal.tracking import track_modes
 from boltwatch.models.signal.spectra import SpectralSettings, estimate_response, low_lines
 from boltwatch.study.batch import Batch
 
@@ -71,9 +73,24 @@ def print_limit(baseline, paths, whole_ms, peers_ms):
     reading_ms, segments = cpu_ms(read_record, paths)
     count = int(baseline.extractor.source.spectra.highest_hz * segments[0].duration_s) + 1
     fft_ms, _ = cpu_ms(lambda one: low_lines(one.samples, count), segments)
-    for name, part_ms in (("reading", reading_ms), ("the FFT", fft_ms)):
-        print(f"  {name} takes {part_ms:.2f} ms, or {part_ms / whole_ms:.0%}")
+    print_shares(whole_ms, {"reading": reading_ms, "the FFT": fft_ms})
     print(f"  those two alone would be {peers_ms / (reading_ms + fft_ms):.0f}x")
+
+
+def print_judging(baseline, paths, whole_ms):
+    """The two largest parts of the rest."""
+    extractor, segments = baseline.extractor, list(map(read_record, paths))
+    spectra = [extractor.source.lines(baseline.channels.arrange(each)) for each in segments]
+    fit_ms, _ = cpu_ms(
+        lambda one: track_modes(scaled(one, extractor.scales), extractor.modes), spectra
+    )
+    weighing_ms, _ = cpu_ms(baseline.judge, list(map(baseline.extract, segments)))
+    print_shares(whole_ms, {"the modal fit": fit_ms, "weighing, with torque,": weighing_ms})
+
+
+def print_shares(whole_ms, parts_ms):
+    for name, part_ms in parts_ms.items():
+        print(f"  {name} takes {part_ms:.2f} ms, or {part_ms / whole_ms:.0%}")
 
 
 def compare_file_to_verdict(baseline, paths):
@@ -88,6 +105,7 @@ def compare_file_to_verdict(baseline, paths):
     print(f"  the peers find {is_found.sum()} of our {len(ours_hz)} modes, within {difference:.3%}")
     assert difference < 0.002
     print_limit(baseline, paths, ours_ms, peers_ms)
+    print_judging(baseline, paths, ours_ms)
 
 
 def compare_response(segments):
