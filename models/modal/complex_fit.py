@@ -115,7 +115,9 @@ class _LocalModel:
         self.least_power = SMALLEST_NOISE**2 * _power(self.measured) + TINY
 
     def solve(self, poles_hz: Complexes) -> _Solution:
-        resonances = np.reciprocal(self.off_axis_hz - with_neighbours(poles_hz)[..., None])
+        offsets_hz = self.off_axis_hz - with_neighbours(poles_hz)[..., None]
+        offsets_hz[offsets_hz == 0] = OFF_AXIS_HZ  # A lone spike draws its pole onto its bin.
+        resonances = np.reciprocal(offsets_hz)
         (poles, kinds, _), responses = self.inputs.shape, self.measured.shape[1]
         terms, targets, own = self.terms, self.targets, resonances[:, :1]
         passed = resonances[:, :, None] * self.inputs[:, None]

@@ -9,7 +9,8 @@ from boltwatch.models.channels import arrange
 from boltwatch.models.extraction.faults import leaves_few_modes
 from boltwatch.models.extraction.spectral import scaled
 from boltwatch.models.modal.candidates import find_candidates
-from boltwatch.models.modal.fitting import fit_poles
+from boltwatch.models.modal.complex_fit import OFF_AXIS_HZ
+from boltwatch.models.modal.fitting import fit_in_place, fit_poles
 from boltwatch.models.modal.lines import Lines
 from boltwatch.models.modal.tracking import track_modes
 from boltwatch.models.training import LabelledRecord, train_baseline
@@ -207,3 +208,9 @@ def test_a_blurred_mode_beside_faint_ones_leaves_too_few_for_a_verdict(faint, is
     tracked.found[faint] = False
     assert leaves_few_modes(np.arange(4) == 0, tracked, extractor.modes) == is_doubted
     assert not leaves_few_modes(np.zeros(4, bool), tracked, extractor.modes)
+
+
+def test_a_pole_that_has_ended_exactly_on_a_line_can_be_fitted():
+    grid_hz = np.arange(1.0, 200)
+    spike = Lines(grid_hz, (grid_hz == 100)[None] + 0j)
+    assert np.isfinite(fit_in_place(spike, np.array([100 + OFF_AXIS_HZ])).clarity).all()
