@@ -301,6 +301,10 @@ def test_every_page_fits_a_phone(bench, new_tab, font_px):
         tab.open(f"/#/{address}").wait_for_text(text)
         assert tab.page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], address
 
+    tab.open("/#/rigs/bench?at=2026-03-01T12:02:00Z")
+    button = tab.page.get_by_role("button", name="Back to now")
+    expect(button).to_be_in_viewport(ratio=1)
+
     expect(tab.page.locator("body")).to_have_css("font-size", f"{font_px * 14 // 16}px")
     tab.press("Maintenance…")
     title = tab.page.get_by_role("dialog").get_by_role("heading")
