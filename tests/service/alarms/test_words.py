@@ -111,7 +111,7 @@ def test_the_present_settings_show_in_health_alarms_messages_and_exports(make_be
 
 
 def test_within_a_state_the_rig_that_most_needs_someone_comes_first(make_bench, monkeypatch):
-    monkeypatch.setattr("boltwatch.service.rigs.health._RIGS_AT_ONCE", 2)
+    monkeypatch.setattr("boltwatch.service.rigs.rig._RIGS_AT_ONCE", 2)
     names = ["a maintained", "b shelved", "c acknowledged", "d high", "e critical"]
     bench = make_bench(rigs=[{"name": name} for name in names])
     for name in names:
