@@ -26,7 +26,8 @@ from boltwatch.service.store.rig_state import RigState, register_rig
 from boltwatch.service.store.spectra import Spectrum
 from tests.service.stores import postgresql_database
 
-RESULTS = 3000
+RESULTS = 12_000
+"""Enough that the first pages of each table and index hardly count."""
 VACUUM_EVERY = 100
 """Results. They stand for many minutes here, in which PostgreSQL would vacuum by itself."""
 SCORED = 40

@@ -98,6 +98,12 @@ def nearest_spectrum(connection: Connection, rig_id: int, at: datetime) -> Spect
     return Spectrum.unpacked(*row) if row else None
 
 
+def spectrum_before(connection: Connection, rig_id: int, at: datetime) -> Spectrum | None:
+    query = _SPECTRA.where(snapshots.c.rig_id == rig_id, _HAS_SPECTRUM, snapshots.c.time < at)
+    row = connection.execute(query.order_by(snapshots.c.time.desc()).limit(1)).first()
+    return Spectrum.unpacked(*row) if row else None
+
+
 def spread_spectra(
     connection: Connection, rig_id: int, since: datetime, until: datetime, count: int
 ) -> Iterator[Spectrum]:

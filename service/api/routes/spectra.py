@@ -13,7 +13,7 @@ from boltwatch.service.api.parameters import ThePlant, TheRig, Viewer
 from boltwatch.service.api.plot_values import PlotValues, plot_values
 from boltwatch.service.api.routes.history import Span
 from boltwatch.service.store.paging import Stored, Time
-from boltwatch.service.store.snapshots import spread_spectra
+from boltwatch.service.store.snapshots import spectrum_before, spread_spectra
 
 router = APIRouter(prefix="/rigs/{rig}", tags=["history"])
 
@@ -58,6 +58,8 @@ class WaterfallSpan(Span, frozen=True):
     spectra: int = Field(default=120, ge=1, le=300)
     """The span is cut into so many equal parts, and each gives one spectrum if it has any."""
     lines: int = Field(default=400, ge=2, le=1000)
+    with_previous: bool = False
+    """Begin with the last spectrum from before the span, so that a plot need not begin blank."""
 
 
 class Waterfall(Stored):
@@ -75,8 +77,11 @@ def read_waterfall(_: Viewer, rig: TheRig, span: Annotated[WaterfallSpan, Query(
     """One channel's kept spectra over a span, on common frequencies."""
     if span.low_hz >= span.high_hz:
         raise BadInputError("low_hz must be below high_hz")
+    since, until = span.ends(rig.clock())
     with rig.database.read() as connection:
-        kept = list(spread_spectra(connection, rig.id, *span.ends(rig.clock()), span.spectra))
+        kept = list(spread_spectra(connection, rig.id, since, until, span.spectra))
+        if span.with_previous and (previous := spectrum_before(connection, rig.id, since)):
+            kept.insert(0, previous)
     if not kept:
         return Waterfall(channel=span.channel)
     channel, known = span.channel or kept[-1].channels[0], ", ".join(kept[-1].channels)

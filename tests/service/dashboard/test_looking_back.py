@@ -1,12 +1,15 @@
 """The monitor at a time in the past: from an alarm, from a plot, and from an address."""
 
 from datetime import datetime
+from io import BytesIO
 from urllib.parse import parse_qsl
 
+import numpy as np
 import pytest
+from matplotlib.image import imread
 from playwright.sync_api import expect
 
-from tests.service.bench import RIG
+from tests.service.bench import RIG, TOKEN
 from tests.service.dashboard.browser import PHONE
 from tests.service.dashboard.served import SIGNED_IN, ServedBench
 from tests.service.housekeeping.filling import tidy
@@ -53,6 +56,16 @@ def levels_db_at(tab, hz):
     return [float(text) for text in caption.locator(".legend b").all_inner_texts()]
 
 
+def waterfall_peaks_hz(tab, *shares):
+    """Where the waterfall is lightest, at these shares of its width."""
+    low_hz, high_hz = map(float, address_of(tab)["hz"].split("-"))
+    over = tab.plot("Waterfall").locator(".u-over")
+    over.evaluate("element => element.scrollIntoView({block: 'center'})")
+    lightness = imread(BytesIO(over.screenshot()))[..., :3].sum(axis=2)
+    rows_hz = np.linspace(high_hz, low_hz, len(lightness))
+    return [rows_hz[lightness[:, int(share * lightness.shape[1])].argmax()] for share in shares]
+
+
 def test_two_clicks_show_an_alarms_onset_after_a_restart_and_a_month(rig, new_tab):
     bench, onset = rig.bench, loosen(rig)
     bench.post(f"/api/v1/alarms/{bench.alarm('joint')['id']}/acknowledge")
@@ -87,11 +100,14 @@ def test_two_clicks_show_an_alarms_onset_after_a_restart_and_a_month(rig, new_ta
     assert then_at_382 == pytest.approx(tight_at_390, abs=0.5)
     assert then_at_382 > tight_at_382 + 6
 
-    colleague = new_tab(bench.url, timezone_id="Asia/Tokyo").open(SIGNED_IN)
-    colleague.wait_for_state("Healthy")
+    colleague = new_tab(bench.url, timezone_id="Asia/Tokyo")
     colleague.page.goto(tab.page.url)
+    colleague.allow_problem("401")
+    colleague.sign_in(TOKEN)
     expect_third_mode(colleague, "382.0")
     expect(colleague.page.get_by_label("Band", exact=True)).to_have_value("2")
+    expect(colleague.plot("Waterfall")).to_be_visible()
+    assert waterfall_peaks_hz(colleague, 0.3, 0.7) == pytest.approx([390, LOOSE_HZ], abs=1)
 
     tab.press("Back to now")
     expect_third_mode(tab, "391.0")

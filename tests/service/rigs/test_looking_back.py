@@ -125,6 +125,9 @@ def test_a_waterfall_shows_a_mode_move_on_the_channel_and_in_the_band_asked_for(
     assert [third_peak_hz(waterfall["frequencies_hz"], row) for row in rows] == [390, 386, 382]
     height = abs(np.sin(3 / 3.3 * 2.5 * np.pi)) / 0.02
     assert max(rows[0]) == pytest.approx(20 * np.log10(height), abs=0.2)
+    since = (bench.clock() - timedelta(minutes=1)).isoformat()
+    latest = bench.get(f"{RIG}/waterfall", **query, since=since, with_previous=True)
+    assert latest["magnitudes_db"] == rows[1:]
     coarse = bench.get(f"{RIG}/waterfall", channel="sensor 3", lines=5, spectra=1)
     assert [row[3] for row in coarse["magnitudes_db"]] == [max(rows[-1])]
     refusal = bench.client.get(f"{RIG}/waterfall", params={"channel": "tip"})

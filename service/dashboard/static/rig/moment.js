@@ -5,7 +5,7 @@ import { useLoaded } from "../client/resource.js";
 import { pageState } from "../shell/route.js";
 import { dateTime, duration, isoOfSeconds, localIso, secondsOf, zone } from "../ui/format.js";
 import { Icon } from "../ui/icons.js";
-import { html } from "../ui/view.js";
+import { html, useLayoutEffect, useRef } from "../ui/view.js";
 import { returnToNow } from "./address.js";
 import { isOld } from "./states.js";
 
@@ -61,6 +61,9 @@ export const revealFindings = () =>
 export function LookingBack({ atS, onPick }) {
   const { onset } = pageState.use();
   const isOnset = ["joint", "sensor"].includes(onset);
+  const input = useRef();
+  // Not in the template, where each drawing would undo what is half typed.
+  useLayoutEffect(() => void (input.current.value = localIso(1000 * atS)), [atS]);
   function pickTyped({ target }) {
     if (target.value && target.validity.valid) onPick(secondsOf(target.value));
   }
@@ -73,7 +76,7 @@ export function LookingBack({ atS, onPick }) {
         step="1"
         min="1981-01-02T00:00"
         max="2199-01-01T00:00"
-        value=${localIso(1000 * atS)}
+        ref=${input}
         onChange=${pickTyped}
       />
       ${zone(1000 * atS)}

@@ -20,11 +20,13 @@ function silences({ times_s, bucket_s }, staleAfterS) {
   return times_s.map((time, index) => time - times_s[index - 1] > longestS);
 }
 
-/** When each unbroken run of data ends. */
-export function dataEnds(trend, staleAfterS) {
+/** Each unbroken run of data, as [from, to]. */
+export function dataRuns(trend, staleAfterS) {
+  const { times_s, bucket_s } = trend;
   const isAfterSilence = silences(trend, staleAfterS);
-  const lasts = trend.times_s.filter((_, index) => isAfterSilence[index + 1] ?? true);
-  return lasts.map((time) => time + trend.bucket_s);
+  const firsts = times_s.filter((_, index) => index === 0 || isAfterSilence[index]);
+  const lasts = times_s.filter((_, index) => isAfterSilence[index + 1] ?? true);
+  return firsts.map((first, index) => [first - bucket_s, lasts[index] + bucket_s]);
 }
 
 /** A null between points that are too far apart, so that no line is drawn across a silence. */

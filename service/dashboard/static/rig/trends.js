@@ -12,7 +12,7 @@ import { html, useMemo } from "../ui/view.js";
 import { SPANS, clamp, followClock, lookAt, rangeOf, showRange } from "./address.js";
 import { EventLanes, eventMarks } from "./event-lanes.js";
 import { LANES } from "./events.js";
-import { dataEnds, trendPlots } from "./trend-plots.js";
+import { dataRuns, trendPlots } from "./trend-plots.js";
 import { Waterfall } from "./waterfall.js";
 
 const POINTS = 500;
@@ -110,7 +110,7 @@ export function Trends({ health, setup, moment, view, channel, watchedSince, lim
         rig=${health.rig}
         source=${source}
         shared=${shared}
-        dataEndsS=${dataEnds(history.trend, health.stale_after_s)}
+        runs=${dataRuns(history.trend, health.stale_after_s)}
         channel=${channel}
         bandHz=${zoomHz ?? usefulBand(ALL_HZ, setup)}
         zoomHz=${zoomHz}

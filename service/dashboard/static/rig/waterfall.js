@@ -14,20 +14,22 @@ const SHORTEST_REFRESH_MS = 10_000;
 const SAME_HZ = 0.001;
 
 /** Each spectrum is drawn until the next, but not into a time from which there is no data. */
-const columnsOf = (timesS, dataEndsS) =>
-  timesS.map((from, index) => [
-    from,
-    Math.min(timesS[index + 1] ?? Infinity, dataEndsS.find((end) => end > from) ?? from),
-  ]);
+const columnsOf = (timesS, runs) =>
+  timesS.map((time, index) => {
+    const [first, last] = runs.find(([, end]) => end > time) ?? [time, time];
+    const from = Math.max(time, first);
+    return [from, Math.max(from, Math.min(timesS[index + 1] ?? last, last))];
+  });
 
 const peakOf = (frequenciesHz, levels) =>
   frequenciesHz[levels.indexOf(Math.max(...levels.filter((level) => level !== null)))] ?? null;
 
 /** `shared` describes what it has in common with the trends, which `source` says how to load. */
-export function Waterfall({ rig, source, shared, dataEndsS, channel, bandHz, zoomHz, modes }) {
+export function Waterfall({ rig, source, shared, runs, channel, bandHz, zoomHz, modes }) {
   function load(signal) {
     const [since, until] = source.range().map(isoOfSeconds);
-    const query = { since, until, channel, low_hz: bandHz[0], high_hz: bandHz[1], lines: LINES };
+    const [low_hz, high_hz] = bandHz;
+    const query = { since, until, channel, low_hz, high_hz, lines: LINES, with_previous: true };
     return read(withQuery(`${rigPath(rig)}/waterfall`, query), { signal });
   }
   const everyMs = source.everyMs && Math.max(source.everyMs, SHORTEST_REFRESH_MS);
@@ -43,7 +45,7 @@ export function Waterfall({ rig, source, shared, dataEndsS, channel, bandHz, zoo
         hasXAxis: true,
         x: data.times_s,
         yRange: heat?.yRange ?? bandHz,
-        heat: heat && { ...heat, columns: columnsOf(data.times_s, dataEndsS) },
+        heat: heat && { ...heat, columns: columnsOf(data.times_s, runs) },
         format: (peakHz) => `Strongest at ${hertz(peakHz)} Hz`,
         lines: [
           {
