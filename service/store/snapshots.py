@@ -30,7 +30,6 @@ AROUND_ALARM = 10
 """This tier and those above it belong to alarms."""
 _ONSET_TIERS = {"sensor": 11, "joint": 12}
 """Apart, so that a sensor that comes and goes cannot crowd out the onset of a loosening."""
-_KEPT_BEFORE_ONSET = 2
 
 _ADD = insert(snapshots)
 _SPECTRA = select(snapshots.c.time, snapshots.c.spectrum, snapshots.c.baseline)
@@ -66,18 +65,18 @@ def add_snapshot(
 def keep_around_onset(
     connection: Connection, rig_id: int, kind: str, onset_at: datetime, until: datetime
 ) -> None:
-    """Move the snapshots from just before an alarm's onset into the alarms' tiers."""
+    """Move an alarm's snapshots into the alarms' tiers. Its onset has the one before it too."""
     time, of_rig = snapshots.c.time, snapshots.c.rig_id == rig_id
-    before = select(time).where(of_rig, time < onset_at).order_by(time.desc())
-    since = min(connection.scalars(before.limit(_KEPT_BEFORE_ONSET)), default=onset_at)
+    if not (onset := _nearest(connection, select(time).where(of_rig), snapshots, onset_at)):
+        return
+    before = connection.scalar(select(func.max(time)).where(of_rig, time < onset.time))
 
     def lift(tier: int, chosen: ColumnElement[bool]) -> None:
         lifting = update(snapshots).where(of_rig, chosen, snapshots.c.tier < tier)
         connection.execute(lifting.values(tier=tier))
 
-    lift(AROUND_ALARM, time.between(since, until))
-    if onset := _nearest(connection, select(time).where(of_rig), snapshots, onset_at):
-        lift(_ONSET_TIERS[kind], time == onset.time)
+    lift(AROUND_ALARM, time.between(onset.time, until))
+    lift(_ONSET_TIERS[kind], time.between(before or onset.time, onset.time))
 
 
 def nearest_result(connection: Connection, rig_id: int, at: datetime) -> Result | None:

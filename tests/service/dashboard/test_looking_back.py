@@ -62,6 +62,7 @@ def waterfall_peaks_hz(tab, *shares):
     over = tab.plot("Waterfall").locator(".u-over")
     over.evaluate("element => element.scrollIntoView({block: 'center'})")
     lightness = imread(BytesIO(over.screenshot()))[..., :3].sum(axis=2)
+    lightness[[0, 1, -2, -1]] = 0  # The page shows at the edges.
     rows_hz = np.linspace(high_hz, low_hz, len(lightness))
     return [rows_hz[lightness[:, int(share * lightness.shape[1])].argmax()] for share in shares]
 
