@@ -1,6 +1,6 @@
 """The monitor at a time in the past: from an alarm, from a plot, and from an address."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from io import BytesIO
 from urllib.parse import parse_qsl
 
@@ -107,8 +107,7 @@ def test_two_clicks_show_an_alarms_onset_after_a_restart_and_a_month(rig, new_ta
     colleague.sign_in(TOKEN)
     expect_third_mode(colleague, "382.0")
     expect(colleague.page.get_by_label("Band", exact=True)).to_have_value("2")
-    expect(colleague.plot("Waterfall")).to_be_visible()
-    assert waterfall_peaks_hz(colleague, 0.3, 0.7) == pytest.approx([390, LOOSE_HZ], abs=1)
+    assert waterfall_peaks_hz(colleague, 0.7) == pytest.approx([LOOSE_HZ], abs=1)
 
     tab.press("Back to now")
     expect_third_mode(tab, "391.0")
@@ -149,6 +148,11 @@ def test_a_time_is_picked_by_mouse_and_keyboard_and_the_zoom_outlives_back(rig, 
     expect(tab.card("Looking back")).to_be_visible()
     assert address_of(tab) == zoomed
     assert 130 < int(zoomed["span"]) < 160
+
+    tab.follow("Logbook")
+    expect(score).to_be_hidden()
+    tab.open(f"/#/rigs/bench?hz=370-410&span=60&end={onset + timedelta(seconds=30):%FT%TZ}")
+    assert waterfall_peaks_hz(tab, 0.3, 0.7) == pytest.approx([390, LOOSE_HZ], abs=1)
 
     tab.open("/#/rigs/bench?at=soon&span=-4&end=1e99&hz=9-x&channel=none")
     expect(tab.card("Looking back")).to_be_hidden()
