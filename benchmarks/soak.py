@@ -116,6 +116,8 @@ def commission(service: Service, meter: Meter) -> None:
 def finish_training(service: Service, meter: Meter) -> None:
     while (job := service.get(f"{RIG}/jobs")["items"][0])["status"] not in ("done", "failed"):
         meter.watch("commissioning", TRAINING_READING_S)
+        if not (acquisition := service.get(f"{RIG}/acquisition"))["run"]:
+            sys.exit(f"the rig has stopped: {acquisition['reason']}")
     if job["status"] == "failed":
         sys.exit(f"the training failed: {job['error']}")
 
