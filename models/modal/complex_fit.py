@@ -33,12 +33,10 @@ OFF_AXIS_HZ = 1e-12j
 """Keeps an undamped pole that lies on a bin from dividing by zero."""
 SMOOTH_SHARE = 0.25
 """With less of its power from bin to bin, a residual is not noise."""
-SETTLED_SIGMAS, LINEAR_CHANGE = 0.5, 0.05
-"""A step ends the fit if it is under this many standard errors, or changes the resonance by less
-than this share at every bin. Further ones cost time and change little."""
+SETTLED_SIGMAS = 0.5
+"""A step under this many standard errors ends the fit: further ones cost time and change little."""
 TRIAL_STEPS = 2
 """After so many, a fit that shows no sign of a peak stays where it is."""
-_RESIDUALS, _MEASURED_SLOPES, _FITTED_SLOPES = range(3)
 
 
 def fit_complex(lines: Lines, poles_hz: Complexes, steps: int) -> tuple[PoleFits, Windows]:
@@ -48,7 +46,8 @@ def fit_complex(lines: Lines, poles_hz: Complexes, steps: int) -> tuple[PoleFits
     for step in range(1, steps + 1):
         # Using the fitted curve's slope as the instrument for the measured one's makes the step
         # exact for a lone mode, and unbiased by noise.
-        products = np.vecdot(solution.curves[_FITTED_SLOPES], solution.curves) / solution.noise
+        fitted_slopes = solution.curves[-1]
+        products = np.vecdot(fitted_slopes, solution.curves) / solution.noise
         pull, leverage, information = products.sum(axis=2)
         moves = pull / (leverage + TINY)
         if step > TRIAL_STEPS:
@@ -56,13 +55,8 @@ def fit_complex(lines: Lines, poles_hz: Complexes, steps: int) -> tuple[PoleFits
         distances = np.abs(moves)
         # No step is longer than half the way to the window's edge.
         poles_hz = poles_hz + moves / np.maximum(2 * distances / model.windows.half_spans_hz, 1)
-        is_linear = distances * np.abs(solution.resonances).max(axis=1) < LINEAR_CHANGE
         # Half of the variance is the real part's.
-        is_done = is_linear | (2 * distances**2 * information.real < SETTLED_SIGMAS**2)
-        if is_done.all() or step == steps:
-            solution.curves[_RESIDUALS] -= (is_linear * moves)[:, None, None] * solution.curves[
-                _MEASURED_SLOPES
-            ]
+        if step == steps or (2 * distances**2 * information.real < SETTLED_SIGMAS**2).all():
             break
         # It is no use settling in a window that a clear mode has already left.
         if step == 1 and (model.windows.are_left_by(poles_hz) & solution.are_clearer_than(1)).any():
@@ -74,7 +68,6 @@ def fit_complex(lines: Lines, poles_hz: Complexes, steps: int) -> tuple[PoleFits
 class _Solution(NamedTuple):
     """The terms' best fit with the poles held still. Axes are poles, responses and then bins."""
 
-    resonances: Complexes
     residues: Floats
     variances: Floats
     """Of the residues, for unit noise."""
@@ -136,12 +129,12 @@ class _LocalModel:
         slopes = coefficients @ left[:, 2 * responses : -1]
         curves = np.array([left[:, :responses], left[:, responses : 2 * responses], slopes])
         residues, variances = np.abs(coefficients[..., 0]), np.abs(solved[:, -1, :1])
-        return _Solution(own[:, 0], residues, variances, curves, self._noise(curves[_RESIDUALS]))
+        noise = np.maximum(_power(left[:, :responses]), self.least_power) / self.freedom
+        return _Solution(residues, variances, curves, noise)
 
     def describe(self, poles_hz: Complexes, solution: _Solution) -> PoleFits:
         """How sure and how clear the poles are, by the latest solution."""
-        (residuals, _, slopes), residues = solution.curves, solution.residues
-        noise = self._noise(residuals)
+        residues, variances, (residuals, _, slopes), noise = solution
         per_line = self.windows.counts.sum(axis=1) / self.excitation.sum(axis=1)
         noises = np.sqrt(noise * per_line[:, None])
         weighted = slopes / noise[..., None]
@@ -158,11 +151,8 @@ class _LocalModel:
         is_smooth = _power(bends) < 6 * SMOOTH_SHARE * powers
         own = _power(residues) * _power(self.terms[:, 0]) + TINY
         misfits = np.sqrt(np.maximum(smooth_parts.sum(axis=1), 0) / own)
-        floors = _floors(noise, solution.variances)
+        floors = _floors(noise, variances)
         return PoleFits(poles_hz, uncertainties_hz, residues, floors, noises, misfits, is_smooth)
-
-    def _noise(self, residuals: Complexes) -> Floats:
-        return np.asarray(np.maximum(_power(residuals), self.least_power) / self.freedom)
 
 
 def _floors(noise: Floats, variances: Floats) -> Floats:

@@ -25,7 +25,17 @@ def test_each_method_gives_its_old_verdicts(name):
     results = [json.loads(line) for line in lines.splitlines()]
 
     assert [result["verdict"] for result in results] == ["healthy", "changed"]
-    assert_kept(results, list(VERDICTS[name].values()), rel=1e-3, but=WORDING)
+    # Today's fit of a faint mode settles where the first release's still swung, so poles are
+    # compared by their own uncertainty, and what follows from them to 2 %.
+    then = list(VERDICTS[name].values())
+    assert_kept(results, then, rel=0.02, but=WORDING | {"damping_ratio", "uncertainty_hz"})
+    for result, old_result in zip(results, then, strict=True):
+        for mode, old in zip(result["modes"], old_result["modes"], strict=True):
+            error_hz = old["uncertainty_hz"] or 1e-6
+            assert mode["frequency_hz"] == approx(old["frequency_hz"], abs=0.1 * error_hz)
+            if old["damping_ratio"]:
+                error = 3 * error_hz / old["frequency_hz"]
+                assert mode["damping_ratio"] == approx(old["damping_ratio"], abs=error)
 
 
 def test_a_baseline_with_every_diagnosis_gives_its_old_assessment():
