@@ -36,7 +36,7 @@ budget_gb = 100
 name = "bench"
 acquisition.device = { design.seed = 99, thermometer = true }
 """ + "".join(f'[[rigs]]\nname = "rig-{number}"\n' for number in range(199))
-PLOTS = 7
+PLOTS = 8
 DRAW_TARGET_MS = 1000
 GROWTH_TARGETS_MB = (0.5, 10)
 """Of the heap, and of the resident memory of all Chromium's processes."""
@@ -45,7 +45,7 @@ _SHIFTS = (-1e-4, -8e-4, -5e-4, -2e-3, -4e-3, -1e-2)
 
 # Resolves once the frame in which the condition first holds has been painted.
 _WHEN_DRAWN = """(text) => new Promise((resolve) => {
-    const isDrawn = () => document.querySelectorAll(".plot canvas").length === PLOTS
+    const isDrawn = () => document.querySelectorAll(".plot canvas").length >= PLOTS
         && document.querySelector(".trends .axis-title").textContent.startsWith(text);
     const look = () => isDrawn()
         ? setTimeout(() => resolve(performance.now())) : requestAnimationFrame(look);
