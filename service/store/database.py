@@ -64,7 +64,7 @@ class Database:
         """Why the last write failed: the one fault that cannot itself be stored."""
         self.bell = Bell(has_replicas=not self.is_sqlite)
         self._writer = threading.Lock()
-        self._groups = GroupCommit(self.write, StoreUnavailableError)
+        self._groups = GroupCommit(self.write)
         try:
             with self.write(lock="schema") as connection:
                 migrate(connection)

@@ -8,8 +8,6 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
-from boltwatch.service.errors import TemporaryError
-
 _T = TypeVar("_T")
 _Write = tuple[Callable[[Connection], Any], Future[Any]]
 
@@ -17,13 +15,8 @@ _Write = tuple[Callable[[Connection], Any], Future[Any]]
 class GroupCommit:
     """No write waits for company: a group is whatever came during the last commit."""
 
-    def __init__(
-        self,
-        transaction: Callable[[], AbstractContextManager[Connection]],
-        shared_fault: type[TemporaryError],
-    ) -> None:
-        """`shared_fault` is the error that every write of the group would meet alone too."""
-        self._transaction, self._shared_fault = transaction, shared_fault
+    def __init__(self, transaction: Callable[[], AbstractContextManager[Connection]]) -> None:
+        self._transaction = transaction
         self._waiting: deque[_Write] = deque()
         self._thread = ThreadPoolExecutor(1, "commits")
 
@@ -39,15 +32,22 @@ class GroupCommit:
             self._commit(group)
 
     def _commit(self, group: list[_Write]) -> None:
+        """Work that fails is tried alone. A failure to begin or to commit is the whole group's."""
+        values, is_working = [], False
         try:
             with self._transaction() as connection:
-                values = [work(connection) for work, _ in group]
+                is_working = True
+                for work, _ in group:
+                    values.append(work(connection))
+                is_working = False
         except BaseException as error:
-            for write in group:
-                if len(group) == 1 or isinstance(error, self._shared_fault):
-                    write[1].set_exception(error)
-                else:
-                    self._commit([write])
+            if is_working and len(group) > 1:
+                failed = len(values)
+                for part in filter(None, (group[:failed], [group[failed]], group[failed + 1 :])):
+                    self._commit(part)
+            else:
+                for _, outcome in group:
+                    outcome.set_exception(error)
         else:
             for (_, outcome), value in zip(group, values, strict=True):
                 outcome.set_result(value)

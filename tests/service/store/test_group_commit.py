@@ -72,10 +72,39 @@ def test_a_write_that_fails_leaves_nothing_and_costs_the_others_nothing(database
     assert stored(database) == {"a", "c"}
 
 
-def test_a_failing_store_refuses_the_whole_group(database):
-    error = StoreUnavailableError("the disk is full")
+def test_the_others_still_share_their_commits(database):
+    commits = []
+    event.listen(database.engine, "commit", commits.append)
 
-    outcomes = write_together(database, adding("a"), adding("b", error))
+    write_together(database, *map(adding, "abc"), adding("d", ValueError()), *map(adding, "efg"))
+
+    assert stored(database) == set("abcefg")
+    assert len(commits) == 3
+
+
+def test_a_write_for_which_there_is_no_room_spoils_no_smaller_one(database):
+    def too_large(connection):
+        connection.exec_driver_sql("PRAGMA max_page_count = 500")
+        register_rig(connection, "b" * 2**22, RigState())
+
+    (first, _), (error, _), (last, _) = write_together(
+        database, adding("a"), too_large, adding("c")
+    )
+
+    assert isinstance(error, StoreUnavailableError) and "full" in str(error)
+    assert {first, last} == stored(database) == {"a", "c"}
+
+
+def test_a_commit_that_fails_refuses_the_whole_group_and_is_not_tried_again(database):
+    error, commits = StoreUnavailableError("the disk is full"), []
+
+    @event.listens_for(database.engine, "commit")
+    def fail_after_the_first(connection):
+        commits.append(connection)
+        if commits[1:]:
+            raise error
+
+    outcomes = write_together(database, adding("a"), adding("b"))
 
     assert [outcome for outcome, _ in outcomes] == [error, error]
-    assert stored(database) == set()
+    assert len(commits) == 2
