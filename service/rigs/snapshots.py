@@ -9,7 +9,6 @@ from datetime import datetime, timedelta
 import numpy as np
 from sqlalchemy import Connection
 
-from boltwatch.models.assessment import Assessment
 from boltwatch.records.record import Segment
 from boltwatch.service.rigs.examination import Examination, examine
 from boltwatch.service.rigs.hits import live_hit
@@ -37,7 +36,7 @@ def examine_and_draw(rig: Rig, state: RigState, segment: Segment) -> Examination
     """Examine the segment, and draw its spectrum only if that is to be stored."""
     is_wanted = is_unscored(rig, state, segment) or _is_due(state, segment.time)
     examination = examine(rig, state, segment, draws=is_wanted)
-    if not is_wanted and _begins_change(state, examination.assessment):
+    if not is_wanted and _begins_change(state, examination):
         return examine(rig, state, segment, draws=True)
     return examination
 
@@ -54,7 +53,7 @@ def snapshot_if_due(
     if result.verdict == "idle":
         return
     cadence = _cadence(state, result.time)
-    is_onset = not result.late and _begins_change(state, result)
+    is_onset = not result.late and _begins_change(state, examination)
     if examination.is_drawn and (is_onset or _is_due(state, result.time)):
         is_around_alarm = state.recordings_owed and not result.late
         tier = AROUND_ALARM if is_around_alarm else ordinary_tier(state.ordinary_snapshots)
@@ -66,7 +65,7 @@ def snapshot_if_due(
     if not result.late:
         standing = _standing_changes(state)
         state.onsets = {kind: at for kind, at in state.onsets.items() if kind in standing}
-        if kind := _kind_of_change(result):
+        if kind := _kind_of_change(examination):
             state.onsets.setdefault(kind, result.time)
 
 
@@ -123,10 +122,12 @@ def _standing_changes(state: RigState) -> set[str]:
     return {kind for kind, stands in is_standing.items() if stands}
 
 
-def _kind_of_change(assessment: Assessment | None) -> str | None:
-    return {"changed": "joint", "invalid": "sensor"}.get(assessment.verdict if assessment else "")
+def _kind_of_change(examination: Examination) -> str | None:
+    if examination.assessment is None or examination.baseline_fault:
+        return None
+    return {"changed": "joint", "invalid": "sensor"}.get(examination.assessment.verdict)
 
 
-def _begins_change(state: RigState, assessment: Assessment | None) -> bool:
-    kind = _kind_of_change(assessment)
+def _begins_change(state: RigState, examination: Examination) -> bool:
+    kind = _kind_of_change(examination)
     return kind is not None and kind not in _standing_changes(state)

@@ -1,6 +1,6 @@
 """Finds the spectrum to show for a rig, now or at a time in the past."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from boltwatch.records.record import Segment
 from boltwatch.service.rigs.examination import examine
@@ -11,8 +11,6 @@ from boltwatch.service.store.rig_state import read_state
 from boltwatch.service.store.snapshots import nearest_spectrum
 from boltwatch.service.store.spectra import Spectrum, read_spectrum
 
-_END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
-
 
 class SpectrumFinder:
     """A plant has hundreds of rigs and people look at a few, so the latest is drawn on demand."""
@@ -22,8 +20,8 @@ class SpectrumFinder:
         self._drawn: tuple[tuple[str, int], Spectrum | None] | None = None
 
     def nearest(self, at: datetime | None) -> Spectrum | None:
-        """With no time, the latest."""
-        rig, wanted = self._rig, at or _END_OF_TIME
+        """With no time, the nearest to now: later ones date from before a clock was set back."""
+        rig, wanted = self._rig, at or self._rig.clock()
 
         def distance(one: Spectrum | Segment) -> timedelta:
             return abs(one.time - wanted)

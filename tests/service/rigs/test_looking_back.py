@@ -2,11 +2,13 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
+from sqlalchemy import update
 
 from boltwatch.records.record import Channel, FrequencyRecord
 from boltwatch.service.backup.archive import back_up
 from boltwatch.service.backup.restoring import restore
 from boltwatch.service.store.spectra import Spectrum
+from boltwatch.service.store.tables import baselines
 from tests.service.bench import RIG
 from tests.service.housekeeping.filling import holdings, tidy
 from tests.service.resonator import LOOSE_HZ, Resonator, third_peak_hz
@@ -96,6 +98,23 @@ def test_the_latest_spectrum_is_that_of_the_latest_segment_though_none_was_kept(
     assert bench.get(f"{RIG}/spectrum")["time"] == latest["time"]
     bench.restart()
     assert bench.get(f"{RIG}/spectrum")["time"] == kept["time"]
+
+
+def test_the_latest_spectrum_follows_a_clock_that_was_set_back(make_bench):
+    rig = Resonator(bench := make_bench()).commission()
+    rig.send()
+    bench.clock.advance(-DAY_S)
+    latest = rig.send(3)
+    assert bench.get(f"{RIG}/spectrum")["time"] == latest["time"]
+
+
+def test_an_unreadable_baseline_is_no_change_that_each_segment_begins_anew(make_bench):
+    rig = Resonator(bench := make_bench()).commission()
+    with bench.plant.database.write() as connection:
+        connection.execute(update(baselines).values(packed=b"PK rubbish"))
+    bench.restart()
+    assert rig.send(10)["verdict"] == "invalid"
+    assert holdings(bench)["snapshots"]["rows"] == 1
 
 
 def test_a_backlog_in_any_order_is_kept_by_its_own_times_and_begins_no_change(make_bench):
