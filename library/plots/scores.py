@@ -17,7 +17,7 @@ from boltwatch.plots.style import (
     given_or_new,
 )
 from boltwatch.records.errors import BadInputError
-from boltwatch.rest.replies import RigResult
+from boltwatch.rest.shared_replies import RigResult
 from boltwatch.study.batch import Result
 
 _UNJUDGED_HEIGHT = 0.03

@@ -10,7 +10,7 @@ from zipfile import BadZipFile, ZipFile
 from boltwatch.acquisition.files.atomic import drafts_folder
 from boltwatch.rest.connection import Connection
 from boltwatch.rest.errors import ServiceUnavailableError
-from boltwatch.rest.replies import Campaign, Outline, Prompt
+from boltwatch.rest.shared_replies import Campaign, Outline, Prompt
 
 
 class CampaignCalls:

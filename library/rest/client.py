@@ -18,11 +18,11 @@ from boltwatch.rest.replies import (
     Alarm,
     Health,
     Reload,
-    RigResult,
     Spectrum,
     Trend,
     Waterfall,
 )
+from boltwatch.rest.shared_replies import RigResult
 
 _RELOAD_TIMEOUT_S = 300.0
 

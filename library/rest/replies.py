@@ -5,45 +5,17 @@ from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator
+from pydantic import Field, PlainValidator
 
-from boltwatch.models.assessment import Assessment
 from boltwatch.models.summary import BaselineSummary, Review
+from boltwatch.rest.shared_replies import Reply, RigResult
 
 Values = Annotated[NDArray[np.float64], PlainValidator(lambda values: np.array(values, float))]
-
-
-class Reply(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="allow")
 
 
 class Page(Reply):
     items: list[Any]
     next: str | None = None
-
-
-class RigResult(Assessment):
-    """The result of one segment of a rig: its verdict, and when and by what it was scored."""
-
-    model_config = ConfigDict(extra="allow")
-
-    id: int
-    time: datetime
-    stream: str
-    sequence: int
-    baseline: int | None
-    assembly: str | None = None
-    temperature_c: float | None = None
-    thermometers_c: dict[str, float] = Field(default={}, exclude_if=lambda readings: not readings)
-    thermometer_fault: str | None = Field(default=None, exclude_if=lambda fault: fault is None)
-    late: bool = False
-    repeated: bool = False
-
-    def __repr__(self) -> str:
-        score = "" if self.score is None else f", score {self.score:.2f}"
-        return f"<RigResult {self.time:%Y-%m-%d %H:%M:%S} UTC: {self.verdict}{score}>"
-
-    __str__ = __repr__
 
 
 class Alarm(Reply):
@@ -256,54 +228,6 @@ class Coverage(Reply):
     temperature_c: Range
     level_rms: Range
     speed_rpm: Range
-
-
-class Outline(Reply):
-    """What a campaign's plan comes to. `duration_s` leaves out the work on the joint."""
-
-    digest: str
-    steps: int
-    records: int
-    duration_s: float
-    description: list[str]
-    is_simulated: bool
-
-
-class Prompt(Reply):
-    """What to do to the joint, now that the shaker has stopped, and what going on will do."""
-
-    id: str
-    instruction: str
-    consequence: str
-    starts_shaker: bool
-
-
-class Position(Reply):
-    """The `step` that a campaign is at, from 1. It has a `prompt` while it waits for a person."""
-
-    step: int
-    description: str
-    kept: int
-    repeats: int
-    rejected: int
-    rejection: str | None
-    hits: str | None
-    is_measuring: bool
-    pause: str | None
-    prompt: Prompt | None
-    time_left_s: float
-    settings_left: int
-
-
-class Campaign(Reply):
-    """A series of tests. It has a `position` while its `status` is ``open``."""
-
-    id: int
-    name: str
-    status: str
-    outline: Outline = Field(repr=False)
-    records: int
-    position: Position | None
 
 
 class BaselineVersion(Reply):

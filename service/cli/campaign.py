@@ -14,7 +14,7 @@ from boltwatch.service.errors import USER_ERRORS, RefusalError
 
 if TYPE_CHECKING:
     from boltwatch.rest.client import Client
-    from boltwatch.rest.replies import Campaign, Outline
+    from boltwatch.rest.shared_replies import Campaign, Outline
 
 _MAX_PLAN_BYTES = 50_000
 

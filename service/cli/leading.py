@@ -15,7 +15,7 @@ from boltwatch.service.cli.terminal import say
 
 if TYPE_CHECKING:
     from boltwatch.rest.client import Client
-    from boltwatch.rest.replies import Campaign, Position, Prompt
+    from boltwatch.rest.shared_replies import Campaign, Position, Prompt
 
 _RESUME = "The same command resumes the campaign."
 _LONG_RECORD_S = 20

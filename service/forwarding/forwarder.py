@@ -10,7 +10,7 @@ from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.records.errors import BadInputError, naming
 from boltwatch.rest.client import Client
 from boltwatch.rest.errors import ServiceRefusedError
-from boltwatch.rest.replies import RigResult
+from boltwatch.rest.shared_replies import RigResult
 from boltwatch.service.forwarding.arrivals import LoggedFile
 from boltwatch.study.recordings import Recording
 from boltwatch.study.segmenting import Segmenting, cut

@@ -1,18 +1,17 @@
 """Campaigns and their records, which lie apart from all that a rig is monitored with."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
 
 from boltwatch.records.format import encode_record
 from boltwatch.records.record import Segment
+from boltwatch.rest.shared_replies import CampaignStatus
 from boltwatch.service.errors import NotFoundError
 from boltwatch.service.store.paging import Stored
 from boltwatch.service.store.rig_state import RigState
 from boltwatch.service.store.tables import campaign_records, campaigns
-
-Status = Literal["open", "complete", "abandoned"]
 
 
 class StoredCampaign(Stored):
@@ -20,7 +19,7 @@ class StoredCampaign(Stored):
     name: str
     created_at: datetime
     created_by: str
-    status: Status
+    status: CampaignStatus
     plan: str
     """As JSON, with all that it takes from the rig's configuration filled in."""
     records: int
@@ -53,7 +52,7 @@ def rig_campaigns(connection: Connection, rig_id: int) -> list[StoredCampaign]:
     return [StoredCampaign.model_validate(row) for row in connection.execute(chosen)]
 
 
-def close_campaign(connection: Connection, state: RigState, status: Status) -> None:
+def close_campaign(connection: Connection, state: RigState, status: CampaignStatus) -> None:
     """Give the rig back, if a campaign has it. The caller stops it."""
     if state.campaign:
         _change(connection, state.campaign.id, status=status)

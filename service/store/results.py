@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from pydantic import Field
 from sqlalchemy import Connection, Table, and_, bindparam, insert, select
 
 from boltwatch.models.assessment import Assessment, Mode
 from boltwatch.records.record import Conditions
+from boltwatch.rest.shared_replies import RigResult
 from boltwatch.service.errors import ConflictError
 from boltwatch.service.store.database import Database
 from boltwatch.service.store.packing import new_unpacker, pack
@@ -35,26 +35,10 @@ _DIGITS = {
 """More than any is known to. Further digits are noise, which no compression can shorten."""
 
 
-class Result(Assessment):
+class Result(RigResult, extra="ignore"):
     """An assessment of one segment of a rig."""
 
     id: int = 0
-    time: datetime
-    """When the segment was acquired."""
-    stream: str
-    sequence: int
-    baseline: int | None
-    """The version that scored it; null for a bad signal met before there was one."""
-    assembly: str | None = None
-    temperature_c: float | None = None
-    thermometers_c: dict[str, float] = Field(
-        default_factory=dict, exclude_if=lambda readings: not readings
-    )
-    thermometer_fault: str | None = Field(default=None, exclude_if=lambda fault: fault is None)
-    late: bool = False
-    """It arrived after a newer segment, and so had no part in any alarm."""
-    repeated: bool = False
-    """Its measurement is a copy of an earlier one, and so is no evidence of health."""
 
     def conditions(self) -> Conditions:
         return Conditions(

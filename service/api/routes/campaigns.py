@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
+from boltwatch.rest.shared_replies import Campaign, Outline
 from boltwatch.service.api.parameters import Body, Id, Operator, ThePlant, TheRig, Viewer
 from boltwatch.service.errors import ConflictError
 from boltwatch.service.housekeeping.space import measure_space
@@ -15,13 +16,7 @@ from boltwatch.service.rigs.campaigns.archive import Archive
 from boltwatch.service.rigs.campaigns.conduct import Conduct, begin_campaign
 from boltwatch.service.rigs.campaigns.plan import MAX_PLAN_CHARACTERS, read_plan
 from boltwatch.service.rigs.campaigns.schedule import Schedule
-from boltwatch.service.rigs.campaigns.standing import (
-    Campaign,
-    Outline,
-    outline_of,
-    read_standing,
-    standing_of,
-)
+from boltwatch.service.rigs.campaigns.standing import outline_of, read_standing, standing_of
 from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.store.campaigns import delete_campaign, read_campaign, rig_campaigns
 from boltwatch.service.store.paging import Page

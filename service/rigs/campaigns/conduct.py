@@ -6,6 +6,7 @@ from boltwatch.acquisition.worker.on_demand import ordered_test_id
 from boltwatch.acquisition.worker.settings import AcquisitionSettings
 from boltwatch.records.errors import naming
 from boltwatch.records.record import Segment
+from boltwatch.rest.shared_replies import CampaignStatus
 from boltwatch.service.errors import ConflictError
 from boltwatch.service.rigs.campaigns.plan import check_test
 from boltwatch.service.rigs.campaigns.schedule import Instruments, Schedule, Step, stored_schedule
@@ -15,7 +16,6 @@ from boltwatch.service.rigs.rig import Rig, RigEdit
 from boltwatch.service.rigs.shaker import ShakerControl, is_at_rest, stand_down
 from boltwatch.service.rigs.simulator import SimulatorControl
 from boltwatch.service.store.campaigns import (
-    Status,
     add_campaign,
     add_record,
     close_campaign,
@@ -86,7 +86,7 @@ class Conduct:
         self.edit.log("campaign.skipped", actor, str(self.step), campaign=self.progress.id)
         self._leave_step(may_run_on=False)
 
-    def end(self, status: Status, actor: str | None) -> None:
+    def end(self, status: CampaignStatus, actor: str | None) -> None:
         edit = self.edit
         close_campaign(edit.connection, edit.state, status)
         stand_down(edit, f"the campaign {self.progress.name} is {status}", actor)

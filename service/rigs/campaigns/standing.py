@@ -1,80 +1,22 @@
 """A campaign as people are shown it. The command and the dashboard only pass these words on."""
 
-from datetime import datetime
-
 from sqlalchemy import Connection
 
 from boltwatch.models.extraction.responses import MIN_STEPS
+from boltwatch.rest.shared_replies import Campaign, Outline, Position, Prompt
 from boltwatch.service.alarms.wording import sentence
 from boltwatch.service.config.schema import MIN_COMMISSIONING_SEGMENTS
 from boltwatch.service.rigs.campaigns.conduct import prompt_id
 from boltwatch.service.rigs.campaigns.schedule import Schedule, ScheduledTest, Step, stored_schedule
 from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.rigs.shaker import Acquisition
-from boltwatch.service.store.campaigns import Status, StoredCampaign, read_campaign
-from boltwatch.service.store.paging import Stored
+from boltwatch.service.store.campaigns import StoredCampaign, read_campaign
 from boltwatch.service.store.rig_state import OpenCampaign, RigState, read_state
 
 _UNMONITORED = (
     "The rig is not monitored meanwhile, and its baseline and takes stay as they are. Afterwards "
     "it is left stopped: tighten the joint, and record {} before you start it."
 )
-
-
-class Outline(Stored):
-    digest: str
-    """The same for two plans that say the same."""
-    steps: int
-    records: int
-    duration_s: float
-    """Of the measuring alone."""
-    description: list[str]
-    is_simulated: bool
-    """Whether going on turns the bolts."""
-
-
-class Prompt(Stored):
-    id: str
-    """Names this prompt in its answer, which counts once."""
-    instruction: str
-    """What to do to the joint. The worker has confirmed 0 V."""
-    consequence: str
-    """What going on will do."""
-    starts_shaker: bool
-
-
-class Position(Stored):
-    step: int
-    """From 1."""
-    description: str
-    kept: int
-    repeats: int
-    rejected: int
-    rejection: str | None
-    """What was wrong with this step's latest bad record."""
-    hits: str | None
-    """What to tell the person with the hammer, while it waits for hits."""
-    is_measuring: bool
-    pause: str | None
-    """Why it was interrupted. A planned stop has none."""
-    prompt: Prompt | None
-    """Null while it measures, and until the worker has confirmed the stop."""
-    time_left_s: float
-    """Of measuring, at the pace so far."""
-    settings_left: int
-    """How many more times the bolts must be set."""
-
-
-class Campaign(Stored):
-    id: int
-    name: str
-    status: Status
-    created_at: datetime
-    created_by: str
-    outline: Outline
-    records: int
-    position: Position | None
-    """Null once it has ended."""
 
 
 def outline_of(schedule: Schedule, rig: Rig, *, is_monitored: bool) -> Outline:
