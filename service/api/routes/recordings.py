@@ -18,6 +18,7 @@ from boltwatch.records.errors import BadInputError
 from boltwatch.service.api.bodies import MAX_PAUSE_S
 from boltwatch.service.api.parameters import Id, TheRig, Viewer
 from boltwatch.service.api.problems import RETRY_SOON
+from boltwatch.service.errors import NotFoundError
 from boltwatch.service.export.responses import write_take_response
 from boltwatch.service.export.results import ResultSpan
 from boltwatch.service.store.paging import Page, Time, Until, Window
@@ -84,10 +85,13 @@ class ListedRecording(Recording):
 
 
 def _listed(connection: Connection, rig_id: int, recording: Recording) -> ListedRecording:
-    kind = recording.kind or load_record(connection, rig_id, recording.id).kind
+    formats = []
+    with suppress(BadInputError, NotFoundError):  # It is damaged, or has just been dropped.
+        kind = recording.kind or load_record(connection, rig_id, recording.id).kind
+        formats = [format for format in get_args(RecordFormat) if can_hold(f".{format}", kind)]
     return ListedRecording(
         **dict(recording),
-        formats=[format for format in get_args(RecordFormat) if can_hold(f".{format}", kind)],
+        formats=formats,
         result=find_result(connection, rig_id, recording.stream, recording.sequence, None),
     )
 

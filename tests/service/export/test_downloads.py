@@ -78,6 +78,13 @@ def test_a_listed_recording_has_its_result_and_the_formats_that_work(bench, is_o
         assert reply.is_success == (name in row["formats"])
 
 
+def test_a_damaged_recording_of_the_first_release_is_listed_with_no_format(make_bench):
+    keep_a_record(bench := make_bench())
+    with bench.plant.database.write() as connection:
+        connection.execute(update(recordings).values(kind=None, record=b"PK rubbish"))
+    assert [one["formats"] for one in bench.get(f"{RIG}/recordings")["items"]] == [[]]
+
+
 def test_an_empty_span_is_remarked_on_and_a_reversed_one_refused(make_bench):
     client = make_bench().commission().client
     assert "Boltwatch-Warning" not in client.get(EXPORT).headers
