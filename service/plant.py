@@ -19,7 +19,7 @@ from boltwatch.service.periodic import Periodic
 from boltwatch.service.reloading.reloader import Reloader
 from boltwatch.service.reloading.roster import Post
 from boltwatch.service.rigs.feed import HealthFeed
-from boltwatch.service.rigs.recorder import Lookback
+from boltwatch.service.rigs.recent import RecentSegments
 from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.rigs.simulator import SimulatorControl
 from boltwatch.service.rigs.switchboard import Switchboard
@@ -53,11 +53,11 @@ class Plant:
             self.feed = HealthFeed(self.database, lambda: self.rigs)
             self.bridges = Bridges(config, self.database, self.feed, clock)
             self._journal = Journal(self.database)
-            self._lookback = Lookback(config.data_dir / "lookback")
-            on_failure.callback(self._lookback.close)
+            self._recent = RecentSegments(config.data_dir / "lookback")
+            on_failure.callback(self._recent.close)
             self.switchboard = switchboard or Switchboard(config, clock)
             self.reloader = Reloader(
-                config, file, self.database, self.switchboard, self._lookback, clock
+                config, file, self.database, self.switchboard, self._recent, clock
             )
             on_failure.pop_all()
         self.outbox = self.reloader.outbox
@@ -105,7 +105,7 @@ class Plant:
 
     def close(self) -> None:
         self.switchboard.close()
-        self._lookback.close()
+        self._recent.close()
         self.database.close()
 
     def post(self, name: str) -> Post:

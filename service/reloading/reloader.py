@@ -23,7 +23,7 @@ from boltwatch.service.reloading.minutes import Minutes, Step
 from boltwatch.service.reloading.restart import check_for_restart
 from boltwatch.service.reloading.roster import Roster
 from boltwatch.service.rigs.link import LocalLink
-from boltwatch.service.rigs.recorder import Lookback
+from boltwatch.service.rigs.recent import RecentSegments
 from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.rigs.switchboard import Switchboard
 from boltwatch.service.store.database import Database, StoreUnavailableError
@@ -58,7 +58,7 @@ class Reloader:
         file: Path | None,
         database: Database,
         switchboard: Switchboard,
-        lookback: Lookback,
+        recent: RecentSegments,
         clock: Clock,
     ) -> None:
         """Applies `config`, which was read from `file`. No worker runs until `crew` is open."""
@@ -71,7 +71,7 @@ class Reloader:
         self.dispatcher = Dispatcher(database, clock)
         self.crew = Crew()
         self._database, self._switchboard = database, switchboard
-        self._lookback, self._clock = lookback, clock
+        self._recent, self._clock = recent, clock
         self._replica = "" if database.is_sqlite else _replica_name(config.data_dir)
         self._own_digest = ""
         self._file_seen: tuple[int, int] | None = None
@@ -166,7 +166,7 @@ class Reloader:
     def _adopt(self, in_force: InForce) -> None:
         with self._adopting:
             if in_force.shared.revision >= self.shared.revision:
-                self.roster = self.roster.following(in_force.rigs, self._make_rig, self._lookback)
+                self.roster = self.roster.following(in_force.rigs, self._make_rig, self._recent)
                 self.shared = in_force.shared
             posts = self.roster.posts.values()
             rigs = tuple(post.rig.settings for post in posts)

@@ -7,10 +7,11 @@ from boltwatch.acquisition.backends.settings import Simulation
 from boltwatch.service.config.schema import RigSettings, current_names
 from boltwatch.service.errors import NotFoundError
 from boltwatch.service.rigs.pipeline import Pipeline
-from boltwatch.service.rigs.recorder import Lookback
+from boltwatch.service.rigs.recent import RecentSegments
 from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.rigs.shaker import ShakerControl, forget_shaker
 from boltwatch.service.rigs.simulator import SimulatorControl, set_up_simulator
+from boltwatch.service.rigs.viewing import SpectrumFinder
 from boltwatch.service.rigs.watch import check_baseline
 
 
@@ -20,6 +21,7 @@ class Post:
 
     rig: Rig
     pipeline: Pipeline
+    spectra: SpectrumFinder
     control: ShakerControl | None = None
     simulator: SimulatorControl | None = None
     is_settled: bool = False
@@ -65,14 +67,14 @@ class Roster:
         self,
         rigs: Mapping[int, RigSettings],
         make_rig: Callable[[int, RigSettings], Rig],
-        lookback: Lookback,
+        recent: RecentSegments,
     ) -> "Roster":
         """The next roster. Each `Rig` lives on with its new settings, so none can be stale."""
         posts = {}
         for rig_id, settings in rigs.items():
             if (post := self.posts.get(rig_id)) is None:
                 rig = make_rig(rig_id, settings)
-                post = Post(rig, Pipeline(rig, lookback)).refitted()
+                post = Post(rig, Pipeline(rig, recent), SpectrumFinder(rig, recent)).refitted()
             else:
                 old, post.rig.settings = post.rig.settings, settings
                 if old.retired and not settings.retired:

@@ -14,12 +14,12 @@ from boltwatch.service.rigs.collecting import collect
 from boltwatch.service.rigs.examination import Examination, conditions_of
 from boltwatch.service.rigs.hits import live_hit
 from boltwatch.service.rigs.novelty import is_behind, is_copy, may_be_the_newest
-from boltwatch.service.rigs.recorder import Lookback, keep_if_telling
+from boltwatch.service.rigs.recent import RecentSegments
+from boltwatch.service.rigs.recorder import keep_if_telling
 from boltwatch.service.rigs.rig import Rig, RigEdit
 from boltwatch.service.rigs.snapshots import examine_and_draw, is_unscored, snapshot_if_due
 from boltwatch.service.rigs.thermometers import follow_thermometers, vetted
 from boltwatch.service.rigs.timekeeping import standing_of_result
-from boltwatch.service.rigs.viewing import SpectrumFinder
 from boltwatch.service.store.events import add_gap
 from boltwatch.service.store.jobs import unfinished_jobs
 from boltwatch.service.store.recordings import find_recording, keep_recording
@@ -48,10 +48,9 @@ def _scored_under(state: RigState) -> tuple[int | None, str | None]:
 
 
 class Pipeline:
-    def __init__(self, rig: Rig, lookback: Lookback) -> None:
+    def __init__(self, rig: Rig, recent: RecentSegments) -> None:
         self._rig = rig
-        self._lookback = lookback
-        self.spectra = SpectrumFinder(rig, lookback)
+        self._recent = recent
 
     def submit(
         self,
@@ -78,7 +77,7 @@ class Pipeline:
         # Only once committed: a kept recording would make the sender's next try look like a repeat.
         result = receipt.result
         if result and not (receipt.is_repeat or result.late or result.verdict == "idle"):
-            self._lookback.hold(rig.id, segment)
+            self._recent.hold(rig.id, segment)
         return receipt
 
     def record_gap(self, gap: Gap) -> None:
@@ -190,6 +189,6 @@ class Pipeline:
         is_news = is_new and rig.is_fresh(segment.time, edit.now)
         is_notable = update_alarms(edit, result, examination, is_new=is_new, is_news=is_news)
         if result and result.verdict != "idle":
-            keep_if_telling(edit, segment, result, self._lookback, is_notable)
+            keep_if_telling(edit, segment, result, self._recent, is_notable)
         if examination.spectrum and is_unscored(rig, state, segment):
             save_spectrum(edit.connection, rig.id, examination.spectrum)

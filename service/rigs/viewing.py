@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from boltwatch.records.record import Segment
 from boltwatch.service.rigs.examination import examine
-from boltwatch.service.rigs.recorder import Lookback
+from boltwatch.service.rigs.recent import RecentSegments
 from boltwatch.service.rigs.rig import Rig
 from boltwatch.service.store.results import find_result
 from boltwatch.service.store.rig_state import read_state
@@ -15,8 +15,8 @@ from boltwatch.service.store.spectra import Spectrum, read_spectrum
 class SpectrumFinder:
     """A plant has hundreds of rigs and people look at a few, so the latest is drawn on demand."""
 
-    def __init__(self, rig: Rig, lookback: Lookback) -> None:
-        self._rig, self._lookback = rig, lookback
+    def __init__(self, rig: Rig, recent: RecentSegments) -> None:
+        self._rig, self._recent = rig, recent
         self._drawn: tuple[tuple[str, int], Spectrum | None] | None = None
 
     def nearest(self, at: datetime | None) -> Spectrum | None:
@@ -29,7 +29,7 @@ class SpectrumFinder:
         with rig.database.read() as connection:
             stored = read_spectrum(connection, rig.id), nearest_spectrum(connection, rig.id, wanted)
         best = min(filter(None, stored), key=distance, default=None)
-        segment = self._lookback.newest(rig.id)
+        segment = self._recent.newest(rig.id)
         if segment and (best is None or distance(segment) <= distance(best)):
             return self._draw(segment) or best
         return best

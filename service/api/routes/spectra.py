@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from boltwatch.records.errors import BadInputError
-from boltwatch.service.api.parameters import ThePlant, TheRig, Viewer
+from boltwatch.service.api.parameters import ThePost, TheRig, Viewer
 from boltwatch.service.api.plot_values import PlotValues, plot_values
 from boltwatch.service.api.routes.history import Span
 from boltwatch.service.store.paging import Stored, Time
@@ -32,11 +32,9 @@ class Spectrum(Stored):
 
 
 @router.get("/spectrum")
-def read_rig_spectrum(
-    _: Viewer, plant: ThePlant, rig: TheRig, at: Time | None = None
-) -> Spectrum | None:
+def read_rig_spectrum(_: Viewer, post: ThePost, at: Time | None = None) -> Spectrum | None:
     """The latest spectrum, or the kept one nearest to `at`, however far off; null if none."""
-    spectrum = plant.post(rig.name).pipeline.spectra.nearest(at)
+    spectrum = post.spectra.nearest(at)
     if spectrum is None:
         return None
     return Spectrum(

@@ -136,7 +136,7 @@ def test_one_time_record_sent_again_and_again_is_not_healthy(make_bench, beam):
 def test_eight_raw_records_from_before_a_warning_are_kept_in_a_large_plant(
     make_bench, beam, monkeypatch, memory_bytes
 ):
-    monkeypatch.setattr("boltwatch.service.rigs.recorder.MEMORY_BYTES", memory_bytes)
+    monkeypatch.setattr("boltwatch.service.rigs.recent.MEMORY_BYTES", memory_bytes)
     bench = make_bench(rigs=[{"name": "bench"}, *({"name": f"rig {n}"} for n in range(200))])
     model, tight, loose = beam
     upload_records(bench, model, tight + loose[:3])
