@@ -1,1 +1,1 @@
-"""What those who run the service see of it: logs, metrics and systemd's watchdog."""
+"""What those who run the service see of it: logs, signals and systemd's watchdog."""
