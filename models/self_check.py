@@ -1,6 +1,6 @@
 """A new baseline's checks of itself, on the records that it was given."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -18,6 +18,8 @@ TOLERATED_SHARE, CHANCE = 0.05, 0.01
 """A check fails if a detector that flags this share would flag so many only with this chance."""
 PLAIN_SCORE = 3.0
 MOST_CHECKED = 500
+WIDEST_TIGHT_RATIO = 2.0
+"""No wrench scatters so much, so torques that are further apart were meant to differ."""
 
 
 def check_held_back(
@@ -85,6 +87,21 @@ def describe_misses(detector: Detector, damaged: Sequence[Features]) -> str | No
             "over a band with more of the modes that the joint moves"
         )
     return note
+
+
+def wide_span_of(torques_nm: Iterable[float | None]) -> str | None:
+    """Their range in words, if it is too wide to take for granted that all of them are tight."""
+    known_nm = [each for each in torques_nm if each is not None]
+    low_nm, high_nm = min(known_nm, default=0), max(known_nm, default=0)
+    return f"from {low_nm:g} to {high_nm:g} Nm" if high_nm > WIDEST_TIGHT_RATIO * low_nm else None
+
+
+def describe_healthy_torques(labels: Sequence[Labels]) -> str | None:
+    span = wide_span_of(each.torque_nm for each in labels if each.healthy)
+    return span and (
+        f"the healthy records have torques {span}, so a joint that loosens within that range "
+        "reads healthy: label the loose ones as damaged"
+    )
 
 
 def _explained(detector: Detector, features: Sequence[Features]) -> list[Explanation]:

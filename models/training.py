@@ -19,6 +19,7 @@ from boltwatch.models.features import Features, Labels
 from boltwatch.models.modal.shapes import signed, typical_shapes
 from boltwatch.models.self_check import (
     check_held_back,
+    describe_healthy_torques,
     describe_held_back,
     describe_misses,
     refuse_if_unsound,
@@ -133,7 +134,7 @@ def train_baseline(
     diagnoses, untrained = _fit_diagnoses(settings, features, labels)
     notes = [training.channels.reason, *detector.notes_, *untrained, describe_held_back(held_back)]
     damaged = [each for each, label in zip(features, labels, strict=True) if not label.healthy]
-    notes.append(describe_misses(detector, damaged))
+    notes += [describe_misses(detector, damaged), describe_healthy_torques(labels)]
 
     usual = _median_features(healthy)
     shapes = [each.shapes for each in healthy if each.shapes]

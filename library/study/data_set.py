@@ -15,6 +15,7 @@ from boltwatch.acquisition.files.signals.scratch import Scratch, ScratchRows
 from boltwatch.acquisition.files.signals.time_history import TimeHistory
 from boltwatch.acquisition.files.signals.traces import BLOCK_SAMPLES, Trace
 from boltwatch.models.features import Labels, spelled_alike
+from boltwatch.models.self_check import wide_span_of
 from boltwatch.models.training import LabelledRecord
 from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.record import Conditions, PointRecord, Record
@@ -131,6 +132,11 @@ def _manifest_entries(path: Path, options: ReadOptions) -> tuple[list[Entry], st
     manifest = read_manifest(path, options.encoding)
     with naming(path):
         rows, truths, note = manifest.rows, manifest.truths(), None
+        if not manifest.state_column() and (span := wide_span_of(one.torque_nm for one in truths)):
+            raise BadInputError(
+                f"its torques run {span}, and it has no column 'state' to say which of them are "
+                "healthy and which damaged"
+            )
         if len(rows) > MOST_FEATURE_ROWS and not any(map(manifest.file_name, rows)):
             kept = sample_manifest(manifest, truths, MOST_FEATURE_ROWS)
             note = (

@@ -155,9 +155,12 @@ class Manifest:
     def speeds_rpm(self) -> Iterator[float | None]:
         return (row.number(self._speed, "rpm") for row in self.rows)
 
+    def state_column(self) -> Column | None:
+        return self._layout.find("state") or self._state_by_another_name()
+
     def truths(self) -> list[Truth]:
         """The labels of every row, or `BadInputError` for the first that cannot be read."""
-        state = self._layout.find("state") or self._state_by_another_name()
+        state = self.state_column()
         torque = self._layout.find("torque", "bolt_torque", "tightening_torque", unit="Nm")
         pattern = self._layout.find("pattern")
         levels = _level_column(self._layout)
@@ -198,7 +201,7 @@ class Manifest:
                 return column
             # Under any other name, such as "remarks", a stray "ok" does not make it the state.
             is_named = name_key(heading.name) in _OTHER_STATE_NAMES
-            if is_named and cells & _STATES.keys():
+            if is_named and (cells & _STATES.keys() or cells == {"0", "1"}):
                 return column
             states = {_STATES.get(cell) for cell in cells if cell}
             if index not in taken and states == {True, False}:
@@ -235,5 +238,9 @@ def _is_healthy(row: Row, column: Column | None) -> bool:
     if asked is not None and name_key(text) in _ANSWERS:
         return _ANSWERS[name_key(text)] == asked
     if text and name_key(text) not in _STATES:
-        raise BadInputError(f"line {row.line}: the state {text!r} is neither healthy nor damaged")
+        is_answer = name_key(text) in _ANSWERS
+        advice = ": name its column 'damaged' or 'healthy', to say which" if is_answer else ""
+        raise BadInputError(
+            f"line {row.line}: the state {text!r} is neither healthy nor damaged{advice}"
+        )
     return _STATES[name_key(text)] if text else True

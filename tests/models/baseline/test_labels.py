@@ -33,3 +33,25 @@ def test_a_manifests_patterns_calibrate_no_torque_however_they_are_spelled(tmp_p
 
 def test_a_space_between_numbers_counts():
     assert pattern_key("bolts 1 2") != pattern_key("bolts 12")
+
+
+def write_manifest(folder, heading, cells):
+    random = np.random.default_rng(0)
+    rows = [[cell, *TIGHT_HZ * random.normal(1, 5e-5, 4)] for cell in cells]
+    lines = [f"{heading},f1_hz,f2_hz,f3_hz,f4_hz", *(",".join(map(str, row)) for row in rows)]
+    (folder / "manifest.csv").write_text("\n".join(lines))
+    return folder / "manifest.csv"
+
+
+def test_a_series_of_torques_is_not_taken_for_healthy_unless_it_says_so(tmp_path):
+    with pytest.raises(bw.BadInputError, match="from 1 to 10 Nm, and it has no column 'state'"):
+        bw.train(write_manifest(tmp_path, "torque [Nm]", [10, 5, 1] * 10))
+    narrow = bw.train(write_manifest(tmp_path, "torque [Nm]", [10, 8] * 15))
+    assert "loosens within" not in str(narrow)
+    stated = bw.train(write_manifest(tmp_path, "torque [Nm],state", ["10,ok", "1,ok"] * 15))
+    assert "from 1 to 10 Nm, so a joint that loosens within" in stated.summary.notes[-1]
+
+
+def test_a_label_of_ones_and_zeros_is_neither_overlooked_nor_guessed_at(tmp_path):
+    with pytest.raises(bw.BadInputError, match="name its column 'damaged' or 'healthy'"):
+        bw.train(write_manifest(tmp_path, "label", [0, 1] * 15))
