@@ -18,6 +18,7 @@ from boltwatch.models.machine.profile import UNKNOWN, MachineProfile
 from boltwatch.models.machine.spikes import SPIKE_CONTRAST, Survey
 from boltwatch.models.modal.lines import Lines
 from boltwatch.models.signal.checks import check_signals
+from boltwatch.models.signal.drift import without_drift
 from boltwatch.models.signal.spectra import SpectralSettings, estimate_response, low_lines
 from boltwatch.models.state import State
 from boltwatch.records.inference import burstiness
@@ -140,8 +141,10 @@ class SignalSource:
             self.spectra.highest_hz or np.inf, USABLE_SHARE_OF_RATE * signals.sample_rate_hz
         )
         end = max(int(highest_hz * signals.duration_s) + 1, 8)
-        scale = np.float32(1 / np.sqrt(signals.samples.shape[1] * signals.sample_rate_hz))
-        return _frequencies_hz(end, signals.duration_s), low_lines(signals.samples, end) * scale
+        length = signals.samples.shape[1]
+        scale = np.float32(1 / np.sqrt(length * signals.sample_rate_hz))
+        spectra = without_drift(low_lines(signals.samples, end) * scale, length)
+        return _frequencies_hz(end, signals.duration_s), spectra
 
     def _is_comb(self, signals: TimeRecord) -> bool:
         """Whether the reference is itself mostly tones, as a drive that repeats is."""
