@@ -33,6 +33,9 @@ MIRROR_MARGIN = 1.3
 """A mode may follow the temperature this much more than the others do."""
 NOTABLE_MOVE_SHARE = 0.4
 """Of the largest move, in standard deviations."""
+SUREST_RISE = 0.05
+"""More takes the loss of a tenth of a mode's mass. A joint that comes apart can fake it: each mode
+falls to just above the place of the one below, and the lowest falls out of reach."""
 
 
 class FrequencyEvidence:
@@ -252,6 +255,14 @@ class FrequencyEvidence:
             return "unknown", ": no one cause moves modes both ways"
         if have_fallen == {True}:
             return "joint", ": this looks like lost stiffness, as in a loosening joint"
+        risen = [column for column in moves if column < self.model_.modes]
+        if (rise := departure.shifts[risen].max()) > SUREST_RISE:
+            return "unknown", (
+                ": either much mass is lost, or a joint is so loose that higher modes have come "
+                "down in their place"
+            )
+        if rise < departure.deviations[risen].min():
+            return "unknown", ": either the others lost stiffness, or it is warmer and lighter"
         return "mass", ": this looks like lost mass, or a stiffer joint"
 
     def _cause_of_even_shift(self, departure: Departure, shift: float) -> tuple[Cause, str]:

@@ -45,6 +45,18 @@ def test_weather_is_ignored_and_hides_neither_loosening_nor_lost_mass(measure, w
     assert (lighter.score > 1, lighter.cause) == (True, "mass")
 
 
+@pytest.mark.parametrize(
+    ("shifts", "words"),
+    [
+        ([0.24, 0.19, 0.16, 0.13, 0.12, 0.0], "a joint is so loose"),
+        ([0, -0.003, -0.003, -0.003, -0.003, -0.003], "the others lost stiffness"),
+    ],
+)
+def test_what_loosening_can_fake_is_not_called_lost_mass(measure, shifts, words):
+    found = fitted([measure() for _ in range(30)]).explain(measure(shifts))
+    assert (found.score > 1, found.cause, words in found.reason) == (True, "unknown", True)
+
+
 @pytest.mark.parametrize("warming_k", [-40, 40])
 @pytest.mark.parametrize("has_thermometer", [False, True])
 def test_far_weather_may_move_the_modes_unevenly_and_nothing_else_may(
