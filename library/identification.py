@@ -16,6 +16,7 @@ from boltwatch.models.modal.fitting import fit_poles
 from boltwatch.models.modal.lines import Lines, PoleFits
 from boltwatch.models.modal.shapes import fit_shapes
 from boltwatch.models.modal.tracking import SURE_CLARITY, track_modes
+from boltwatch.models.signal.checks import MIN_SAMPLES
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.inference import infer_excitation
 from boltwatch.records.record import Channel, FrequencyRecord, TimeRecord
@@ -188,7 +189,9 @@ def _spectra_to_search(records: Sequence[Any]) -> list[Any]:
     if not _is_cut_for_search(records[0], len(records)):
         return list(records)
     length = min(record.samples.shape[1] for record in records)
-    step = max(length // (2 * -(-_FEWEST_SPECTRA // len(records))), 1)
+    step = max(length // (2 * -(-_FEWEST_SPECTRA // len(records))), MIN_SAMPLES // 2)
+    if length < 2 * step:
+        return list(records)
     return [
         replace(record, samples=record.samples[:, start : start + 2 * step].copy())
         for start in range(0, length - 2 * step + 1, step)

@@ -160,6 +160,8 @@ class _Steady:
             segment_s *= 2
         while self._is_better_halved(segment_s):
             segment_s /= 2
+        if self._is_better_whole(segment_s):
+            segment_s = self.typical.duration_s
         if self._count(segment_s) < FEWEST_HEALTHY:
             raise self._refusal(segment_s)
         return Segmenting(segment_s, reason=self._reason(segment_s))
@@ -183,6 +185,11 @@ class _Steady:
             return False
         needed = FEWEST_CYCLES if count < self.fewest else AMPLE_CYCLES
         return half_s * (self.lowest_hz or 0) >= needed and not self._has_silences(half_s)
+
+    def _is_better_whole(self, segment_s: float) -> bool:
+        """Whether cutting would give no more segments, and only lose each recording's end."""
+        fits = length_of(self.typical) <= _longest(self.typical)
+        return fits and self._count(self.typical.duration_s) == self._count(segment_s)
 
     def _has_silences(self, segment_s: float) -> bool:
         """Whether many segments would fall between bursts."""

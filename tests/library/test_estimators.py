@@ -83,6 +83,12 @@ def test_more_records_narrow_the_uncertainty_unless_they_disagree(rng):
     assert drifting[1].uncertainty_hz == pytest.approx(110 * shifts.std(ddof=1) / 3, rel=0.1)
 
 
+def test_a_short_record_is_not_cut_into_pieces_too_short_to_use(rng):
+    short = Structure.plain((110, 300), 0.03, samples=400)
+    modes = bw.identify(short.shaken(rng), reference=0)
+    assert modes.frequencies_hz == pytest.approx(short.frequencies_hz, rel=0.003)
+
+
 def test_the_spikes_of_one_noisy_tap_are_no_modes(rng):
     beam = replace(BEAM, damping_ratios=np.full(3, 0.02), noise_db=25)
     for _ in range(8):

@@ -33,6 +33,7 @@ def blows(count, structure=STRUCTURE, seed=0):
     [
         pytest.param(30, 10, 1024, 40, 10, id="enough files stay whole"),
         pytest.param(8, 10, 4096, 40, 2.5, id="the usual length"),
+        pytest.param(24, 4, 2048, 80, 4, id="whole, where a cut would only lose the end"),
         pytest.param(5, 240, 200, 3, 40, id="as long as leaves thirty"),
         pytest.param(1, 120, 200, 3, 10, id="fewer, to resolve a slow mode"),
         pytest.param(20, 10, 25600, 12, 5, id="longer than usual at a high rate"),
