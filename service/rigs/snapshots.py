@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 import numpy as np
 from sqlalchemy import Connection
 
+from boltwatch.models.averaging import PLAIN_SCORE
 from boltwatch.records.record import Segment
 from boltwatch.service.rigs.examination import Examination, examine
 from boltwatch.service.rigs.hits import live_hit
@@ -84,10 +85,16 @@ def keep_onset(edit: RigEdit, kind: str, result: Result) -> datetime:
 
 
 def _rise_of_scores(edit: RigEdit, until: datetime, span_s: float) -> datetime:
-    """Where one step upwards fits them best, by least squares."""
-    since = until - timedelta(seconds=span_s)
+    """Where one step upwards fits them best, by least squares.
+
+    An earlier change that has been dealt with, or one wild score, would draw the step to itself.
+    """
+    fresh_starts = (edit.state.settled_at, edit.state.trend_since)
+    since = max(
+        [until - timedelta(seconds=span_s), *(at for at in fresh_starts if at and at <= until)]
+    )
     trend = read_trend(edit.connection, edit.rig.id, since, until, _ONSET_POINTS)
-    scores = trend.mean[:, SERIES.index("score")]
+    scores = np.minimum(trend.mean[:, SERIES.index("score")], PLAIN_SCORE)
     times_s, scores = trend.times_s[np.isfinite(scores)], scores[np.isfinite(scores)]
     if len(scores) < 2:
         return until

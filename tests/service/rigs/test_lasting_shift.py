@@ -104,3 +104,20 @@ def test_the_onset_of_a_shift_that_no_one_row_shows_is_found_in_the_scores(shift
         for key in ("onset_at", "raised_at")
     )
     assert abs(onset_s) <= 7.5 < raised_s
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_the_onset_is_not_that_of_a_loosening_that_was_repaired(make_bench, noisy_row, is_recorded):
+    bench = make_bench()
+    bench.row = noisy_row
+    bench.commission().upload(30)
+    bench.upload(4, 10 * FALL)
+    if is_recorded:
+        bench.post(f"{RIG}/events", kind="retightening")
+    bench.upload(16)
+    assert bench.messages() == CLEARED
+    began = bench.clock()
+    bench.upload(30, FALL)
+    alarm = bench.alarm("joint")
+    assert alarm["message"].startswith("A lasting shift")
+    assert abs(datetime.fromisoformat(alarm["onset_at"]) - began) <= timedelta(seconds=10)
