@@ -85,7 +85,7 @@ def write_note(message: dict[str, Any]) -> Note:
     tone: Tone = "success" if event_type == "alarm.cleared" and "closed_by" not in data else "info"
     if event_type in _CALLS_TO_ACT:
         tone = "warning" if data["priority"] in ("low", "medium") else "failure"
-        evidence = [f"What was seen: {data['message']}", data["certainty"]]
+        evidence = [f"What was seen: {data['message']}", _when_it_began(data), data["certainty"]]
         paragraphs = [_where(data), f"What to do: {data['advice']}", *evidence]
     elif event_type in (TEST_EVENT, RESTORE_EVENT):
         tone = "warning" if event_type == RESTORE_EVENT else "info"
@@ -101,6 +101,12 @@ def _where(alarm: dict[str, Any]) -> str | None:
     asset_id = alarm.get("asset_id")
     where = ", ".join(filter(None, [alarm.get("description"), asset_id and f"asset {asset_id}"]))
     return f"Where: {where}" if where else None
+
+
+def _when_it_began(alarm: dict[str, Any]) -> str | None:
+    """A logger's backlog can raise an alarm weeks after the change."""
+    onset_at = alarm.get("onset_at")
+    return f"The change shows in the data from {_readable(onset_at)}." if onset_at else None
 
 
 def _recall(alarm: dict[str, Any]) -> str:

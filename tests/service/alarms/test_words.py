@@ -31,7 +31,7 @@ FIRST_WORDS = {
 }
 
 
-def note_of(kind, event):
+def note_of(kind, event, **fields):
     alarm = Alarm(
         rig="pump",
         kind=kind,
@@ -41,7 +41,7 @@ def note_of(kind, event):
         raised_at=TIME,
         acknowledged_by="night",
         shelved_until=TIME,
-        **SITE,
+        **SITE | fields,
     ).model_dump(mode="json")
     alarm |= {"closed_by": "day"} if event == "alarm.closed" else {}
     data = alarm | {"summary": summarise(event, alarm), "certainty": None, "url": None}
@@ -59,6 +59,14 @@ def test_a_joint_alarm_and_its_clearing_in_full():
     ]
     assert cleared.title == "Joint alarm cleared: pump, Boiler house"
     assert cleared.paragraphs[1].startswith("What to do: Record any work")
+
+
+def test_an_alarm_from_a_backlog_says_how_old_its_change_is():
+    note = note_of("joint", "alarm.raised", onset_at=TIME.replace(month=1))
+    assert note.paragraphs[-2:] == [
+        "The change shows in the data from 2026-01-01 12:00:00 UTC.",
+        "At 2026-03-01 12:00:00 UTC.",
+    ]
 
 
 @pytest.mark.parametrize("event", get_args(AlarmEvent))
