@@ -28,7 +28,13 @@ class TemporaryError(RefusalError):
 
 
 USER_ERRORS = (BadInputError, ModelError, RefusalError)
-_PLAINER = {"extra_forbidden": "unknown key", "tuple_type": "it must be a list"}
+_PLAINER = {
+    "extra_forbidden": "unknown key",
+    "tuple_type": "it must be a list",
+    "datetime_from_date_parsing": (
+        "it must be a real date or time, such as 2026-03-01T13:00:00Z (in a URL, write + as %2B)"
+    ),
+}
 
 
 def describe_invalid(errors: Iterable[Mapping[str, Any]]) -> str:

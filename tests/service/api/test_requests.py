@@ -18,7 +18,8 @@ ABOVE_ZERO = "torque_nm: Input should be greater than 0"
     [
         ("GET", "/api/v1/rigs/other/health", None, 404, "no rig named 'other'"),
         ("GET", f"{RIG}/results?limit=1001", None, 422, "limit"),
-        ("GET", f"{RIG}/results?since=yesterday", None, 422, "since"),
+        ("GET", f"{RIG}/results?since=yesterday", None, 422, "since: it must be a real date"),
+        ("GET", f"{RIG}/spectrum?at=2026-03-01T13:00+01:00", None, 422, "write + as %2B"),
         ("GET", f"{RIG}/results?cursor=x", None, 422, "cursor"),
         ("GET", f"{RIG}/results/nearest", None, 422, "at"),
         ("GET", f"{RIG}/spectrum?at=yesterday", None, 422, "at"),
