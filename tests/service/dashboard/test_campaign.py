@@ -17,6 +17,7 @@ def test_a_campaign_is_begun_led_and_abandoned_on_the_page(tmp_path, new_tab):
         tab.page.get_by_label("Plan").set_input_files(tmp_path / "my series.toml")
         tab.press("Check the plan…")
         tab.wait_for_text("8 steps and 16 records")
+        tab.wait_for_text("m/s² RMS")
         tab.answer("Begin")
         tab.wait_for_text("Waiting for the worker to confirm 0 V")
         lab.report("stopped")

@@ -155,8 +155,30 @@ def test_a_time_is_picked_by_mouse_and_keyboard_and_the_zoom_outlives_back(rig, 
     assert waterfall_peaks_hz(tab, 0.3, 0.7) == pytest.approx([390, LOOSE_HZ], abs=1)
 
     tab.open("/#/rigs/bench?at=soon&span=-4&end=1e99&hz=9-x&channel=none")
+    tab.wait_for_text("This is the present")
     expect(tab.card("Looking back")).to_be_hidden()
     expect(tab.plot("Waterfall of sensor 1")).to_be_visible()
+
+
+def test_a_month_old_backlog_is_shown_at_its_own_scale_also_after_a_rename(rig, new_tab):
+    bench, onset = rig.bench, rig.bench.clock() + timedelta(hours=3)
+    bench.clock.advance(30 * DAY_S)
+    for step in range(-12, 12):
+        time = onset + timedelta(minutes=10 * step)
+        rig.send(third_hz=390 if step < 0 else LOOSE_HZ, time=time.isoformat())
+    bench.reconfigure([{"name": "pump", "renamed_from": "bench"}])
+
+    tab = new_tab(bench.url, timezone_id="UTC").open(SIGNED_IN)
+    expect(tab.plot("Score")).to_be_visible()
+    tab.wait_for_text(f"See where it began · {onset:%Y-%m-%d %H:%M:%S} UTC")
+    tab.page.get_by_role("link", name="See where it began").click()
+    expect(tab.card("Looking back")).to_be_visible()
+    assert 3600 < int(address_of(tab)["span"]) < DAY_S
+
+    before = onset - timedelta(minutes=10)
+    tab.open(f"/#/rigs/bench?at={before + timedelta(hours=1):%FT%T}+01:00")
+    expect(tab.card("Diagnosis")).to_contain_text(f"{before:%Y-%m-%d %H:%M:%S} UTC")
+    expect_third_mode(tab, "390.0")
 
 
 def test_fingers_zoom_and_pick(rig, new_tab):

@@ -163,7 +163,7 @@ def test_an_export_holds_its_last_minute_and_is_never_an_empty_file(bench, new_t
     with download.value.path().open(encoding="utf-8-sig", newline="") as file:
         assert len(list(csv.DictReader(file))) == 9
 
-    newest = tab.card("Raw records").get_by_role("row").nth(1)
+    newest = tab.card("Recordings").get_by_role("row").nth(1)
     expect(newest).to_contain_text(re.compile(r"13:01:\d\d CETChanged\d.*Mode 6"))
     expect(newest.get_by_role("button")).to_have_text(["CSV", "NPZ"])
     expect(tab.card("Frequency response")).to_be_hidden()

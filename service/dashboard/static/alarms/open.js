@@ -27,7 +27,8 @@ export const needsAcknowledging = (alarm) => ["unacknowledged", "returned"].incl
 const isOfFormerRig = ({ rig }) => rig !== null && !live.get().rigs.has(rig);
 
 export function OnsetLink({ alarm }) {
-  const address = !isOfFormerRig(alarm) && onsetLink(alarm);
+  const health = live.get().rigs.get(alarm.rig);
+  const address = health && onsetLink(alarm, health);
   return address && html`<a href=${address}>${alarm.onset_at ? "See where it began" : "See that time"}</a>`;
 }
 
@@ -131,7 +132,10 @@ function OpenAlarm({ alarm, namesRig, hasMessage }) {
       <p class="muted" title=${dateTime(alarm.raised_at)}>
         ${[`Raised ${ago(alarm.raised_at, now())}${ending}`, ...describeHandling(alarm)].join(" · ")}
       </p>
-      <${OnsetLink} alarm=${alarm} />
+      <p>
+        <${OnsetLink} alarm=${alarm} />
+        ${alarm.onset_at && html`<span class="muted"> · ${dateTime(alarm.onset_at)}</span>`}
+      </p>
     </div>
     <div class="buttons"><${Actions} alarm=${alarm} /></div>
   </li>`;

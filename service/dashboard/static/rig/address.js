@@ -21,10 +21,16 @@ const HIGHEST_HZ = 1e9;
 const MODE_ZOOM_RATIO = 0.06;
 /** On each side of an alarm's onset, its link shows this many times the wait for the alarm. */
 const ONSET_MARGIN_RATIO = 4;
+/** Auto has room for this many times the age at which a rig's data is stale. */
+const AUTO_STALE_RATIO = 10;
 
 export const clamp = (value, [low, high]) => Math.min(Math.max(value, low), high);
 
-const timeOf = (text) => clamp(secondsOf(text), TIME_LIMITS_S) || null;
+/** An address reads the + of a zone as a space. Browsers find a date in almost any other text. */
+function timeOf(text = "") {
+  if (!/^\d{4}-\d\d-\d\d/.test(text)) return null;
+  return clamp(secondsOf(text.replace(/(T\S+) /, "$1+")), TIME_LIMITS_S) || null;
+}
 
 /**
  * A null `atS` is now. A null `spanS` fits the time watched so far, and a null `endS` follows the
@@ -34,6 +40,7 @@ export function viewOf({ at, span, end, hz = "", channel }) {
   const [lowHz, highHz] = hz.split("-").map(Number);
   return {
     atS: timeOf(at),
+    isTimeUnreadable: Boolean(at) && timeOf(at) === null,
     spanS: span > 0 ? clamp(Number(span), SPAN_LIMITS_S) : null,
     endS: timeOf(end),
     zoomHz: 0 <= lowHz && lowHz < highHz && highHz <= HIGHEST_HZ ? [lowHz, highHz] : null,
@@ -44,10 +51,15 @@ export function viewOf({ at, span, end, hz = "", channel }) {
 export const useView = () => viewOf(pageState.use());
 
 /** The span's ends in seconds, at this instant. */
-export function rangeOf({ spanS, endS }, watchedSince) {
+export function rangeOf({ atS, spanS, endS }, watchedSince, { latest, stale_after_s }) {
   const end = endS ?? now() / 1000;
+  if (spanS) return [end - spanS, end];
+  const roomS = AUTO_STALE_RATIO * stale_after_s;
   const watchedS = watchedSince ? end - secondsOf(watchedSince) : 0;
-  return [end - (spanS ?? clamp(watchedS, [60, DAY_S])), end];
+  const usualS = clamp(watchedS, [60, Math.max(DAY_S, roomS)]);
+  // Auto reaches back to what the cards show, however old that is.
+  const ageS = end - (atS ?? secondsOf(latest?.time));
+  return [end - (ageS > usualS ? ageS + Math.max(ageS / 4, roomS) : usualS), end];
 }
 
 const spanState = ([from, to]) => ({
@@ -85,10 +97,12 @@ export const bandAround = ({ frequency_hz }) =>
   [1 - MODE_ZOOM_RATIO, 1 + MODE_ZOOM_RATIO].map((ratio) => ratio * frequency_hz);
 
 /** Null unless a measurement raised the alarm. `onset` names the alarm's kind. */
-export function onsetLink({ rig, kind, onset_at, result, raised_at }) {
-  const at = onset_at ?? result?.time;
-  if (!at) return null;
-  const marginS = ONSET_MARGIN_RATIO * Math.max(secondsOf(raised_at) - secondsOf(at), 30);
+export function onsetLink({ rig, kind, onset_at, result, raised_at }, { stale_after_s }) {
+  if (!result) return null;
+  const at = onset_at ?? result.time;
+  // A backlog raises its alarm long after it was measured, and an escalation has a later result.
+  const waitS = Math.min(secondsOf(raised_at), secondsOf(result.time)) - secondsOf(at);
+  const marginS = ONSET_MARGIN_RATIO * Math.max(waitS, stale_after_s, 30);
   const range = [secondsOf(at) - marginS, secondsOf(at) + marginS];
   return withState(link("rigs", rig), { at, ...spanState(range), onset: onset_at && kind });
 }

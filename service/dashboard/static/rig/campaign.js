@@ -55,7 +55,7 @@ function askToGoOn(rig, campaign, { id, instruction, consequence, starts_shaker 
   ask({
     title: "Is the joint ready, and is everyone clear?",
     text: unbroken(instruction),
-    fields: html`<${Notice} tone="warning">${consequence}<//>`,
+    fields: html`<${Notice} tone="warning">${unbroken(consequence)}<//>`,
     submitLabel: starts_shaker ? "Start the shaker" : "Start measuring",
     onSubmit: () => start(rig, route, { prompt: id }),
   });

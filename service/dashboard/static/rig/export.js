@@ -1,4 +1,4 @@
-// Results, frequency responses and raw records as files.
+// Results, frequency responses and recordings as files.
 
 import { download, read, rigPath, withQuery } from "../client/api.js";
 import { now } from "../client/live.js";
@@ -128,7 +128,7 @@ export function ExportTab({ health: { rig }, versions = [] }) {
       <//>
     <//>
     ${!hasOnlyRows && html`<${FrequencyResponse} rig=${rig} />`}
-    <${Card} title="Raw records">
+    <${Card} title="Recordings">
       <${PagedTable}
         path="${rigPath(rig)}/recordings"
         columns=${recordColumns(rig)}

@@ -2,7 +2,7 @@
 
 import { rigPath } from "../client/api.js";
 import { useResource } from "../client/resource.js";
-import { link } from "../shell/route.js";
+import { link, pageState, withState } from "../shell/route.js";
 import { Empty, Failure, Notice } from "../ui/parts.js";
 import { html, useLayoutEffect } from "../ui/view.js";
 import { ExportTab } from "./export.js";
@@ -14,7 +14,8 @@ export function FormerRigPage({ name, tab }) {
   const { data: health, error } = useResource(`${rigPath(name)}/health`, { everyMs: REFRESH_MS });
   const newName = health && health.rig !== name && health.rig;
   useLayoutEffect(() => {
-    if (newName) location.replace(link("rigs", newName, ...(tab ? [tab] : [])));
+    if (!newName) return;
+    location.replace(withState(link("rigs", newName, ...(tab ? [tab] : [])), pageState.get()));
   }, [newName]);
 
   if (error?.status === 404)

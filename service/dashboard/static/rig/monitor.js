@@ -4,6 +4,7 @@ import { OpenAlarms } from "../alarms/open.js";
 import { rigPath } from "../client/api.js";
 import { useResource } from "../client/resource.js";
 import { isOfferedOperations } from "../shell/sign-in.js";
+import { Notice } from "../ui/parts.js";
 import { html, useEffect, useState } from "../ui/view.js";
 import { lookAt, rangeOf, useView } from "./address.js";
 import { Diagnosis, Modes } from "./findings.js";
@@ -14,6 +15,9 @@ import { Spectrum } from "./spectrum.js";
 import { isSimulated } from "./states.js";
 import { Trends } from "./trends.js";
 import { Verdict } from "./verdict.js";
+
+const UNREADABLE_TIME =
+  "This is the present, because the address has no time such as at=2026-03-01T13:00Z.";
 
 export function MonitorTab({ health, setup, versions }) {
   const view = useView();
@@ -27,8 +31,9 @@ export function MonitorTab({ health, setup, versions }) {
   const shown = { health, setup, moment, view, channel };
   useArrival(moment, view.atS);
 
-  const pick = (atS) => lookAt(atS, rangeOf(view, watchedSince));
+  const pick = (atS) => lookAt(atS, rangeOf(view, watchedSince, health));
   return html`${view.atS && html`<${LookingBack} atS=${view.atS} onPick=${pick} />`}
+    ${view.isTimeUnreadable && html`<${Notice} tone="unknown">${UNREADABLE_TIME}<//>`}
     <div class="columns monitor">
       <div class="column">
         <${Verdict} ...${present} outlook=${outlook} />

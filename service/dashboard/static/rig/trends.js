@@ -37,13 +37,13 @@ async function loadHistory(rig, xRange, signal) {
 
 export function Trends({ health, setup, moment, view, channel, watchedSince, limitNm }) {
   const { atS, spanS, endS, zoomHz } = view;
-  const range = () => rangeOf(view, watchedSince);
+  const range = () => rangeOf(view, watchedSince, health);
   const [fromS, toS] = range();
   const isGrowing = endS === null || endS > now() / 1000;
   const pointS = clamp(2 ** Math.round(Math.log2((toS - fromS) / POINTS)), [1, 60]);
   const source = {
     range,
-    keys: [spanS, endS, watchedSince, health.state],
+    keys: [spanS ?? atS, endS, watchedSince, health.state],
     everyMs: isGrowing ? 1000 * pointS : 0,
   };
   const load = (signal) => loadHistory(health.rig, range(), signal);

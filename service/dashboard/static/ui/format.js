@@ -43,9 +43,11 @@ export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1
 
 export const sentence = (text) => capitalised(text).replace(/\.?$/, ".");
 
-/** The service's prose, with no line break between a number and its unit. */
+/** The service's prose, with its units typeset, and no line break after their numbers. */
 export const unbroken = (text) =>
-  text.replaceAll(/\d (?:%|Hz|mm|N m)/g, (amount) => amount.replaceAll(" ", "\u00a0"));
+  text.replaceAll(/\d (?:%|Hz|mm|N m|m\/s2)/g, (amount) =>
+    amount.replaceAll(" ", "\u00a0").replace("s2", "s²"),
+  );
 
 export const words = (name) => capitalised(name.replaceAll(/[._]/g, " "));
 
