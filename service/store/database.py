@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from sqlalchemy import (
     ColumnElement,
@@ -64,7 +64,7 @@ class Database:
         """Why the last write failed: the one fault that cannot itself be stored."""
         self.bell = Bell(has_replicas=not self.is_sqlite)
         self._writer = threading.Lock()
-        self._groups = GroupCommit(self.write)
+        self._groups = GroupCommit(self.write, LOCK_TIMEOUT_S, self._refuse_as_locked)
         try:
             with self.write(lock="schema") as connection:
                 migrate(connection)
@@ -133,11 +133,15 @@ class Database:
             yield
             return
         if not self._writer.acquire(timeout=LOCK_TIMEOUT_S):
-            raise StoreUnavailableError("the database cannot be used: database is locked")
+            self._refuse_as_locked()
         try:
             yield
         finally:
             self._writer.release()
+
+    def _refuse_as_locked(self) -> NoReturn:
+        self.write_failure = failure = "the database cannot be used: database is locked"
+        raise StoreUnavailableError(failure)
 
 
 def _sqlite_engine(url: str) -> Engine:

@@ -108,3 +108,23 @@ def test_a_commit_that_fails_refuses_the_whole_group_and_is_not_tried_again(data
 
     assert [outcome for outcome, _ in outcomes] == [error, error]
     assert len(commits) == 2
+
+
+def test_writes_behind_a_commit_that_hangs_are_refused_and_never_made(database):
+    has_begun, may_end = threading.Event(), threading.Event()
+    event.listen(database.engine, "commit", lambda _: (has_begun.set(), may_end.wait(60)))
+
+    with ThreadPoolExecutor(1) as thread:
+        hanging = thread.submit(database.write_in_group, adding("a"))
+        assert has_begun.wait(60)
+        database._groups._patience_s = 0.01
+        try:
+            with pytest.raises(StoreUnavailableError, match="locked"):
+                database.write_in_group(adding("b"))
+            assert "locked" in database.write_failure
+        finally:
+            database._groups._patience_s = 60
+            may_end.set()
+
+    assert (hanging.result(), database.write_in_group(adding("c"))) == ("a", "c")
+    assert (stored(database), database.write_failure) == ({"a", "c"}, None)
