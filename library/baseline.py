@@ -29,7 +29,7 @@ class Baseline(core.Baseline):
     Attributes
     ----------
     summary : BaselineSummary
-        What it was trained on, its `modes`, and how it fared on records that were held back.
+        What it was trained on, its `modes`, and how it fared on records that were held out.
     segment_s : float or None
         The length that it cuts time records to.
     healthy_band : HealthyBand or None

@@ -11,9 +11,9 @@ from boltwatch.models.detectors.interface import Detector, Explanation
 from boltwatch.models.errors import InvalidMeasurementError, TrainingRefusedError
 from boltwatch.models.features import Features, Labels
 from boltwatch.models.settings import TrainingSettings
-from boltwatch.models.summary import HeldBackCheck
+from boltwatch.models.summary import HeldOutCheck
 
-HELD_BACK_SHARE = 0.2
+HELD_OUT_SHARE = 0.2
 TOLERATED_SHARE, CHANCE = 0.05, 0.01
 """A check fails if a detector that flags this share would flag so many only with this chance."""
 PLAIN_SCORE = 3.0
@@ -22,15 +22,15 @@ WIDEST_TIGHT_RATIO = 2.0
 """No wrench scatters so much, so torques that are further apart were meant to differ."""
 
 
-def check_held_back(
+def check_held_out(
     settings: TrainingSettings, features: Sequence[Features], labels: Sequence[Labels]
-) -> HeldBackCheck | None:
+) -> HeldOutCheck | None:
     """Score the last fifth of each assembly's healthy records on a detector trained without."""
     takes: dict[str | None, list[int]] = {}
     for index, (each, label) in enumerate(zip(features, labels, strict=True)):
         if label.healthy:
             takes.setdefault(each.conditions.assembly, []).append(index)
-    held = {i for take in takes.values() for i in take[::-1][: int(HELD_BACK_SHARE * len(take))]}
+    held = {i for take in takes.values() for i in take[::-1][: int(HELD_OUT_SHARE * len(take))]}
     rest = [index for index in range(len(features)) if index not in held]
     if not held:
         return None
@@ -40,7 +40,7 @@ def check_held_back(
         scores = np.array([detector.score(features[index]) for index in held])
     except (TrainingRefusedError, InvalidMeasurementError):
         return None
-    return HeldBackCheck(
+    return HeldOutCheck(
         records=len(scores),
         flagged=int(np.count_nonzero(scores > 1)),
         median_score=float(np.median(scores)),
@@ -48,7 +48,7 @@ def check_held_back(
     )
 
 
-def describe_held_back(check: HeldBackCheck | None) -> str | None:
+def describe_held_out(check: HeldOutCheck | None) -> str | None:
     """The baseline has learned from those records since, so this is a warning and no refusal."""
     if not check or not (
         _is_too_many(check.flagged, check.records) or check.largest_score > PLAIN_SCORE

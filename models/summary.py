@@ -19,7 +19,7 @@ class LeftOut(Finding):
     reason: str
 
 
-class HeldBackCheck(Finding):
+class HeldOutCheck(Finding):
     """How the latest healthy records fared against a detector trained without them."""
 
     records: int
@@ -40,8 +40,8 @@ class BaselineSummary(Finding):
     records_used: int
     healthy_records: int
     left_out: tuple[LeftOut, ...] = ()
-    held_back: HeldBackCheck | None = None
-    """Null if there were too few records to hold any back."""
+    held_back: HeldOutCheck | None = None
+    """The check on held-out records; null if there were too few to hold any out."""
     levels_rms: tuple[float, float] | None = None
     """Lowest and highest among the healthy records, as for `temperatures_c`."""
     temperatures_c: tuple[float, float] | None = None

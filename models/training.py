@@ -18,9 +18,9 @@ from boltwatch.models.extraction.learning import SAMPLE_RECORDS, learn_extractor
 from boltwatch.models.features import Features, Labels
 from boltwatch.models.modal.shapes import signed, typical_shapes
 from boltwatch.models.self_check import (
-    check_held_back,
+    check_held_out,
     describe_healthy_torques,
-    describe_held_back,
+    describe_held_out,
     describe_misses,
     refuse_if_unsound,
 )
@@ -122,7 +122,7 @@ def train_baseline(
         raise _too_few(count, left_out)
 
     detector = detector.fit(features, labels)
-    held_back = check_held_back(settings, features, labels)
+    held_out = check_held_out(settings, features, labels)
     indices = list(extracted)
     for index in (indices[place] for place in set(detector.outliers_)):
         left_out.append(LeftOut(index=index, reason="unlike the other healthy records"))
@@ -132,7 +132,7 @@ def train_baseline(
     healthy = [extracted[index] for index in healthy_indices]
     refuse_if_unsound(detector, healthy)
     diagnoses, untrained = _fit_diagnoses(settings, features, labels)
-    notes = [training.channels.reason, *detector.notes_, *untrained, describe_held_back(held_back)]
+    notes = [training.channels.reason, *detector.notes_, *untrained, describe_held_out(held_out)]
     damaged = [each for each, label in zip(features, labels, strict=True) if not label.healthy]
     notes += [describe_misses(detector, damaged), describe_healthy_torques(labels)]
 
@@ -153,7 +153,7 @@ def train_baseline(
         records_used=len(features),
         healthy_records=len(healthy),
         left_out=tuple(sorted(left_out, key=lambda each: each.index)),
-        held_back=held_back,
+        held_back=held_out,
         levels_rms=_extent(each.level_rms for each in healthy),
         temperatures_c=_extent(each.conditions.temperature_c for each in healthy),
         speeds_rpm=_extent(each.speed_rpm for each in healthy),

@@ -64,7 +64,7 @@ def test_shapes_and_evidence_are_shown_until_the_machine_is_idle(bench, new_tab,
 
 def test_a_refused_training_is_told_beside_the_old_baselines_verdict(bench, new_tab, monkeypatch):
     def refuse(*_):
-        raise TrainingRefusedError("it flags 4 of its own 6 held-back records")
+        raise TrainingRefusedError("it flags 4 of its own 6 held-out records")
 
     monkeypatch.setattr("boltwatch.service.jobs.training.train_baseline", refuse)
     commission_again(bench)

@@ -189,7 +189,7 @@ def test_torque_is_calibrated_step_by_step(bench, tab):
     tab.press("Train…")
     tab.answer("Train")
     bench.run_jobs()
-    tab.wait_for_text(re.compile(r"Baseline 2 was trained and is active\. 0 of \d+ held-back"))
+    tab.wait_for_text(re.compile(r"Baseline 2 was trained and is active\. 0 of \d+ held-out"))
     done = page.get_by_role("listitem", name=": done")
     expect(done).to_have_count(5)
     tab.card("Calibrate torque").get_by_role("button", name="End maintenance").click()

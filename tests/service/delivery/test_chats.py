@@ -59,7 +59,7 @@ def test_a_message_that_a_chat_cannot_take_holds_up_no_other(chat_bench, mock, a
 
 
 def test_teams_gets_a_card_and_its_202_counts_only_as_accepted(chat_bench, tls_mock):
-    """As in Kibana's issue 187823, where the flow said 202 and then failed for want of a card."""
+    """Kibana's users have seen a flow say 202, and then fail for want of a card."""
     tls_mock.answer = lambda _: 202
     delivery = deliver(chat_bench(teams_url(tls_mock)))
 

@@ -26,7 +26,7 @@ def wait_of(delivery):
 
 
 def test_a_restart_keeps_the_state_the_order_and_the_ids(mock, hooked):
-    """As in Grafana's issue 68162, where a queued all-clear was never sent."""
+    """Grafana's users have reported a queued all-clear that was never sent."""
     mock.answer = lambda _: 503
     raise_alarm(hooked)
     hooked.post(f"/api/v1/alarms/{hooked.alarm('device')['id']}/acknowledge")

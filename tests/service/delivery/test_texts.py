@@ -74,7 +74,7 @@ def test_markup_and_mentions_stay_text_and_addresses_stay_whole(chat_bench, serv
 
 @pytest.mark.parametrize("letter", ["x", "*", "&", ":a", '"', "😀"])
 def test_the_longest_alarm_keeps_its_priority_advice_time_and_link(chat_bench, service, letter):
-    """As in Alertmanager's issue 3310, where tests arrived and real alerts did not."""
+    """Alertmanager's users have seen test messages arrive, while real alerts did not."""
     (url, shown), rig = service, {key: (letter * most)[:most] for key, most in LONGEST.items()}
     bench = chat_bench(url, **rig)
     _, title, text = alarm_as_shown(bench, shown, rig["name"], f"{letter}\x1b" * 20_000)

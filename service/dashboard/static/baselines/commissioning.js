@@ -140,8 +140,8 @@ export function useLatestTraining({ rig, training, take, baseline }) {
 }
 
 export function describeCheck(check) {
-  if (!check) return "There were too few healthy records to hold any back";
-  return `${check.flagged} of ${count(check.records, "held-back record")} flagged, largest score ${steady(check.largest_score)}`;
+  if (!check) return "There were too few healthy records to hold any out";
+  return `${check.flagged} of ${count(check.records, "held-out record")} flagged, largest score ${steady(check.largest_score)}`;
 }
 
 export function TrainingOutcome({ job, versions }) {
