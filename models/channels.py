@@ -109,8 +109,17 @@ class ChannelChoice(BaseModel, frozen=True, use_attribute_docstrings=True):
             if len(rows) < len(record.channels):
                 record = record.under(Conditions(speed_rpm=infer_speed_rpm(record)))
             return replace(record, channels=channels, samples=np.ascontiguousarray(samples))
-        coherence = None if record.coherence is None else record.coherence[picked]
-        return replace(record, channels=channels, values=record.values[picked], coherence=coherence)
+        coherence, distortion_ratio = (
+            None if each is None else each[picked]
+            for each in (record.coherence, record.distortion_ratio)
+        )
+        return replace(
+            record,
+            channels=channels,
+            values=record.values[picked],
+            coherence=coherence,
+            distortion_ratio=distortion_ratio,
+        )
 
     def _rows(self, record: TimeRecord | FrequencyRecord) -> list[int]:
         """Where our channels are in `record`: by name, and failing that by unit and position."""

@@ -10,7 +10,14 @@ import pytest
 from boltwatch.models.channels import ChannelChoice
 from boltwatch.models.extraction.spectral import SpectralExtractor
 from boltwatch.models.training import LabelledRecord, train_baseline
-from boltwatch.records.record import Conditions, FeatureRecord, PointRecord, Record
+from boltwatch.records.record import (
+    Channel,
+    Conditions,
+    FeatureRecord,
+    FrequencyRecord,
+    PointRecord,
+    Record,
+)
 from tests.models.structures import Structure, trained
 
 STRUCTURE = Structure.plain()
@@ -107,3 +114,17 @@ def test_time_records_and_tracked_points_add_no_features_to_a_result(baseline):
     of_points = train_baseline([LabelledRecord.of(each) for each in points[1:]]).assess(points[0])
     assert set(of_points.series()) == {"score"}
     assert "features" not in baseline.assess(measured(30)).model_dump()
+
+
+@pytest.mark.parametrize("names", [("root", "tip"), ("spare", "tip", "root")])
+def test_a_sine_pass_keeps_each_channel_with_its_own_coherence_and_distortion(names):
+    def sine_pass(names):
+        marks = {"tip": 0.1, "root": 0.2, "spare": 0.3}
+        rows = np.array([[marks[name]] * 4 for name in names])
+        channels, lines_hz = tuple(map(Channel, names)), np.arange(1.0, 5.0)
+        return FrequencyRecord(channels, lines_hz, rows, rows, distortion_ratio=rows)
+
+    arranged = ChannelChoice.of([sine_pass(("tip", "root"))]).arrange(sine_pass(names))
+
+    for rows in (arranged.values, arranged.coherence, arranged.distortion_ratio):
+        assert rows[:, 0].tolist() == [0.1, 0.2]
