@@ -11,7 +11,7 @@ _LAST_STEP_S = 30.0
 
 
 class Periodic:
-    """Runs `step` every `interval_s`. A failed step is logged once and tried again."""
+    """Runs `step` every `interval_s`, whatever fails. Only a failure after progress is logged."""
 
     def __init__(
         self, name: str, interval_s: float, step: Callable[[], object], patience_s: float = 120.0
@@ -23,6 +23,7 @@ class Periodic:
         self._interval_s = interval_s
         self._step = step
         self._succeeded_s = time.monotonic()
+        self._is_failing = False
         self._thread = threading.Thread(target=self._repeat, name=name, daemon=True)
 
     def start(self) -> None:
@@ -36,22 +37,20 @@ class Periodic:
 
     def note_progress(self) -> None:
         """For a long step to call while it works."""
-        self._succeeded_s = time.monotonic()
+        self._succeeded_s, self._is_failing = time.monotonic(), False
 
     def stalled_s(self) -> float:
         """How long the next successful step is overdue."""
         return max(0.0, time.monotonic() - self._succeeded_s - self._interval_s)
 
     def _repeat(self) -> None:
-        failing = False
         while not self.stopping.is_set():
             try:
                 self._step()
             except Exception:
-                if not failing:
+                if not self._is_failing:
                     log.exception("%s failed, and will keep trying", self.name)
-                failing = True
+                self._is_failing = True
             else:
-                failing = False
                 self.note_progress()
             self.stopping.wait(self._interval_s)
