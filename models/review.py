@@ -14,6 +14,7 @@ from boltwatch.models.baseline import SAME_MODE_SHIFT, Baseline
 from boltwatch.models.errors import InvalidMeasurementError
 from boltwatch.models.features import Labels
 from boltwatch.models.training import LabelledRecord
+from boltwatch.records.names import describe_list
 from boltwatch.records.record import Record
 
 MOST_RECORDS = 8
@@ -151,7 +152,7 @@ def _missed_loose_takes(trials: Sequence[_Trial]) -> list[str]:
         for trial in trials
         if not trial.take.labels.healthy and trial.new.score <= 1 and must_show(trial)
     ]
-    return [f"it calls the loose {_listed(missed)} healthy"] if missed else []
+    return [f"it calls the loose {describe_list(missed)} healthy"] if missed else []
 
 
 def _doubted_tight_takes(trials: Sequence[_Trial]) -> Iterator[str]:
@@ -172,7 +173,7 @@ def _lost_modes(new: Baseline, active: Baseline) -> list[str]:
     partners = _partners(new, active)
     lost = [f"{m.frequency_hz:.4g}" for m in active.summary.modes if m not in partners]
     modes = "modes" if lost[1:] else "mode"
-    return [f"it no longer follows the {modes} at {_listed(lost)} Hz"] if lost else []
+    return [f"it no longer follows the {modes} at {describe_list(lost)} Hz"] if lost else []
 
 
 def _partners(new: Baseline, active: Baseline) -> dict[Mode, Mode]:
@@ -273,7 +274,3 @@ def _least_falls(baseline: Baseline, record: Record) -> list[float]:
     if baseline.detector.score(features) > 1:
         return [0.0] * len(frequencies_hz)
     return [least_fall(is_lowered) for is_lowered in np.eye(len(frequencies_hz), dtype=bool)]
-
-
-def _listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -61,3 +61,13 @@ def find_channel(wanted: str, names: Sequence[str]) -> int:
 def describe_channels(names: Sequence[str]) -> str:
     more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
     return ", ".join(names[:_MOST_LISTED]) + more
+
+
+def describe_list(items: Sequence[str], conjunction: str = "and") -> str:
+    """As in ``a, b and c``."""
+    return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def name_order(name: str) -> str:
+    """A sort key that puts run2 before Run10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name.casefold())

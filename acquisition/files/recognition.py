@@ -10,6 +10,7 @@ from typing import Literal
 
 from boltwatch.acquisition.files.text import NOT_READ
 from boltwatch.records.errors import BadInputError
+from boltwatch.records.names import name_order
 
 Format = Literal["wav", "tdms", "uff", "lvm", "mat", "npz", "npy", "workbook", "text"]
 TABLE_FORMATS = ("text", "workbook")
@@ -100,8 +101,3 @@ def recordings_in(folder: Path) -> list[Path]:
     if not paths:
         raise BadInputError("the folder holds no recording")
     return sorted(paths, key=lambda path: name_order(path.name))
-
-
-def name_order(name: str) -> str:
-    """A sort key that puts run2 before Run10."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), name.casefold())

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from boltwatch.acquisition.files.recognition import name_order
 from boltwatch.records.errors import BadInputError, naming
+from boltwatch.records.names import name_order
 
 try:
     from PIL import Image

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from boltwatch.study.estimates import Share
+from boltwatch.records.names import describe_list
+from boltwatch.study.estimates import counted
 from boltwatch.study.evaluation import Evaluation
 from boltwatch.study.ranking import FEWEST_TORQUES, Ranking
 from boltwatch.study.trials import Task
@@ -86,10 +87,10 @@ def _finding(evaluation: Evaluation, ranking: Ranking | None) -> str:
         sentences.append(f"The default, auto, has {_figures(evaluation, ranking.task, 'auto')}.")
     if ranking.worse:
         sentences.append(
-            f"The lead of {ranking.best} over {_listed(ranking.worse, 'and')} is more than chance."
+            f"The lead of {ranking.best} over {describe_list(ranking.worse)} is more than chance."
         )
     if ranking.not_told_apart:
-        others = _listed(ranking.not_told_apart, "or")
+        others = describe_list(ranking.not_told_apart, "or")
         sentences.append(
             f"These {ranking.recordings:,} recordings cannot tell {ranking.best} from {others}."
         )
@@ -102,17 +103,15 @@ def _finding(evaluation: Evaluation, ranking: Ranking | None) -> str:
 
 
 def _figures(evaluation: Evaluation, task: Task, name: str) -> str:
-    def counted(rate: Share | None) -> str:
-        return f"{rate.count:,} of {rate.total:,}" if rate else "none"
-
     if task == "detector":
         found = next(each for each in evaluation.detections if each.method == name)
-        return f"{counted(found.false_alarms)} false alarms and {counted(found.misses)} missed"
+        false, missed = counted(found.false_alarms, "none"), counted(found.misses, "none")
+        return f"{false} false alarms and {missed} missed"
     if task == "torque":
         error = next(each.rmse_nm for each in evaluation.torques if each.method == name)
         return f"an RMS error of {error.value:.3g} Nm"
     right = next(each.accuracy for each in evaluation.patterns if each.method == name)
-    return f"{counted(right)} named correctly"
+    return f"{counted(right, 'none')} named correctly"
 
 
 def _choice(task: Task, ranking: Ranking | None, names: Sequence[str]) -> str:
@@ -127,7 +126,3 @@ def _choice(task: Task, ranking: Ranking | None, names: Sequence[str]) -> str:
     if best != "auto":
         return f"Keep the default, auto. To use {best} all the same, {how(best)}."
     return f"Keep the default, auto. To use another, {how('NAME')}."
-
-
-def _listed(names: Sequence[str], word: str) -> str:
-    return f"{', '.join(names[:-1])} {word} {names[-1]}" if names[1:] else names[0]

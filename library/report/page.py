@@ -6,14 +6,13 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from boltwatch.acquisition.files.atomic import check_writable, make_folder, replacing
 from boltwatch.arguments import FilePath, as_path, check_choice
 from boltwatch.report.advice import advise
 from boltwatch.report.figures import figures_as_urls
 from boltwatch.report.scores import write_scores
 from boltwatch.report.tables import result_tables, skipped_methods
+from boltwatch.report.templates import templates_of
 from boltwatch.study.evaluation import Evaluation
 from boltwatch.study.wording import describe_channel_roles
 
@@ -50,13 +49,7 @@ def save_report(
     if folder is not None:
         make_folder(files)
         write_scores(evaluation, files)
-    templates = Environment(
-        loader=PackageLoader("boltwatch.report", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = templates_of("boltwatch.report")
     records, baseline = evaluation.data_set.records, evaluation.trials.baseline
     assert baseline is not None
     judged = evaluation.trials.answers["detector", evaluation.trials.leading_detector]

@@ -9,7 +9,7 @@ import numpy as np
 
 from boltwatch.models.assessment import EvidenceKind
 from boltwatch.report.advice import how_to_choose
-from boltwatch.study.estimates import Estimate, Share, share_of
+from boltwatch.study.estimates import Estimate, Share, counted, share_of
 from boltwatch.study.evaluation import Evaluation
 from boltwatch.study.states import KindOfEvidence, StateEvidence
 
@@ -55,7 +55,10 @@ def result_tables(evaluation: Evaluation) -> dict[str, ResultTable]:
             "False alarms and misses at each level",
             ("Level", *(each.method for each in evaluation.detections)),
             [
-                (Cell(f"{level}, {name}"), *(_count(getattr(each, rate)) for each in detections))
+                (
+                    Cell(f"{level}, {name}"),
+                    *(Cell(counted(getattr(each, rate))) for each in detections),
+                )
                 for level, detections in evaluation.detections_by_level.items()
                 for name, rate in (("false alarms", "false_alarms"), ("misses", "misses"))
             ],
@@ -177,15 +180,11 @@ def _classifiers(evaluation: Evaluation) -> dict[str, Share | None]:
     }
 
 
-def _count(rate: Share | None) -> Cell:
-    return Cell(f"{rate.count:,} of {rate.total:,}" if rate else "-")
-
-
 def _percent(rate: Share | None) -> Cell:
     if rate is None:
         return Cell("-")
     interval = f"{100 * rate.low:.1f} to {100 * rate.high:.1f}"
-    return Cell(f"{100 * rate.value:.1f} %", f"{interval}; {rate.count:,} of {rate.total:,}")
+    return Cell(f"{100 * rate.value:.1f} %", f"{interval}; {counted(rate)}")
 
 
 def _estimate(estimate: Estimate | None, style: str) -> Cell:

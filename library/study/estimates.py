@@ -22,6 +22,11 @@ class Share(Estimate):
     total: int
 
 
+def counted(rate: Share | None, otherwise: str = "-") -> str:
+    """As in ``3 of 40``."""
+    return f"{rate.count:,} of {rate.total:,}" if rate else otherwise
+
+
 def share(flags: Sequence[bool]) -> Share | None:
     """The share that is true, with Wilson's interval; None if there are none to count."""
     return share_of(int(sum(flags)), len(flags))

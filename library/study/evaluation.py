@@ -14,7 +14,7 @@ from boltwatch.models.frac.study import StateStudy, study_states
 from boltwatch.models.learners.validation import Confusion
 from boltwatch.models.settings import TrainingSettings
 from boltwatch.study.data_set import DataSet, Progress, StudyRecord
-from boltwatch.study.estimates import Estimate, Share, f1_score, rms_error, share
+from boltwatch.study.estimates import Estimate, Share, counted, f1_score, rms_error, share
 from boltwatch.study.ranking import Ranking, rank_methods
 from boltwatch.study.splits import Split, SplitName, split_records
 from boltwatch.study.states import StateEvidence, evidence_by_state
@@ -104,18 +104,17 @@ class Evaluation:
     skipped: dict[Method, str]
 
     def __repr__(self) -> str:
-        def counted(rate: Share | None) -> str:
-            return f"{rate.count:,} of {rate.total:,}" if rate else "0 of 0"
-
         lines = [f"<Evaluation, with records held out by {self.split.name}:"]
         lines += [
-            f"detector {each.method}: {counted(each.false_alarms)} false, "
-            f"{counted(each.misses)} missed, {each.invalid:,} invalid"
+            f"detector {each.method}: {counted(each.false_alarms, '0 of 0')} false, "
+            f"{counted(each.misses, '0 of 0')} missed, {each.invalid:,} invalid"
             + (f", {each.idle:,} idle" if each.idle else "")
             for each in self.detections
         ]
         lines += [f"torque {t.method}: {t.rmse_nm.value:.3g} Nm RMS error" for t in self.torques]
-        lines += [f"pattern {p.method}: {counted(p.accuracy)} right" for p in self.patterns]
+        lines += [
+            f"pattern {p.method}: {counted(p.accuracy, '0 of 0')} right" for p in self.patterns
+        ]
         lines += [
             f"best {each.task}: {each.best}"
             + "".join(f", or perhaps {name}" for name in each.not_told_apart)

@@ -241,7 +241,7 @@ class SpectralExtractor:
     def _describe_blur(self, blurred: Mask) -> str:
         return (
             "noise, hum, lost samples or a sudden change blur the modes at "
-            f"{self._places(blurred)}: check the sensors, their cables and the excitation"
+            f"{self.modes.describe(blurred)}: check the sensors, their cables and the excitation"
         )
 
     def _notes(self, features: Features, tracked: TrackedModes, blurred: Mask) -> tuple[str, ...]:
@@ -252,11 +252,8 @@ class SpectralExtractor:
                 "reference: check the sensors' sensitivities"
             )
         if (faint := self.modes.dependable & ~(tracked.found | tracked.vanished | blurred)).any():
-            notes.append(f"too faint to measure this time: {self._places(faint)}")
+            notes.append(f"too faint to measure this time: {self.modes.describe(faint)}")
         return (*notes, *features.tones.notes)
-
-    def _places(self, chosen: Mask) -> str:
-        return ", ".join(f"{abs(pole_hz):.4g}" for pole_hz in self.modes.poles_hz[chosen]) + " Hz"
 
     def to_state(self) -> State:
         return vars(self) | {

@@ -87,6 +87,10 @@ class KnownModes:
     def are_great(self) -> Mask:
         return self.dependable if self.shares is None else self.shares > GREAT_SHARE
 
+    def describe(self, chosen: Mask) -> str:
+        """As in ``48.2, 301 Hz``."""
+        return ", ".join(f"{abs(pole_hz):.4g}" for pole_hz in self.poles_hz[chosen]) + " Hz"
+
     def take(self, chosen: Mask) -> "KnownModes":
         """The modes that are not chosen become strangers."""
         strangers_hz = np.append(self.poles_hz[~chosen], self.strangers_hz)

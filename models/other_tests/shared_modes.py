@@ -66,7 +66,7 @@ def shared_features(
     poles_hz[doubtful | _stand_out(shifts, STRANGE_RISE)] = np.nan
     shown = np.isfinite(poles_hz)
     _check_enough(shown, modes)
-    unseen = f"; this test does not show {_places(modes, ~shown)}" if not shown.all() else ""
+    unseen = f"; this test does not show {modes.describe(~shown)}" if not shown.all() else ""
     return Features(
         frequencies_hz=np.abs(poles_hz),
         damping_ratios=np.abs(poles_hz.imag) / np.abs(poles_hz),
@@ -131,7 +131,7 @@ def _stand_out(moves: Floats, least: float, ratio: float = 1.0) -> Mask:
 
 def _describe_doubt(modes: KnownModes, doubtful: Mask) -> str:
     return (
-        f"there is a peak below {_places(modes, doubtful)} and none there, while the other "
+        f"there is a peak below {modes.describe(doubtful)} and none there, while the other "
         "modes have not moved. That mode has fallen, or this test brings out another in its "
         "place: excite the structure at another point, or run the baseline's own test"
     )
@@ -143,10 +143,6 @@ def _check_enough(shown: Mask, modes: KnownModes) -> None:
     if shown.sum() < needed:
         raise InvalidMeasurementError(
             f"this is another kind of test than the baseline's, and shows {shown.sum()} of its "
-            f"modes where {needed} are needed: it lacks {_places(modes, ~shown)}. Check the "
+            f"modes where {needed} are needed: it lacks {modes.describe(~shown)}. Check the "
             "sensors and the structure, and excite it at another place or over a wider band"
         )
-
-
-def _places(modes: KnownModes, chosen: Mask) -> str:
-    return ", ".join(f"{abs(pole_hz):.4g}" for pole_hz in modes.poles_hz[chosen]) + " Hz"

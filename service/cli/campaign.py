@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import click
 
 from boltwatch.service.cli.calling import RIG_AND_TOKEN, rig_options
-from boltwatch.service.cli.leading import describe_duration, lead
+from boltwatch.service.cli.leading import lead
 from boltwatch.service.cli.terminal import say
+from boltwatch.service.durations import describe_duration
 from boltwatch.service.errors import USER_ERRORS, RefusalError
 
 if TYPE_CHECKING:

@@ -12,6 +12,7 @@ import click
 
 from boltwatch.service.cli.following import PATIENCE_S, POLL_S
 from boltwatch.service.cli.terminal import say
+from boltwatch.service.durations import describe_duration
 
 if TYPE_CHECKING:
     from boltwatch.rest.client import Client
@@ -33,12 +34,6 @@ def lead(client: "Client", rig: str, campaign: "Campaign", *, unattended: bool) 
     except KeyboardInterrupt:
         client.stop(rig)
         raise click.ClickException(f"interrupted. The shaker is stopped. {_RESUME}") from None
-
-
-def describe_duration(duration_s: float) -> str:
-    if duration_s < 90:
-        return f"{duration_s:.0f} s"
-    return f"{duration_s / 60:.0f} min" if duration_s < 5400 else f"{duration_s / 3600:.1f} h"
 
 
 class _Guide:

@@ -10,8 +10,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from boltwatch.acquisition.files.recognition import is_recording, name_order
+from boltwatch.acquisition.files.recognition import is_recording
 from boltwatch.records.errors import BadInputError, naming
+from boltwatch.records.names import name_order
 
 SUPERSEDED_QUIET_S = 2.0
 NEWEST_QUIET_S = 60.0

@@ -1,6 +1,5 @@
 """The report as one HTML file, which needs no network and runs no script."""
 
-import re
 from collections import Counter
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -8,8 +7,10 @@ from math import floor
 from typing import get_args
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from boltwatch.records.names import name_order
+from boltwatch.report.templates import templates_of
+from boltwatch.service.durations import describe_duration
 from boltwatch.service.report import drift
 from boltwatch.service.report.episodes import Tally
 from boltwatch.service.report.findings import Findings
@@ -31,22 +32,16 @@ def render(findings: Findings) -> str:
 
     def place(rig: str) -> tuple[object, ...]:
         location = getattr(findings.settings.get(rig), "location", None)
-        return location is None, _naturally(location or ""), _naturally(rig)
+        return location is None, name_order(location or ""), name_order(rig)
 
-    templates = Environment(
-        loader=PackageLoader("boltwatch.service.report", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = templates_of("boltwatch.service.report")
     templates.filters |= {
         "when": when,
         "day": lambda time_s: datetime.fromtimestamp(time_s, UTC).astimezone(zone).date(),
         "offset": lambda time: "UTC{:.3}:{}".format(
             text := f"{time.astimezone(zone):%z}", text[3:]
         ),
-        "duration": _duration,
+        "duration": lambda time_s: _NONE if time_s is None else describe_duration(time_s),
         "percent": _percent,
         "sketch": _sketch,
     }
@@ -79,22 +74,6 @@ def render(findings: Findings) -> str:
         enough_ratio=ENOUGH_RATIO,
         rules=drift,
     )
-
-
-def _naturally(name: str) -> list[str | int]:
-    """So that pump-2 comes before pump-10."""
-    parts = re.split(r"([0-9]+)", name.casefold())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
-
-
-def _duration(seconds: float | None) -> str:
-    if seconds is None:
-        return _NONE
-    if seconds < 120:
-        return f"{seconds:.0f} s"
-    if seconds < 7200:
-        return f"{seconds / 60:.0f} min"
-    return f"{seconds / 3600:.1f} h" if seconds < 2 * 86400 else f"{seconds / 86400:.1f} days"
 
 
 def _percent(ratio: float) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 import boltwatch as bw
 from benchmarks.accuracy.measured.judging import MeasuredSet
-from boltwatch.acquisition.files.recognition import name_order
+from boltwatch.records.names import name_order
 
 # Each is a copy of a record in another class.
 MISFILED = ("Beam_healthy/P-48.txt", "Beam_damage_8.87/P-47-3.txt", "P-60-1.txt", "P-60-2.txt")
