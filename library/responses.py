@@ -38,13 +38,12 @@ from boltwatch.records.errors import BadInputError
 from boltwatch.records.format import take_apart
 from boltwatch.records.inference import infer_excitation, is_struck, vibrating_rows
 from boltwatch.records.names import describe_channels, name_key
-from boltwatch.records.record import Conditions, FrequencyRecord, Record, TimeRecord
+from boltwatch.records.record import MAX_VALUES, Conditions, FrequencyRecord, Record, TimeRecord
 from boltwatch.study.data_set import Progress, measurements_in
 from boltwatch.study.recordings import Recording, length_of, read_span
 from boltwatch.study.segmenting import cut_at_blows
 
 _FEWEST_BLOCK_SAMPLES = 8
-_MOST_VALUES_AT_ONCE = 2**25
 _MOST_VALUES_SEARCHED = 2**22
 _MOST_RECORDS_SEARCHED = 8
 _SAME_RATE = 1e-5
@@ -278,7 +277,7 @@ def _average_recordings(
 
 def _parts(name: str, recording: Recording) -> Iterator[_Part]:
     length = length_of(recording)
-    count = math.ceil(length * len(recording.channels) / _MOST_VALUES_AT_ONCE)
+    count = math.ceil(length * len(recording.channels) / MAX_VALUES)
     spans = cut_at_blows(recording) or pairwise(length * i // count for i in range(count + 1))
     for start, stop in spans:
         place = f"{name} at {start / recording.sample_rate_hz:.4g} s" if start else name
@@ -288,7 +287,7 @@ def _parts(name: str, recording: Recording) -> Iterator[_Part]:
 def _unbroken_runs(parts: Sequence[_Part]) -> Iterator[list[_Part]]:
     run, length = [parts[0]], parts[0].length
     for part in parts[1:]:
-        fits = (length + part.length) * len(part.spans[0][0].channels) <= _MOST_VALUES_AT_ONCE
+        fits = (length + part.length) * len(part.spans[0][0].channels) <= MAX_VALUES
         if not (fits and _goes_on(run[-1], part)):
             yield run
             run, length = [], 0

@@ -13,6 +13,7 @@ from pydantic import BaseModel, PositiveFloat
 
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.record import (
+    MAX_VALUES,
     Channel,
     Conditions,
     Direction,
@@ -27,8 +28,6 @@ from boltwatch.records.record import (
 
 FORMAT_VERSION = 2
 MEDIA_TYPE = "application/vnd.boltwatch.record"
-MAX_VALUES = 2**25
-"""In a record, counted in the four bytes of a sample: 128 MiB once it is in memory."""
 MAX_HEADER_BYTES = 2**20
 _MAX_ENTRIES = 1000
 _DIRECTORY_ENTRY = b"PK\x01\x02"

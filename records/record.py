@@ -25,6 +25,8 @@ Excitation = Literal["noise", "sine", "stepped_sine", "sweep", "impact", "bursts
 """Steady noise, a tone that is fixed, stepped or swept, one blow, or several with quiet between."""
 Direction = Literal["up", "down"]
 MAX_FAULT_LENGTH = 500
+MAX_VALUES = 2**25
+"""In a record, counted in the four bytes of a sample: 128 MiB once it is in memory."""
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ Phase = Literal[
     "aborted",
 ]
 
+MAX_REASON_LENGTH = 2000
 LONGEST_WAIT_S = 1.5
 """For a stop, before a report is answered. The worker's own news waits as long."""
 
@@ -38,7 +39,7 @@ class WorkerReport(BaseModel, frozen=True, allow_inf_nan=False, use_attribute_do
     error. `unsupervised` means that it ramped down for want of orders, and waits for a higher
     revision. `aborted` is latched.
     """
-    reason: str | None = Field(None, max_length=2000)
+    reason: str | None = Field(None, max_length=MAX_REASON_LENGTH)
     abort_id: str | None = Field(None, max_length=64)
     """Names the latched abort, so that a reset cannot release a later one."""
     drive_rms_v: float | None = None

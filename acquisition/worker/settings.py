@@ -22,9 +22,8 @@ from boltwatch.acquisition.programmes.passes import Passes
 from boltwatch.acquisition.programmes.schedule import choose_programme
 from boltwatch.acquisition.programmes.settings import Excitation
 from boltwatch.acquisition.settings import Settings
+from boltwatch.records.record import MAX_VALUES
 
-MAX_SEGMENT_SAMPLES = 2**25
-"""Over all channels: 128 MiB."""
 _PASSBAND_RATIO = 0.45
 _MAX_BLOCK_S = 0.5
 _READING_SURVEY_S = 1.5
@@ -233,17 +232,16 @@ class AcquisitionSettings(Settings):
                 channel_count = self.device.design.channel_count
             case _:
                 channel_count = 1
-        if channel_count * self.segment_s * self.sample_rate_hz > MAX_SEGMENT_SAMPLES:
+        if channel_count * self.segment_s * self.sample_rate_hz > MAX_VALUES:
             raise ValueError(
-                f"a segment would hold over {MAX_SEGMENT_SAMPLES} samples: "
-                "lower segment_s or sample_rate_hz"
+                f"a segment would hold over {MAX_VALUES} samples: lower segment_s or sample_rate_hz"
             )
         if isinstance(drive, PassDrive):
             survey_s = sum(survey_times_s(drive.band_hz[0]))
-            if channel_count * survey_s * self.sample_rate_hz > MAX_SEGMENT_SAMPLES:
+            if channel_count * survey_s * self.sample_rate_hz > MAX_VALUES:
                 raise ValueError(
                     f"the survey of {survey_s:.0f} s before each pass would hold over "
-                    f"{MAX_SEGMENT_SAMPLES} samples: lower sample_rate_hz"
+                    f"{MAX_VALUES} samples: lower sample_rate_hz"
                 )
         return self
 

@@ -14,7 +14,13 @@ from boltwatch.acquisition.worker.backoff import Backoff
 from boltwatch.acquisition.worker.gaps import GapTracker
 from boltwatch.acquisition.worker.heartbeat import Heartbeat
 from boltwatch.acquisition.worker.memory import GainMemory, Latch
-from boltwatch.acquisition.worker.messages import Orders, Phase, ServiceLink, WorkerReport
+from boltwatch.acquisition.worker.messages import (
+    MAX_REASON_LENGTH,
+    Orders,
+    Phase,
+    ServiceLink,
+    WorkerReport,
+)
 from boltwatch.acquisition.worker.on_demand import OrderedTest, new_stream
 from boltwatch.acquisition.worker.permission import Permission
 from boltwatch.acquisition.worker.session import Session, open_session
@@ -27,7 +33,6 @@ from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.record import Conditions, Record, Segment
 
 _IDLE_POLL_S = 0.1
-_MAX_REASON_LENGTH = 2000
 _SIMULATED_BACKLOG = 8
 """With this many segments waiting, a simulation slows to real time until the service catches up."""
 
@@ -262,7 +267,7 @@ class Worker:
             worker_id=self._id,
             revision=self._orders.revision,
             phase=phase,
-            reason=reason and reason[:_MAX_REASON_LENGTH],
+            reason=reason and reason[:MAX_REASON_LENGTH],
             abort_id=abort.id if abort else None,
             drive_rms_v=session.drive_rms_v if session else None,
             reference_rms=session.reference_rms if session else None,

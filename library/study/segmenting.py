@@ -9,13 +9,13 @@ from typing import Self
 import numpy as np
 
 from boltwatch.acquisition.files.dispatch import FileMeasurement
-from boltwatch.acquisition.files.signals.time_history import MAX_SEGMENT_VALUES, spans
+from boltwatch.acquisition.files.signals.time_history import spans
 from boltwatch.models.baseline import Baseline
 from boltwatch.models.errors import TrainingRefusedError
 from boltwatch.models.signal.survey import MOST_VALUES, Survey, spread_over
 from boltwatch.models.training import FEWEST_HEALTHY
 from boltwatch.records.inference import infer_excitation, is_struck, vibrating_rows
-from boltwatch.records.record import PointRecord, Record, TimeRecord
+from boltwatch.records.record import MAX_VALUES, PointRecord, Record, TimeRecord
 from boltwatch.study.recordings import (
     Recording,
     blow_spans,
@@ -101,7 +101,7 @@ def _blows(recording: Recording) -> list[int]:
 
 
 def _longest(recording: Recording) -> int:
-    return min(_LONGEST_WHOLE_SAMPLES, MAX_SEGMENT_VALUES // len(recording.channels))
+    return min(_LONGEST_WHOLE_SAMPLES, MAX_VALUES // len(recording.channels))
 
 
 def _beginning(recording: Recording) -> TimeRecord:

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.writers.records import write_record
-from boltwatch.records.format import MAX_VALUES
-from boltwatch.records.record import FrequencyRecord, Record, TimeRecord
+from boltwatch.records.record import MAX_VALUES, FrequencyRecord, Record, TimeRecord
 from boltwatch.responses import Averaged, average_sources
 from boltwatch.service.errors import NotFoundError, RefusalError
 from boltwatch.service.store.database import Database

@@ -6,9 +6,8 @@ import zipfile
 import numpy as np
 import pytest
 
-from boltwatch.acquisition.worker.settings import MAX_SEGMENT_SAMPLES
 from boltwatch.records.errors import BadInputError
-from boltwatch.records.format import MAX_VALUES, decode_record, decode_upload, encode_record
+from boltwatch.records.format import decode_record, decode_upload, encode_record
 from boltwatch.records.record import Channel, TimeRecord
 
 RECORD = TimeRecord((Channel("base", "m/s2", 490.0),), np.float32([np.arange(50)]), 25600.0)
@@ -115,8 +114,7 @@ def test_other_ways_to_fill_the_memory_are_refused_without_doing_so():
         tracemalloc.stop()
 
 
-def test_a_workers_largest_segment_is_taken_and_whatever_was_stored_opens(monkeypatch):
-    assert MAX_SEGMENT_SAMPLES <= MAX_VALUES
+def test_an_upload_at_the_limit_is_taken_and_whatever_was_stored_opens(monkeypatch):
     assert decode_upload(encode_record(RECORD), max_values=50).samples.shape == (1, 50)
     with pytest.raises(BadInputError, match="50 values, and the limit is 49"):
         decode_upload(encode_record(RECORD), max_values=49)

@@ -12,10 +12,16 @@ from boltwatch.acquisition.files.signals.temperatures import Temperatures, therm
 from boltwatch.acquisition.files.signals.traces import Trace
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.names import describe_channels, find_channel, name_key
-from boltwatch.records.record import Channel, Conditions, Excitation, FrequencyRecord, TimeRecord
+from boltwatch.records.record import (
+    MAX_VALUES,
+    Channel,
+    Conditions,
+    Excitation,
+    FrequencyRecord,
+    TimeRecord,
+)
 from boltwatch.records.units import Conversion, to_si
 
-MAX_SEGMENT_VALUES = 2**25
 _RATE_OPTION_AGREES = 0.01
 _MOST_SIDE_READINGS = 16
 _STAMP_RESOLUTION_S = 2e-6
@@ -44,10 +50,10 @@ class TimeHistory:
         return tuple(_channel(trace) for trace in self.traces)
 
     def read(self, start: int, stop: int) -> TimeRecord:
-        if (stop - start) * len(self.traces) > MAX_SEGMENT_VALUES:
+        if (stop - start) * len(self.traces) > MAX_VALUES:
             raise BadInputError(
                 f"{stop - start:,} samples of {len(self.traces)} channels are too many for one "
-                f"segment: the limit is {MAX_SEGMENT_VALUES:,} values"
+                f"segment: the limit is {MAX_VALUES:,} values"
             )
         samples = np.empty((len(self.traces), stop - start), np.float32)
         with np.errstate(over="ignore", invalid="ignore"):  # The signal checks name such values.

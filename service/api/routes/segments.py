@@ -14,8 +14,16 @@ from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.files.text import check_encoding
 from boltwatch.records.errors import BadInputError
-from boltwatch.records.format import MAX_VALUES, MEDIA_TYPE, TooManyValuesError, decode_upload
-from boltwatch.records.record import Conditions, FeatureRecord, Gap, Record, Segment, TimeRecord
+from boltwatch.records.format import MEDIA_TYPE, TooManyValuesError, decode_upload
+from boltwatch.records.record import (
+    MAX_VALUES,
+    Conditions,
+    FeatureRecord,
+    Gap,
+    Record,
+    Segment,
+    TimeRecord,
+)
 from boltwatch.service.api.bodies import read_whole
 from boltwatch.service.api.file_reader import FileReader
 from boltwatch.service.api.parameters import Body, Label, Note, ThePost, Uploader
