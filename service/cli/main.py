@@ -32,7 +32,7 @@ _COMMANDS = {
     "record": "commission:record",
     "activate": "commission:activate",
     "campaign": "campaign:command",
-    "inspect": "study:inspect",
+    "inspect": "inspection:command",
     "train": "study:train",
     "score": "study:score",
     "evaluate": "study:evaluate",
