@@ -25,7 +25,7 @@ Method = Literal["ring-down", "sine", "noise"]
 _DERIVATIVES = {"m": 0.0, "m/s": 1.0, "m/s2": 2.0}
 _UNKNOWN_DERIVATIVE = 0.5
 """With this, the envelope's own decay is taken for the damping."""
-_FORCE_NAMES = {"force", "hammer", "drive", "base"}
+_EXCITATION_WORDS = {"force", "hammer", "drive", "base"}
 _MOST_CHANNELS_TRIED = 4
 _AMPLE_RANGE = 30.0
 _SAME_LEVEL_RATIO = 1.15
@@ -96,7 +96,7 @@ def from_ring_down(record: TimeRecord, frequency_hz: float, channel: str | None)
             f"at {record.sample_rate_hz:g} S/s it cannot hold a mode at {frequency_hz:g} Hz"
         )
     rows = sorted(_clearest(record, frequency_hz, channel)[:_MOST_CHANNELS_TRIED])
-    forces = [n for n, each in enumerate(record.channels) if _is_force(each) and n not in rows]
+    forces = [n for n, each in enumerate(record.channels) if _is_excitation(each) and n not in rows]
     is_usable = forces and np.isfinite(record.samples[forces[0]]).all()
     force = record.samples[forces[0]].astype(np.float64) if is_usable else None
     found, causes = [], []
@@ -121,7 +121,7 @@ def _clearest(record: TimeRecord, frequency_hz: float, channel: str | None) -> l
     if channel is not None:
         return [find_channel(channel, [each.name for each in record.channels])]
     responses = [row for row, role in enumerate(infer_roles(record)) if role == "response"]
-    rows = [row for row in responses if not _is_force(record.channels[row])] or responses
+    rows = [row for row in responses if not _is_excitation(record.channels[row])] or responses
     if not rows:
         raise BadInputError("it has no channel of vibration")
     if len(rows) <= _MOST_CHANNELS_TRIED:
@@ -136,8 +136,8 @@ def _clearest(record: TimeRecord, frequency_hz: float, channel: str | None) -> l
     return sorted(rows, key=clarity, reverse=True)
 
 
-def _is_force(channel: Channel) -> bool:
-    is_named = bool(_FORCE_NAMES & set(name_key(channel.name).split("_")))
+def _is_excitation(channel: Channel) -> bool:
+    is_named = bool(_EXCITATION_WORDS & set(name_key(channel.name).split("_")))
     return channel.role == "reference" or channel.unit == "N" or (is_named and not channel.role)
 
 

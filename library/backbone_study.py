@@ -184,8 +184,8 @@ class BackboneStudy:
         levels: list[Backbone] = []
         for entry in entries:
             with self._leaving_out():
-                is_file = isinstance(source := entry.source, Path)
-                options = entry.options or self._options
+                source, options = entry.source, entry.options or self._options
+                is_file = isinstance(source, Path)
                 record = read_record(source, options) if isinstance(source, Path) else source
                 with self._leaving_out(entry.name if is_file or not is_alone else None):
                     if isinstance(record, FrequencyRecord):

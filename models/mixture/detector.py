@@ -75,7 +75,7 @@ class GmmDetector(Detector):
     Parameters
     ----------
     modes
-        The modes to watch, numbered from 1. By default `selection.choose_modes` decides.
+        The modes to watch, numbered from 1. By default `bands.choose_modes` decides.
     """
 
     modes_: list[int]

@@ -27,7 +27,7 @@ must fall within this many. Finer steps cost time, and a longer reach takes slop
 
 
 @dataclass(frozen=True, eq=False)
-class Peaks:
+class Candidates:
     poles_hz: Complexes
     """Rough ones, of the candidates."""
     prominences_db: Floats
@@ -62,7 +62,7 @@ class _Peak(NamedTuple):
         return is_narrow and self.level_db < broad.level_db + RIPPLE_DB
 
 
-def find_candidates(measurements: Sequence[Lines]) -> Peaks:
+def find_candidates(measurements: Sequence[Lines]) -> Candidates:
     from scipy.ndimage import median_filter, uniform_filter1d
 
     frequencies_hz = measurements[0].frequencies_hz
@@ -91,7 +91,7 @@ def find_candidates(measurements: Sequence[Lines]) -> Peaks:
     poles_hz = centres_hz + 1j * widths_hz
     responses = powers[1:] * (np.arange(len(frequencies_hz)) >= LOWEST_LINE)
     shares = (responses / responses.sum(axis=1, keepdims=True)).mean(axis=0)
-    every = Peaks(
+    every = Candidates(
         poles_hz,
         prominences_db,
         poles_hz[prominences_db > TRUE_PEAK_DB],

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from boltwatch.models.arrays import Floats, Mask
-from boltwatch.models.modal.candidates import Peaks, on_grid
+from boltwatch.models.modal.candidates import Candidates, on_grid
 from boltwatch.models.modal.fitting import fit_poles
 from boltwatch.models.modal.lines import SAME_PEAK_HALF_WIDTHS, TINY, Lines, PoleFits
 from boltwatch.models.modal.shapes import fit_shapes, typical_shapes
@@ -53,7 +53,7 @@ SIGMA_BELOW, SIGMA_ABOVE, UPPER_DECILE = 0.16, 0.84, 0.9
 """Quantiles: a normal deviation each side of the median, and a high value that is no outlier."""
 
 
-def confirm_modes(measurements: Sequence[Lines], candidates: Peaks) -> KnownModes:
+def confirm_modes(measurements: Sequence[Lines], candidates: Candidates) -> KnownModes:
     """The candidates that are modes."""
     if not candidates.poles_hz.size:
         return KnownModes.none()
@@ -107,7 +107,7 @@ def _merge_twins(fits: Sequence[PoleFits], found: Mask) -> tuple[list[PoleFits],
     return merged, np.take_along_axis(found, picks, axis=1)
 
 
-def _is_clutter(fits: Sequence[PoleFits], candidates: Peaks, has_reference: bool) -> Mask:
+def _is_clutter(fits: Sequence[PoleFits], candidates: Candidates, has_reference: bool) -> Mask:
     """Small peaks that one pole describes badly or that lie in a crowd: a fixture's, say."""
     poles_hz = np.median([each.poles_hz for each in fits], axis=0)
     # Where assemblies differ, the median pole may lie between their peaks.
@@ -182,7 +182,7 @@ def _recalibrated(
 
 
 def _summarise(
-    fits: Sequence[PoleFits], found: Mask, least_share: float, peaks: Peaks
+    fits: Sequence[PoleFits], found: Mask, least_share: float, peaks: Candidates
 ) -> KnownModes:
     """Medians of the fits, for the greatest modes among those found often enough."""
     kept = np.flatnonzero(found.mean(axis=0) >= least_share)

@@ -21,7 +21,7 @@ import { MomentTag } from "./moment.js";
 
 const CAUSES = {
   joint: "Stiffness lost",
-  mass: "Mass added or lost",
+  mass: "Mass lost, or a stiffer joint",
   weather: "A change of temperature",
   sensor: "A change in a sensor",
   unknown: "No known cause",
