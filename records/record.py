@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 from boltwatch.records.arguments import channel_names, conversion_of, for_each_channel, real_rows
 from boltwatch.records.errors import BadInputError
 from boltwatch.records.names import describe_channels
+from boltwatch.records.units import ratio_unit
 
 Kind = Literal["time", "frequency", "features", "points"]
 Role = Literal["reference", "response", "temperature", "speed"]
@@ -381,6 +382,12 @@ class Gap:
     start: datetime
     end: datetime
     cause: str
+
+
+def ratio_channel(response: Channel, per_unit: str | None) -> Channel:
+    """A response once it has been divided by something. It has a unit only if both have."""
+    unit = response.unit and per_unit and ratio_unit(response.unit, per_unit)
+    return Channel(response.name, unit, role="response")
 
 
 def _check_choice(name: str, value: str | None, choices: Any) -> None:

@@ -11,8 +11,7 @@ from boltwatch.acquisition.drive.readings import Reading, frame_s
 from boltwatch.acquisition.drive.route import MOST_STEPS, Route, survey_times_s
 from boltwatch.acquisition.programmes.interface import PassDrive, Stage, Steps
 from boltwatch.acquisition.programmes.settings import Excitation
-from boltwatch.records.record import Channel, FrequencyRecord
-from boltwatch.records.units import ratio_unit
+from boltwatch.records.record import Channel, FrequencyRecord, ratio_channel
 
 _LIGHT_DAMPING = 0.002
 _STEPS_PER_MODE = 30
@@ -108,12 +107,7 @@ def record_of(
 
     below, powers = channels[0].unit, np.abs(column("ratios")) ** 2
     return FrequencyRecord(
-        tuple(
-            Channel(
-                each.name, each.unit and below and ratio_unit(each.unit, below), role="response"
-            )
-            for each in channels[1:]
-        ),
+        tuple(ratio_channel(each, below) for each in channels[1:]),
         frequencies_hz,
         column("ratios"),
         coherence=powers / (powers + column("errors") ** 2 + np.finfo(float).tiny),

@@ -12,8 +12,7 @@ from scipy import fft
 
 from boltwatch.models.errors import InvalidMeasurementError
 from boltwatch.records.inference import infer_excitation
-from boltwatch.records.record import Channel, FrequencyRecord, TimeRecord
-from boltwatch.records.units import ratio_unit
+from boltwatch.records.record import Channel, FrequencyRecord, TimeRecord, ratio_channel
 
 MIN_AVERAGES = 4
 BLOCKS_PER_RECORD = 7
@@ -205,10 +204,7 @@ def count_averages(length: int, block: int, step: int) -> int:
 def _response(source: TimeRecord, *arrays: NDArray[Any]) -> FrequencyRecord:
     reference = source.channels[0] if source.has_reference else None
     below = reference.unit if reference else "sqrt(Hz)"
-    channels = tuple(
-        Channel(each.name, each.unit and below and ratio_unit(each.unit, below), role="response")
-        for each in source.channels[source.has_reference :]
-    )
+    channels = tuple(ratio_channel(c, below) for c in source.channels[source.has_reference :])
     return FrequencyRecord(
         channels,
         *arrays,

@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from boltwatch.service.cli.options import (
-    reading_options,
-)
+from boltwatch.service.cli.options import reading_options
 from boltwatch.service.cli.terminal import print_table, say
 
 if TYPE_CHECKING:
