@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
 
 from boltwatch.models.signal.survey import RANGE_DB, Survey
 from boltwatch.records.names import name_key
@@ -30,6 +31,8 @@ MOST_NODES = 2
 """How many resonances a response may miss by chance."""
 FLAT_DB, FLATTER_RATIO = 3.0, 2.0
 """The most that a flat spectrum varies, and how many times as much the other channels must."""
+PULSE_FOOT, LONGEST_PULSE_SHARE = 0.1, 0.02
+"""Above the first share of its peak, a pulse keeps one sign, for at most the second of a record."""
 _SMOOTHED_BANDS = 8
 _COARSENINGS = (1, 8)
 """A periodic excitation is a comb of lines, which is level only when seen from further off."""
@@ -93,8 +96,8 @@ def _without_resonances(
     if marked is not None:
         return FoundReference(marked, "its name or unit says so")
     for row in free:
-        if survey and _is_flat(survey, row) and _is_followed(survey, row):
-            return FoundReference(row, "the others follow it, and it alone is flat")
+        if survey and _is_plain(survey, row) and _is_followed(survey, row):
+            return FoundReference(row, "the others follow it, and it alone is flat or a pulse")
     return FoundReference(None, "no name, unit or spectrum marks one as the excitation")
 
 
@@ -122,6 +125,19 @@ def _is_followed(survey: Survey, row: int) -> bool:
     return bool(max(typical.max(), at_tones.max()) > LEAST_COHERENCE)
 
 
+def _is_plain(survey: Survey, row: int) -> bool:
+    return _is_flat(survey, row) or _is_pulse(survey, row)
+
+
+def _is_pulse(survey: Survey, row: int) -> bool:
+    """Whether it alone is one short push, as a hammer's is. A soft tip's spectrum is not flat."""
+    samples = fft.irfft(survey.lines[0])
+    peaks = np.take_along_axis(samples, np.abs(samples).argmax(axis=1, keepdims=True), axis=1)
+    shares = samples / peaks
+    are_short = (shares > PULSE_FOOT).mean(axis=1) < LONGEST_PULSE_SHARE
+    return bool(np.flatnonzero(are_short & (shares.min(axis=1) > -PULSE_FOOT)).tolist() == [row])
+
+
 def _is_flat(survey: Survey, row: int) -> bool:
     """Whether it alone is level, as noise or a pulse is, wherever the others respond."""
     levels_db = 10 * np.log10(survey.powers)
@@ -137,7 +153,7 @@ def _is_flat(survey: Survey, row: int) -> bool:
 def _is_more_than_a_node(survey: Survey, row: int) -> bool:
     """A response, too, runs level through a resonance or two, and so more evidence is needed."""
     missed = Counter(peak.row for peak in survey.peaks if peak.shares[row] < MOST_SHARED_IF_FIRST)
-    return max(missed.values(), default=0) > MOST_NODES or _is_flat(survey, row)
+    return max(missed.values(), default=0) > MOST_NODES or _is_plain(survey, row)
 
 
 def _is_comb(survey: Survey, row: int) -> bool:
