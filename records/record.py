@@ -295,6 +295,8 @@ class FrequencyRecord(Record):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not all(isinstance(each, Channel) for each in self.channels):
+            raise BadInputError('each of channels must be a Channel, such as Channel("tip")')
         shape = len(self.channels), len(self.frequencies_hz)
         _check_shape("values", self.values, shape)
         _check_choice("direction", self.direction, Direction)

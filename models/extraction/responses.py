@@ -105,6 +105,10 @@ class ResponseSource:
         magnitudes = np.abs(values)
         if not (magnitudes < LARGEST_MAGNITUDE).all():
             raise SensorFaultError("the response holds values that are not finite numbers")
+        if np.isrealobj(values) and (values < 0).any():
+            raise InvalidMeasurementError(
+                "the response has negative magnitudes: if they are in decibels, make them linear"
+            )
         if (np.ptp(magnitudes, axis=1) == 0).any():
             raise SensorFaultError("the response is the same at every frequency")
         return replace(
