@@ -1,10 +1,11 @@
-"""`identify`: the modes that a baseline would watch, with their shapes and uncertainties."""
+"""`identify`: a structure's modes, with their shapes and uncertainties."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, overload
 
 import numpy as np
+from scipy.special import chdtri
 
 from boltwatch.arguments import ChannelName, Source, as_reference, as_sources, in_python_terms
 from boltwatch.models.arrays import Complexes, Floats, Mask
@@ -12,9 +13,11 @@ from boltwatch.models.channels import ChannelChoice
 from boltwatch.models.errors import InvalidMeasurementError, ModelError, TrainingRefusedError
 from boltwatch.models.extraction.learning import learn_extractor
 from boltwatch.models.extraction.spectral import SpectralExtractor, scaled
+from boltwatch.models.modal.complex_fit import residue_shapes
 from boltwatch.models.modal.fitting import fit_poles
 from boltwatch.models.modal.lines import Lines, PoleFits
-from boltwatch.models.modal.shapes import fit_shapes
+from boltwatch.models.modal.overlaps import fit_overlapping, with_hidden_poles
+from boltwatch.models.modal.shapes import Shapes, fit_shapes
 from boltwatch.models.modal.tracking import SURE_CLARITY, track_modes
 from boltwatch.models.signal.checks import MIN_SAMPLES
 from boltwatch.records.errors import BadInputError
@@ -31,6 +34,10 @@ _SPIKE_POWER_RATIO = 25.0
 _FREQUENCY_BIAS = 0.003
 _DAMPING_BIAS = 0.01
 """In half-widths of a peak: what pooling its lines costs a fit, however many records there are."""
+_BAD_MISFIT = 0.05
+"""Of a peak's height."""
+_LOW_SCATTER_CONFIDENCE = 0.99
+"""How sure it must be that the records scatter by less than their own uncertainties."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +57,9 @@ class IdentifiedMode:
         The RMS size of each entry's complex error.
     records : int
         How many of the records showed it.
+    fits_badly : bool
+        Whether the peak is unlike one linear mode's. It may hold two modes, or follow the
+        amplitude. The values are then a blend, and may be further off than their uncertainties.
     """
 
     frequency_hz: float
@@ -59,15 +69,16 @@ class IdentifiedMode:
     shape: Complexes | None
     shape_uncertainty: Floats | None
     records: int
+    fits_badly: bool = False
 
     def __str__(self) -> str:
         text = (
             f"{self.frequency_hz:.6g} +- {self.uncertainty_hz:.2g} Hz, "
             f"damping {100 * self.damping_ratio:.3g} +- {100 * self.damping_uncertainty:.2g} %"
         )
-        if self.shape is None:
-            return text
-        return f"{text}, shape {' '.join(f'{entry:+.2f}' for entry in self.shape.real)}"
+        if self.shape is not None:
+            text += f", shape {' '.join(f'{entry:+.2f}' for entry in self.shape.real)}"
+        return f"{text} (fits badly: two modes, or not linear)" if self.fits_badly else text
 
     def __repr__(self) -> str:
         return f"<IdentifiedMode: {self}>"
@@ -121,6 +132,7 @@ class _Sighting:
     uncertainty_hz: float
     shape: Complexes
     shape_errors: Floats
+    fits_badly: bool
 
     def scaled_to(self, response: int) -> tuple[Complexes, Floats]:
         """The shape with a 1 at `response`, and the RMS of each entry's complex error."""
@@ -159,12 +171,15 @@ def identify(records: Source | Iterable[Source], *, reference: ChannelName | Non
         raise ModelError(str(error).replace("healthy records", "records")) from None
     assert isinstance(extractor, SpectralExtractor)
     sightings: dict[int, list[_Sighting]] = {}
+    poles_hz = with_hidden_poles(_evened(arranged, 0, extractor), extractor.modes.poles_hz)
     for index, record in enumerate(arranged):
-        try:
-            for mode, sighting in _sight_modes(record, extractor, len(arranged)):
-                sightings.setdefault(mode, []).append(sighting)
-        except InvalidMeasurementError as error:
-            raise ModelError(f"records[{index}]: {error}") from None
+        lines = _evened(arranged, index, extractor)
+        if len(poles_hz) > len(extractor.modes.poles_hz):
+            seen = _sight_overlapping(lines, poles_hz, extractor.scales)
+        else:
+            seen = _sight_modes(lines, record, extractor, len(arranged))
+        for mode, sighting in seen:
+            sightings.setdefault(mode, []).append(sighting)
     modes = [_combined(seen) for seen in sightings.values() if 2 * len(seen) > len(arranged)]
     if not modes:
         raise ModelError("no mode shows in most of the records: are they of one structure?")
@@ -199,26 +214,48 @@ def _spectra_to_search(records: Sequence[Any]) -> list[Any]:
     ]
 
 
+def _evened(records: Sequence[Any], index: int, extractor: SpectralExtractor) -> Lines:
+    try:
+        return scaled(extractor.source.lines(records[index]), extractor.scales)
+    except InvalidMeasurementError as error:
+        cause = str(error).replace("the baseline's", "the others")
+        raise ModelError(f"records[{index}]: {cause}") from None
+
+
 def _sight_modes(
-    record: TimeRecord | FrequencyRecord, extractor: SpectralExtractor, count: int
+    evened: Lines, record: TimeRecord | FrequencyRecord, extractor: SpectralExtractor, count: int
 ) -> Iterator[tuple[int, _Sighting]]:
     """The modes that the whole record shows, each with its place among the extractor's."""
-    lines = extractor.source.lines(record)  # type: ignore[arg-type]
-    evened = scaled(lines, extractor.scales)
     if _is_cut_for_search(record, count):  # Peaks have other sizes than in the pieces.
         fits, found = fit_poles(evened, extractor.modes.poles_hz)
     else:
         tracked = track_modes(evened, extractor.modes)
         fits, found = tracked.fits, tracked.found
-    if count == 1 and not lines.has_phase:
+    if count == 1 and not evened.has_phase:
         found = found & ~_may_be_noise(evened, fits)
     if not found.any():
         return
     poles_hz, errors_hz = extractor.precise_poles(evened, fits, found)
     shapes = fit_shapes(evened, poles_hz, errors_hz, degree=2).times(extractor.scales)
-    for mode in np.flatnonzero(np.isfinite(shapes.values).all(axis=1)).tolist():
-        pole_hz = poles_hz[mode].real + 1j * abs(poles_hz[mode].imag)
-        yield mode, _Sighting(pole_hz, errors_hz[mode], shapes.values[mode], shapes.errors[mode])
+    # A parabola at the precise pole takes up part of a second mode, so the first fit must tell.
+    first = fit_shapes(evened, np.where(found, fits.poles_hz, np.nan), errors_hz)
+    precise = replace(fits, poles_hz=poles_hz, uncertainties_hz=errors_hz)
+    yield from _sightings(precise, found, replace(shapes, are_mixed=first.are_mixed))
+
+
+def _sight_overlapping(
+    evened: Lines, poles_hz: Complexes, scales: Floats
+) -> Iterator[tuple[int, _Sighting]]:
+    fits, found = fit_overlapping(evened, poles_hz)
+    return _sightings(fits, found, residue_shapes(evened, fits).times(scales))
+
+
+def _sightings(fits: PoleFits, found: Mask, shapes: Shapes) -> Iterator[tuple[int, _Sighting]]:
+    poles_hz = fits.poles_hz.real + 1j * np.abs(fits.poles_hz.imag)
+    fit_badly = shapes.are_mixed | (fits.misfits > _BAD_MISFIT)
+    columns = poles_hz, fits.uncertainties_hz, shapes.values, shapes.errors, fit_badly
+    for mode in np.flatnonzero(found & np.isfinite(shapes.values).all(axis=1)).tolist():
+        yield mode, _Sighting(*(column[mode] for column in columns))
 
 
 def _may_be_noise(lines: Lines, fits: PoleFits) -> Mask:
@@ -253,11 +290,19 @@ def _combined(sightings: Sequence[_Sighting]) -> IdentifiedMode:
         shape=shape if len(shape) > 1 else None,
         shape_uncertainty=shape_error if len(shape) > 1 else None,
         records=len(sightings),
+        fits_badly=bool(2 * sum(each.fits_badly for each in sightings) > len(sightings)),
     )
 
 
 def _mean(values: Floats | Complexes, errors: Floats) -> tuple[Any, Any]:
-    """Over the first axis, with the larger standard error: from their own, or their scatter."""
-    scatter = values.var(axis=0, ddof=1) if len(values) > 1 else 0
-    variance = np.maximum(np.mean(errors**2, axis=0), scatter)
-    return values.mean(axis=0), np.sqrt(variance / len(values))
+    """Over the first axis, with the larger standard error: from their own, or their scatter.
+
+    Own errors that do not show as scatter are the same in every record, and do not average out.
+    """
+    count, own = len(values), np.mean(errors**2, axis=0)
+    if count == 1:
+        return values[0], errors[0]
+    scatter = values.var(axis=0, ddof=1)
+    most_scatter = scatter * (count - 1) / chdtri(count - 1, _LOW_SCATTER_CONFIDENCE)
+    shared = np.maximum(own - most_scatter, 0)
+    return values.mean(axis=0), np.sqrt(np.maximum(own - shared, scatter) / count + shared)

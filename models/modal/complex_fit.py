@@ -23,6 +23,7 @@ from boltwatch.models.modal.lines import (
     correlated_widening,
     with_neighbours,
 )
+from boltwatch.models.modal.shapes import Shapes
 
 CLEAR_SIGMAS = 7.0
 """A residue of this many standard errors has a clarity of 1. It is so many because a pole that is
@@ -65,10 +66,24 @@ def fit_complex(lines: Lines, poles_hz: Complexes, steps: int) -> tuple[PoleFits
     return model.describe(poles_hz, solution), model.windows
 
 
+def residue_shapes(lines: Lines, fits: PoleFits) -> Shapes:
+    """Shapes that hold however close the poles are, since the neighbours have terms of their own.
+
+    What a pole is off by, as a share of the gap, mixes as much of its neighbour's shape in.
+    """
+    poles_hz = fits.poles_hz
+    solution = _LocalModel(lines, poles_hz).solve(poles_hz)
+    gaps_hz = np.abs(with_neighbours(poles_hz)[:, 1:] - poles_hz[:, None]).min(axis=1)
+    mixing = np.hypot(fits.uncertainties_hz / (gaps_hz + TINY), fits.misfits)
+    sizes = np.abs(solution.residues).max(axis=1)
+    errors = np.sqrt(solution.noise * solution.variances + (mixing * sizes)[:, None] ** 2)
+    return Shapes(solution.residues, errors, np.zeros(len(poles_hz), np.bool), lines.is_steady)
+
+
 class _Solution(NamedTuple):
     """The terms' best fit with the poles held still. Axes are poles, responses and then bins."""
 
-    residues: Floats
+    residues: Complexes
     variances: Floats
     """Of the residues, for unit noise."""
     curves: Complexes
@@ -128,13 +143,14 @@ class _LocalModel:
         coefficients = solved[:, :responses, :kinds]
         slopes = coefficients @ left[:, 2 * responses : -1]
         curves = np.array([left[:, :responses], left[:, responses : 2 * responses], slopes])
-        residues, variances = np.abs(coefficients[..., 0]), np.abs(solved[:, -1, :1])
+        residues, variances = coefficients[..., 0], np.abs(solved[:, -1, :1])
         noise = np.maximum(_power(left[:, :responses]), self.least_power) / self.freedom
         return _Solution(residues, variances, curves, noise)
 
     def describe(self, poles_hz: Complexes, solution: _Solution) -> PoleFits:
         """How sure and how clear the poles are, by the latest solution."""
-        residues, variances, (residuals, _, slopes), noise = solution
+        _, variances, (residuals, _, slopes), noise = solution
+        residues = np.abs(solution.residues)
         per_line = self.windows.counts.sum(axis=1) / self.excitation.sum(axis=1)
         noises = np.sqrt(noise * per_line[:, None])
         weighted = slopes / noise[..., None]

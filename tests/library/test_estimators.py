@@ -83,6 +83,57 @@ def test_more_records_narrow_the_uncertainty_unless_they_disagree(rng):
     assert drifting[1].uncertainty_hz == pytest.approx(110 * shifts.std(ddof=1) / 3, rel=0.1)
 
 
+CLOSE = Structure.plain((40, 110, 112), 0.01, shapes=SHAPES, samples=16384)
+
+
+@pytest.mark.parametrize("kind", ["noise", "impact", "response"])
+def test_two_modes_in_one_peak_are_told_apart_by_their_shapes(rng, kind):
+    modes = bw.identify([KINDS[kind](CLOSE, rng) for _ in range(4)])
+    assert modes.frequencies_hz == pytest.approx(CLOSE.frequencies_hz, abs=0.05)
+    assert modes.damping_ratios == pytest.approx(0.01, rel=0.05)
+    shapes = np.array([mode.shape for mode in modes]).T
+    assert shapes == pytest.approx(SHAPES / SHAPES.diagonal(), abs=0.04)
+    assert not any(mode.fits_badly for mode in modes)
+
+
+def test_without_a_reference_a_blend_of_two_modes_says_so(rng):
+    def forced_apart():
+        parts = [KINDS["ambient"](CLOSE.without(mode), rng).samples for mode in (1, 2)]
+        return bw.Record.from_array(sum(parts), CLOSE.sample_rate_hz)
+
+    lone, blend = bw.identify([forced_apart() for _ in range(8)], reference="none")
+    assert (lone.fits_badly, blend.fits_badly) == (False, True)
+    assert "fits badly" in str(blend)
+
+
+def test_a_softening_mode_is_not_taken_for_two(rng):
+    envelope = np.exp(-np.arange(16000) / 2048)
+    motion = envelope * np.sin(2 * np.pi * 80 * np.cumsum(1 - 0.03 * envelope) / 2048)
+    samples = rng.normal(0, 1e-5, (4, 16384))
+    samples[0, 384] = 1
+    samples[1:, 384:] += np.outer([1, 0.5, -0.7], motion)
+    (mode,) = bw.identify(bw.Record.from_array(samples, 2048), reference=0)
+    assert mode.fits_badly
+
+
+def test_an_error_that_every_record_shares_does_not_average_out(rng):
+    pair = Structure.plain((110, 111), 0.01, shapes=np.array([[1, 0.3]]), noise_db=80)
+    few, many = (bw.identify([pair.response(rng) for _ in range(n)])[0] for n in (3, 27))
+    assert many.uncertainty_hz == pytest.approx(few.uncertainty_hz, rel=0.2)
+
+
+def test_a_soft_hammer_with_no_name_is_the_reference_though_few_modes_ring(rng):
+    beam = Structure.plain((40, 110), 0.03, shapes=SHAPES[:, :2])
+    force = np.zeros(beam.samples)
+    force[100:108] = np.hanning(8)
+    transfer = beam.transfer(np.fft.rfftfreq(beam.samples, 1 / beam.sample_rate_hz))
+    samples = np.vstack([np.fft.irfft(transfer * np.fft.rfft(force)), force])
+    record = bw.Record.from_array(samples + rng.normal(0, 1e-4, samples.shape), 1024)
+    assert [each.name for each in bw.identify(record).channels] == [
+        f"channel {n}" for n in range(3)
+    ]
+
+
 def test_a_short_record_is_not_cut_into_pieces_too_short_to_use(rng):
     short = Structure.plain((110, 300), 0.03, samples=400)
     modes = bw.identify(short.shaken(rng), reference=0)
@@ -113,7 +164,11 @@ def test_refusals_name_their_cause(rng):
     record = BEAM.shaken(rng)
     dead = replace(record, samples=record.samples * np.float32([[1], [1], [0], [1]]))
     noise = bw.Record.from_array(rng.normal(size=(2, 8192)), 1024)
+    curve = BEAM.response(rng, phase=False)
+    decibels = replace(curve, values=20 * np.log10(curve.values))
     for call, error, message in [
+        (lambda: bw.identify(decibels), bw.ModelError, "if they are in decibels"),
+        (lambda: replace(curve, channels="abc"), bw.BadInputError, "must be a Channel"),
         (lambda: bw.identify(noise), bw.ModelError, "no mode shows in the records"),
         (lambda: bw.identify([record] * 8 + [dead]), bw.ModelError, r"records\[8\].*channel 2"),
         (lambda: bw.identify([]), bw.BadInputError, "records is empty"),
