@@ -182,7 +182,10 @@ def identify(records: Source | Iterable[Source], *, reference: ChannelName | Non
             sightings.setdefault(mode, []).append(sighting)
     modes = [_combined(seen) for seen in sightings.values() if 2 * len(seen) > len(arranged)]
     if not modes:
-        raise ModelError("no mode shows in most of the records: are they of one structure?")
+        raise ModelError(
+            "no mode shows in most of the records: are they of one structure, and is the "
+            "reference the channel that measures the excitation?"
+        )
     return Modes(modes, tuple(c for c in arranged[0].channels if c.role == "response"))
 
 
