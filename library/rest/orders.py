@@ -14,6 +14,7 @@ from boltwatch.rest.replies import Acquisition
 Action = Literal["start", "stop", "reset"]
 
 _POLL_S = 0.25
+_USUAL_STOP_S = 5
 
 _log = logging.getLogger(__name__)
 
@@ -28,8 +29,9 @@ class _Shakers(BaseModel):
 
 def give_order(service: Connection, rig: str | None, action: Action, wait_s: float) -> Acquisition:
     """A stop is sent again and again until it is confirmed, and any other order once."""
-    deadline_s = time.monotonic() + wait_s
+    began_s = time.monotonic()
     state = trouble = None
+    owes_warning = action == "stop"
     while True:
         try:
             rig = rig or _only_rig(service)
@@ -41,8 +43,12 @@ def give_order(service: Connection, rig: str | None, action: Action, wait_s: flo
             if action == "stop" and not trouble:
                 _log.warning("The shaker may still be running, since %s. Trying again.", error)
             trouble = str(error)
-        if (state and not state.pending) or time.monotonic() >= deadline_s:
+        waited_s = time.monotonic() - began_s
+        if (state and not state.pending) or waited_s >= wait_s:
             break
+        if owes_warning and not trouble and waited_s >= _USUAL_STOP_S:
+            _log.warning("The shaker may still be running: its worker has not yet confirmed 0 V.")
+            owes_warning = False
         time.sleep(_POLL_S)
     if state is None:
         raise ServiceUnavailableError(f"the stop did not get through: {trouble}")
