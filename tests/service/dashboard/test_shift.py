@@ -144,6 +144,21 @@ def test_a_refusal_is_put_in_the_words_of_the_form(bench, new_tab):
     tab.expect_problem("422")
 
 
+def test_a_decimal_comma_is_understood_unless_it_may_mark_thousands(bench, new_tab):
+    tab = new_tab(bench.url).open(SIGNED_IN)
+    tab.follow("bench")
+    tab.press("Record work…")
+    field = tab.page.get_by_label("Tightened to")
+    field.press_sequentially("1,200")
+    tab.press("Record")
+    tab.wait_for_text("Tightened to (N·m): write a positive number, such as 0.8 or 1200.")
+    field.clear()
+    field.press_sequentially("0,8")
+    tab.answer("Record")
+    events = bench.get(f"{RIG}/events", kind="retightening")["items"]
+    assert [event["details"] for event in events] == [{"torque_nm": 0.8}]
+
+
 def test_an_export_holds_its_last_minute_and_is_never_an_empty_file(bench, new_tab):
     def export(since, until):
         tab.page.get_by_label("From (").fill(f"2026-03-01T{since}")

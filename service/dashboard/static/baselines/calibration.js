@@ -6,7 +6,7 @@ import { Simulator } from "../rig/simulator.js";
 import { isSimulated } from "../rig/states.js";
 import { askAboutWork, askForMaintenance, endMaintenance } from "../rig/work.js";
 import { OperatorButton, isOfferedOperations, operate } from "../shell/sign-in.js";
-import { Form, NumberField } from "../ui/form.js";
+import { DecimalField, Form } from "../ui/form.js";
 import { NM, range, sentence } from "../ui/format.js";
 import { Icon } from "../ui/icons.js";
 import { Card, Notice } from "../ui/parts.js";
@@ -86,7 +86,7 @@ export function CalibrationTab({ health, setup, versions, takes }) {
     disabled=${Boolean(take)}
     onSubmit=${record}
   >
-    <${NumberField} label="Torque (${NM})" name="torque_nm" />
+    <${DecimalField} label="Torque (${NM})" name="torque_nm" />
     <${PatternField} label="Or a pattern" />
     <${SegmentsField} min="1" defaultValue=${TAKE_SEGMENTS} />
   <//>`;

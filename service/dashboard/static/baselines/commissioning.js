@@ -3,14 +3,14 @@
 import { change, rigPath } from "../client/api.js";
 import { useResource } from "../client/resource.js";
 import { ask } from "../ui/dialog.js";
-import { Checkbox, Field, NoteField, NumberField } from "../ui/form.js";
+import { Checkbox, DecimalField, Field, NoteField } from "../ui/form.js";
 import { NM, count, dateTime, sentence, steady } from "../ui/format.js";
 import { Notice } from "../ui/parts.js";
 import { html } from "../ui/view.js";
 import { TakeButton, describeTake, isInUse, takePath, useTakes } from "./takes.js";
 
 export const SegmentsField = (field) =>
-  html`<${NumberField} label="Segments to record" name="segments" step="1" required ...${field} />`;
+  html`<${Field} label="Segments to record" name="segments" type="number" required ...${field} />`;
 
 const calibrates = (take) => !take.healthy && take.torque_nm !== null && !take.pattern;
 
@@ -47,7 +47,7 @@ export function askToCommission(health, setup) {
   ask({
     title: "Commission: declare the joint tight",
     text: "Boltwatch records the joint as it is now, and from then on takes that to be tight. Check every bolt first.",
-    fields: html`<${NumberField}
+    fields: html`<${DecimalField}
         label="Tight torque (${NM})"
         name="torque_nm"
         hint="Needed to estimate torque. Leave it empty if there are no bolts."
@@ -68,7 +68,7 @@ export function askForTightTake({ rig }, setup) {
   ask({
     title: "Record more of the tight joint",
     text: "Use this at a temperature or a level that the baseline has not seen. Retrain afterwards.",
-    fields: html`<${NumberField} label="Tight torque (${NM})" name="torque_nm" hint="Optional." />
+    fields: html`<${DecimalField} label="Tight torque (${NM})" name="torque_nm" hint="Optional." />
       <${SegmentsField} min="1" defaultValue=${setup.commissioning_segments} />`,
     submitLabel: "The joint is tight",
     onSubmit: (take) => change("POST", `${rigPath(rig)}/takes`, { ...take, healthy: true }),

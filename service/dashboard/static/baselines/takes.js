@@ -5,7 +5,7 @@ import { useResource } from "../client/resource.js";
 import { link } from "../shell/route.js";
 import { isOfferedOperations, operate } from "../shell/sign-in.js";
 import { ask } from "../ui/dialog.js";
-import { Checkbox, Field, NumberField } from "../ui/form.js";
+import { Checkbox, DecimalField, Field } from "../ui/form.js";
 import { NM, NONE, dateTime, levelUnit, sentence, significant } from "../ui/format.js";
 import { Badge, Notice, Table } from "../ui/parts.js";
 import { html } from "../ui/view.js";
@@ -58,7 +58,7 @@ export function askToRelabel(rig, take) {
         label="The joint was tight"
         defaultChecked=${take.healthy}
       />
-      <${NumberField} label="Torque (${NM})" name="torque_nm" defaultValue=${take.torque_nm} />
+      <${DecimalField} label="Torque (${NM})" name="torque_nm" defaultValue=${take.torque_nm} />
       <${PatternField}
         label="Pattern"
         defaultValue=${take.pattern}

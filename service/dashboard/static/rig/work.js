@@ -5,7 +5,7 @@ import { change, read, rigPath } from "../client/api.js";
 import { useResource } from "../client/resource.js";
 import { OperatorButton, isOperator } from "../shell/sign-in.js";
 import { ask } from "../ui/dialog.js";
-import { Checkbox, Field, HoldField, NoteField, NumberField } from "../ui/form.js";
+import { Checkbox, DecimalField, Field, HoldField, NoteField } from "../ui/form.js";
 import { NM, count, dateTime, range } from "../ui/format.js";
 import { Failure, Notice } from "../ui/parts.js";
 import { confirmDone } from "../ui/toast.js";
@@ -49,7 +49,7 @@ function WorkFields({ rig, take, choices }) {
     ${kind === "tight" && isOperator() && html`<${Offer} rig=${rig} />`}
     ${
       isWork &&
-      html`<${NumberField} label="Tightened to (${NM})" name="torque_nm" hint="Optional." />`
+      html`<${DecimalField} label="Tightened to (${NM})" name="torque_nm" hint="Optional." />`
     }
     <${NoteField} required=${kind === "note"} />
     ${

@@ -4,11 +4,20 @@ import { sentence } from "./format.js";
 import { Notice } from "./parts.js";
 import { html, useId, useState } from "./view.js";
 
+const DECIMAL = /^(\d+[.,]?\d*|[.,]\d+)$/;
+const MAYBE_THOUSANDS = /^[1-9]\d{0,2},\d{3}$/;
+
+function decimalOf(text, label) {
+  if (DECIMAL.test(text) && !MAYBE_THOUSANDS.test(text)) return Number(text.replace(",", "."));
+  throw new Error(`${label}: write a positive number, such as 0.8 or 1200`);
+}
+
 function valueOf(control) {
   if (control.type === "checkbox") return control.checked;
   if (control.type === "file") return control.files[0];
   const text = control.value.trim();
   if (text === "") return undefined;
+  if (control.inputMode === "decimal") return decimalOf(text, control.labels[0].textContent);
   return control.type === "number" ? control.valueAsNumber : text;
 }
 
@@ -67,8 +76,8 @@ export function Field({ label, hint, options, ...control }) {
   </div>`;
 }
 
-export const NumberField = (field) =>
-  html`<${Field} type="number" min="0" step="any" ...${field} />`;
+/** Not of the type "number", from which an English browser drops a comma, so that 0,8 becomes 8. */
+export const DecimalField = (field) => html`<${Field} inputmode="decimal" ...${field} />`;
 
 export const NoteField = (field) =>
   html`<${Field} label="Note" name="note" maxlength="2000" ...${field} />`;
