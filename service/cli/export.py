@@ -111,7 +111,7 @@ def recordings(
     until: datetime | None,
     extension: str,
 ) -> None:
-    """Write the raw records that are kept, with a manifest for `score`."""
+    """Write the recordings that are kept, with a manifest for `score`."""
     from boltwatch.service.export.recordings import span_entries
 
     since = since or datetime.min.replace(tzinfo=UTC)

@@ -100,7 +100,7 @@ def _listed(connection: Connection, rig_id: int, recording: Recording) -> Listed
 def list_recordings(
     _: Viewer, rig: TheRig, window: Annotated[Window, Query()]
 ) -> Page[ListedRecording]:
-    """The raw records that are kept, newest first: of takes, around alarms, and one an hour."""
+    """The recordings that are kept, newest first: of takes, around alarms, and one an hour."""
     with rig.database.read() as connection:
         page = recording_page(connection, rig.id, window)
         items = [_listed(connection, rig.id, recording) for recording in page.items]

@@ -17,7 +17,7 @@ import { Trends } from "./trends.js";
 import { Verdict } from "./verdict.js";
 
 const UNREADABLE_TIME =
-  "This is the present, because the address has no time such as at=2026-03-01T13:00Z.";
+  "This is the present, as the time in the address cannot be read. Write it as 2026-03-01T13:00Z.";
 
 export function MonitorTab({ health, setup, versions }) {
   const view = useView();
