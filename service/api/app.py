@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from importlib.metadata import version
-from threading import Semaphore
+from threading import Lock
 
 from anyio import CapacityLimiter
 from fastapi import APIRouter, FastAPI, Request, Response
@@ -58,7 +58,6 @@ _ROUTERS = (
     tokens.router,
     reload.router,
 )
-_SCORING_TURNS = 2
 _UPLOAD_THREADS = {"sqlite": 16, "postgresql": 6}
 """Those that are not scoring wait for the disk together, on PostgreSQL with a connection each."""
 _STOP_THREADS = 4
@@ -69,7 +68,8 @@ def create_app(plant: Plant, access: Access) -> FastAPI:
     app.state.plant = plant
     app.state.health_feed = health.StreamFeed(plant)
     app.state.upload_threads = CapacityLimiter(_UPLOAD_THREADS[plant.database.engine.name])
-    app.state.scoring_turn = Semaphore(_SCORING_TURNS)
+    # Two at once would only pass the interpreter between them at each of NumPy's calls.
+    app.state.scoring_turn = Lock()
     app.state.file_reader, app.state.file_thread = FileReader(), CapacityLimiter(1)
     app.state.downloads = CapacityLimiter(recordings.MAX_DOWNLOADS)
     app.state.report_thread = CapacityLimiter(1)
