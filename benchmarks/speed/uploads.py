@@ -116,13 +116,14 @@ def run(folder):
     baseline = calibrated_baseline()
     segments = int((JOINING_S + DURATION_S) / SEGMENT_S) + 1
     bodies = [encode_record(record) for record in records(segments, seed=100)]
-    stores = {"SQLite": (500, nullcontext())}
+    stores = {"SQLite": (nullcontext, (250, 300, 500))}
     if os.environ.get("BOLTWATCH_TEST_POSTGRESQL"):
-        stores["PostgreSQL"] = 300, postgresql_database()
-    for store, (rigs, database) in stores.items():
-        names = rig_names(int(os.environ.get("RIGS", rigs)))
-        print(f"{len(names)} rigs on {store}")
-        with database as url, serve_remote_rigs(folder / store, names, url) as service:
-            activate_everywhere(service, baseline, names)
-            time_uploads(service, names, bodies)
+        stores["PostgreSQL"] = postgresql_database, (200, 300)
+    for store, (database, counts) in stores.items():
+        for rigs in [int(os.environ["RIGS"])] if "RIGS" in os.environ else counts:
+            print(f"{rigs} rigs on {store}")
+            names, place = rig_names(rigs), folder / f"{store}-{rigs}"
+            with database() as url, serve_remote_rigs(place, names, url) as service:
+                activate_everywhere(service, baseline, names)
+                time_uploads(service, names, bodies)
     time_listing(folder, baseline, bodies)
