@@ -155,19 +155,20 @@ class Bench:
 
     def commission(self, **request):
         """Train on 30 rows and score one more. A training that was done before is copied."""
-        database, generator = self.plant.database, self._random.bit_generator
+        database, tight_rows = self.plant.database, [self.row() for _ in range(30)]
         before = _rows_but_settings(database)
         settings = self.config.rigs, [target.name for target in self.config.targets]
-        case = repr((request, settings, self.tight_hz.tolist(), self.clock(), generator.state))
+        case = repr((request, settings, tight_rows, self.clock()))
         case += repr({table.name: rows for table, rows in before.items()})
         if case in _commissionings:
-            after, self.clock.now, generator.state = _commissionings[case]
+            after, self.clock.now = _commissionings[case]
             replace_rows(database, before, after)
         else:
             self.post(f"{RIG}/baselines", **request)
-            self.upload(30)
+            for row in tight_rows:
+                self.upload(row=row)
             self.run_jobs()
-            _commissionings[case] = _rows_but_settings(database), self.clock(), generator.state
+            _commissionings[case] = _rows_but_settings(database), self.clock()
         self.upload()
         return self
 
