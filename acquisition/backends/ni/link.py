@@ -1,9 +1,11 @@
 """The connection to NI's gRPC Device Server: TLS, and a deadline on every call."""
 
-import os
+import socket
 import ssl
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlsplit
 
 import grpc
 
@@ -18,9 +20,15 @@ _LINK_FAILURES = (
     grpc.StatusCode.CANCELLED,
 )
 
-# gRPC's own resolver knows neither mDNS nor NetBIOS names, so a controller that answers `ping` can
-# stay unknown to it. There is no option for this, only the variable, read at the first channel.
-os.environ.setdefault("GRPC_DNS_RESOLVER", "native")
+
+@dataclass(frozen=True)
+class _Server:
+    """What a cut must not have to find out again, since each takes time and may fail."""
+
+    credentials: grpc.ChannelCredentials | None
+    target: str
+    version_answers: dict[int, Any] = field(default_factory=dict)
+    """`nidaqmx` asks for the driver's version, in three calls, before each task."""
 
 
 class Link(grpc.UnaryUnaryClientInterceptor):  # type: ignore[misc]
@@ -29,15 +37,14 @@ class Link(grpc.UnaryUnaryClientInterceptor):  # type: ignore[misc]
     `nidaqmx` sets no deadline, so it would wait for ever on a silent link. A call that failed may
     still have taken effect, so none is repeated, and every later one fails at once.
 
-    `nidaqmx` also asks for the driver's version, in three calls, before each task. A link
-    remembers the answers, and takes them from its `predecessor`, which halves the calls of a cut.
+    A link with a `predecessor` goes straight to the same server.
     """
 
     def __init__(self, settings: NiSettings, predecessor: "Link | None" = None) -> None:
-        self._version_answers: dict[int, Any] = predecessor._version_answers if predecessor else {}
+        self._server: _Server = predecessor._server if predecessor else _find_server(settings)
         self._settings = settings
         self._failure: str | None = None
-        self._transport = _open_transport(settings)
+        self._transport = _open_transport(settings, self._server)
         self.channel = grpc.intercept_channel(self._transport, self)
 
     @property
@@ -52,12 +59,12 @@ class Link(grpc.UnaryUnaryClientInterceptor):  # type: ignore[misc]
     ) -> Any:
         if self._failure is None:
             asks_version = details.method.endswith("/GetSystemInfoAttributeUInt32")
-            if asks_version and request.attribute_raw in self._version_answers:
-                return self._version_answers[request.attribute_raw]
+            if asks_version and request.attribute_raw in self._server.version_answers:
+                return self._server.version_answers[request.attribute_raw]
             deadline_s = self._deadline_s(details.method, request)
             outcome = continuation(details._replace(timeout=deadline_s), request)
             if asks_version and outcome.code() is grpc.StatusCode.OK:
-                self._version_answers[request.attribute_raw] = outcome
+                self._server.version_answers[request.attribute_raw] = outcome
             if outcome.code() in _LINK_FAILURES:
                 self._give_up(self._explain(outcome))
             elif outcome.code() is grpc.StatusCode.OK or self._failure is None:
@@ -91,9 +98,28 @@ class Link(grpc.UnaryUnaryClientInterceptor):  # type: ignore[misc]
         )
 
 
-def _open_transport(settings: NiSettings) -> grpc.Channel:
-    target = f"dns:///{settings.address}"
+def _find_server(settings: NiSettings) -> _Server:
+    """Through the system's resolver, since gRPC's own knows neither mDNS nor NetBIOS names."""
+    credentials = _credentials(settings.tls) if settings.tls else None
+    place = urlsplit(f"//{settings.address}")
+    assert place.port is not None
+    try:
+        with socket.create_connection((place.hostname, place.port), settings.link_timeout_s) as tcp:
+            host, port, *ipv6 = tcp.getpeername()
+    except (OSError, UnicodeError) as error:  # A name such as "a..b" cannot be encoded.
+        raise DeviceError(
+            f"The gRPC server at {settings.address} does not answer. Check its name, the network "
+            f"cable, and that it is running and listens on that address. ({error})",
+            Recovery.RECONNECT,
+        ) from error
+    # A link-local IPv6 address needs its scope, which follows an escaped "%".
+    target = f"ipv6:[{host}%25{ipv6[-1]}]:{port}" if ipv6 else f"ipv4:{host}:{port}"
+    return _Server(credentials, target)
+
+
+def _open_transport(settings: NiSettings, server: _Server) -> grpc.Channel:
     options = {
+        "grpc.default_authority": settings.address,  # The name that its certificate must bear.
         "grpc.max_receive_message_length": _MAX_REPLY_BYTES,
         "grpc.enable_retries": 0,
         "grpc.enable_http_proxy": 0,
@@ -102,9 +128,9 @@ def _open_transport(settings: NiSettings) -> grpc.Channel:
         # Despite its name, this is how long an attempt to connect may take.
         "grpc.min_reconnect_backoff_ms": round(1000 * settings.link_timeout_s),
     }.items()
-    if settings.tls is None:
-        return grpc.insecure_channel(target, list(options))
-    return grpc.secure_channel(target, _credentials(settings.tls), list(options))
+    if server.credentials is None:
+        return grpc.insecure_channel(server.target, list(options))
+    return grpc.secure_channel(server.target, server.credentials, list(options))
 
 
 def _credentials(tls: TlsSettings) -> grpc.ChannelCredentials:

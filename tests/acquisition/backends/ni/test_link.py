@@ -1,6 +1,4 @@
-import os
-import subprocess
-import sys
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -32,25 +30,31 @@ def test_a_server_that_is_down_is_waited_for(new_device):
     assert stopped.address in str(error)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="gRPC's trace differs between systems")
-def test_the_link_uses_the_operating_systems_resolver(emulator):
-    """In a new process, since gRPC chooses its resolver once."""
-    settings = emulated_ni_settings(emulator.address, RigDesign())
-    script = (
-        "from boltwatch.acquisition.backends.ni.driver import Driver, NiSettings;"
-        "print(Driver(NiSettings.model_validate_json(input())).version())"
-    )
-    environment = os.environ | {"GRPC_TRACE": "event_engine_dns", "GRPC_VERBOSITY": "info"}
-    environment.pop("GRPC_DNS_RESOLVER", None)
-    run = subprocess.run(
-        [sys.executable, "-c", script],
-        input=settings.model_dump_json(),
-        env=environment,
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    assert "NativePosixDNSResolver" in run.stderr
+@pytest.fixture
+def names(monkeypatch):
+    """All the names that the system's resolver knows."""
+    known, look_up = {"cdaq.test": "127.0.0.1"}, socket.getaddrinfo
+
+    def look_up_known(host, *arguments):
+        if host not in known:
+            raise socket.gaierror("Name or service not known")
+        return look_up(known[host], *arguments)
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up_known)
+    return known
+
+
+def test_a_cut_needs_no_name_lookup(new_device, start_streams, emulator, control, names):
+    address = emulator.address.replace("127.0.0.1", "cdaq.test")
+    device = new_device(address=address, allow_plain_text=True)
+    start_streams(device)
+    names.clear()
+    device.cut_output()
+    assert (control.counters().tasks, control.output_v()) == ([], 0)
+
+    error = failure_of(device.connect)
+    assert error.recovery is Recovery.RECONNECT
+    assert "not known" in str(error)
 
 
 def test_a_cut_link_leaves_tasks_that_the_next_connection_clears(device, start_streams, control):
@@ -149,19 +153,21 @@ def certificates(tmp_path_factory):
     authority.cert_pem.write_to_path(folder / "ca")
     trustme.CA().cert_pem.write_to_path(folder / "other-ca")
     for name in ("server", "client"):
-        issued = authority.issue_cert("127.0.0.1")
+        issued = authority.issue_cert("127.0.0.1", "cdaq.test")
         issued.cert_chain_pems[0].write_to_path(folder / name)
         issued.private_key_pem.write_to_path(folder / f"{name}-key")
     return folder
 
 
-def zero_over_tls(folder, files, *, is_mutual):
+def zero_over_tls(folder, files, *, is_mutual, host="127.0.0.1"):
     pair = [(folder / name).read_bytes() for name in ("server-key", "server")]
     credentials = grpc.ssl_server_credentials([pair], (folder / "ca").read_bytes(), is_mutual)
     emulator = FaultyEmulator(speed=0)
-    settings = emulated_ni_settings(emulator.listen_securely(credentials), RigDesign())
+    address = emulator.listen_securely(credentials)
+    settings = emulated_ni_settings(address, RigDesign())
     paths = dict(zip(TlsSettings.model_fields, (folder / name for name in files), strict=False))
     changes = {"tls": TlsSettings(**paths) if files else None, "link_timeout_s": 20}
+    changes["address"] = address.replace("127.0.0.1", host)
     with emulator, closing(NiDevice(settings.model_copy(update=changes))) as device:
         device.zero_output()
         return device.open_input(25600, 1).sample_rate_hz
@@ -170,6 +176,13 @@ def zero_over_tls(folder, files, *, is_mutual):
 @pytest.mark.parametrize("files", [["ca"], ["ca", "client", "client-key"]])
 def test_tls_and_mutual_tls_connect(certificates, files):
     assert zero_over_tls(certificates, files, is_mutual=len(files) > 1) == 25600
+
+
+def test_the_certificate_must_bear_the_configured_name(certificates, names):
+    assert zero_over_tls(certificates, ["ca"], is_mutual=False, host="cdaq.test") == 25600
+    names["other.test"] = "127.0.0.1"
+    with pytest.raises(DeviceError, match="for that host name"):
+        zero_over_tls(certificates, ["ca"], is_mutual=False, host="other.test")
 
 
 @pytest.mark.parametrize(
