@@ -87,12 +87,12 @@ _MEANINGS: dict[tuple[int, ...], tuple[Recovery, str]] = {
 
 
 @contextmanager
-def driver_errors(action: str) -> Iterator[None]:
+def driver_errors(action: str, *, is_streaming: bool = False) -> Iterator[None]:
     """Turn what `nidaqmx` raises into a `DeviceError` that begins "Could not `action`"."""
     try:
         yield
     except (errors.Error, OSError) as error:  # A library that will not load raises `OSError`.
-        recovery, advice = _interpret(error)
+        recovery, advice = _interpret(error, is_streaming)
         # The driver puts its status last, after a text that is often too long to keep.
         status = f" {error.error_code}" if isinstance(error, errors.DaqError) else ""
         detail = shorten(str(error), _MAX_DETAIL_LENGTH)
@@ -106,10 +106,10 @@ def driver_code(error: DeviceError) -> int | None:
     return int(cause.error_code) if isinstance(cause, errors.DaqError) else None
 
 
-def _interpret(error: Exception) -> tuple[Recovery, str]:
+def _interpret(error: Exception, is_streaming: bool) -> tuple[Recovery, str]:
     match error:
         case errors.DaqError():
-            return _interpret_status(error)
+            return _interpret_status(error, is_streaming)
         case errors.RpcError(rpc_code=grpc.StatusCode.ALREADY_EXISTS):
             return _MEANINGS[(-200089,)]
         case errors.RpcError(rpc_code=grpc.StatusCode.UNIMPLEMENTED):
@@ -135,11 +135,11 @@ def _interpret(error: Exception) -> tuple[Recovery, str]:
             )
 
 
-def _interpret_status(error: errors.DaqError) -> tuple[Recovery, str]:
+def _interpret_status(error: errors.DaqError, is_streaming: bool) -> tuple[Recovery, str]:
     for codes, meaning in _MEANINGS.items():
         if error.error_code in codes:
             return meaning
     # Settings that have been streaming are sound, whereas a refused set-up would be refused again.
-    if isinstance(error, errors.DaqReadError | errors.DaqWriteError):
+    if is_streaming:
         return Recovery.RECONNECT, "The stream failed. If this repeats, run `boltwatch doctor`."
     return Recovery.STOP, "The driver refused. Check the settings with `boltwatch doctor`."

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Literal
 
 import nidaqmx
 import numpy as np
@@ -25,7 +26,7 @@ from nidaqmx.stream_readers import AnalogMultiChannelReader
 from nidaqmx.stream_writers import AnalogSingleChannelWriter
 from numpy.typing import NDArray
 
-from boltwatch.acquisition.backends.ni.driver import Role, discard, has_stopped
+from boltwatch.acquisition.backends.ni.driver import discard, has_stopped
 from boltwatch.acquisition.backends.ni.errors import driver_errors
 from boltwatch.acquisition.backends.ni.sensors import (
     IEPE_CURRENT_A,
@@ -47,7 +48,7 @@ _BUFFER_STEP = 256
 _SHORTEST_POLL_S, _LONGEST_POLL_S = 0.01, 0.05
 _LONGEST_TRANSFER_S = 0.05
 _PACKET_BYTES = 512
-_SAMPLE_BYTES: dict[Role, int] = {"input": 4, "output": 2}
+_SAMPLE_BYTES = {"input": 4, "output": 2}
 _UNSUPPORTED_CODES = (Code.ATTRIBUTE_NOT_SUPPORTED_IN_TASK_CONTEXT, Code.ATTR_NOT_SUPPORTED)
 
 
@@ -64,7 +65,7 @@ class _Stream:
         self.sample_rate_hz = float(task.timing.samp_clk_rate)
 
     def start(self) -> None:
-        with self._trying_to("start the stream"):
+        with self._trying_to("start the stream", is_streaming=False):
             self._task.start()
         self._is_started = True
 
@@ -75,11 +76,11 @@ class _Stream:
                 discard(self._task)
 
     @contextmanager
-    def _trying_to(self, action: str) -> Iterator[None]:
+    def _trying_to(self, action: str, *, is_streaming: bool = True) -> Iterator[None]:
         # A server knows tasks by name, so a closed stream could reach its successor.
         if not self._is_open:
             raise DeviceError(f"Could not {action}: the stream is closed.", Recovery.RESTART)
-        with driver_errors(action):
+        with driver_errors(action, is_streaming=is_streaming):
             yield
 
     def _buffer_size(self, duration_s: float) -> int:
@@ -106,7 +107,7 @@ class NiInput(_Stream):
         task.in_stream.input_buf_size = self._buffer_size(buffer_s)
         task.in_stream.overwrite = OverwriteMode.DO_NOT_OVERWRITE_UNREAD_SAMPLES
         task.in_stream.auto_start = False  # Or a read would restart a stopped task, hiding a gap.
-        limit_usb_transfers(task, "input", self.sample_rate_hz * len(sensors))
+        _limit_usb_transfers(task, "input", self.sample_rate_hz * len(sensors))
         # Do the slow part of starting now, before there is a running output for it to hold up.
         task.control(TaskMode.TASK_COMMIT)
         self._reader = AnalogMultiChannelReader(task.in_stream)
@@ -165,7 +166,7 @@ class NiOutput(_Stream):
         # By default the buffer would repeat, and go on shaking after our death.
         task.out_stream.regen_mode = RegenerationMode.DONT_ALLOW_REGENERATION
         task.out_stream.output_buf_size = self._buffer_size(queue_s + LONGEST_WRITE_S)
-        limit_usb_transfers(task, "output", self.sample_rate_hz)
+        _limit_usb_transfers(task, "output", self.sample_rate_hz)
         self._writer = AnalogSingleChannelWriter(task.out_stream, auto_start=False)
         self._writer.verify_array_shape = False
         self._queue_samples = math.ceil(queue_s * self.sample_rate_hz)
@@ -262,7 +263,9 @@ def _add_sensor(task: nidaqmx.Task, sensor: VibrationSensor) -> float:
     return gain
 
 
-def limit_usb_transfers(task: nidaqmx.Task, role: Role, samples_per_s: float) -> None:
+def _limit_usb_transfers(
+    task: nidaqmx.Task, role: Literal["input", "output"], samples_per_s: float
+) -> None:
     """Keep the transfers of a USB chassis short, since samples grow old while one fills.
 
     `samples_per_s` is over all channels. A chassis on another bus is left as it is.

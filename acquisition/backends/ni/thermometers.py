@@ -41,7 +41,7 @@ class NiThermometers:
         readings_c = np.empty((len(sensors), 1))
         reader = AnalogMultiChannelReader((self._task or self._open()).in_stream)
         reader.verify_array_shape = False
-        with driver_errors("read the thermometers"):
+        with driver_errors("read the thermometers", is_streaming=True):
             reader.read_many_sample(readings_c, 1, _TIMEOUT_S)
         return {
             sensor.name: math.nan if _is_off_its_table(sensor, reading_c) else reading_c

@@ -14,6 +14,7 @@ _RPC_NAMES = {
     "start": "StartTask",
     "read": "ReadAnalogF64",
     "write": "WriteAnalogF64",
+    "follow": "GetWriteAttributeUInt64",
     "zero": "WriteAnalogScalarF64",
     "clear": "ClearTask",
 }

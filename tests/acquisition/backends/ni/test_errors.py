@@ -27,6 +27,8 @@ CASES = [
     ((-200077, -200452, -201087), "start", STOP, "does not support"),
     ((-50150, -50152), "write", STOP, "faulty"),
     ((-12345,), "read", RECONNECT, "doctor"),
+    ((-12345,), "write", RECONNECT, "doctor"),
+    ((-12345,), "follow", RECONNECT, "doctor"),
     ((-12345,), "start", STOP, "doctor"),
 ]
 
