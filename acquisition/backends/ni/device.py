@@ -32,6 +32,7 @@ class NiDevice:
         self._driver: Driver | None = None
         self._output: NiOutput | None = None
         self._roles_seen_working: set[Role] = set()
+        self._has_connected = False
 
     def connect(self) -> None:
         self.close()
@@ -39,6 +40,9 @@ class NiDevice:
         if self._settings.output_channel is not None:
             driver.clear_leftover("output")
         driver.clear_leftover("input")
+        if not self._has_connected:  # Later on, that task is our own thermometers'.
+            driver.clear_own("thermometers")
+        self._has_connected = True
 
     def zero_output(self) -> None:
         if (channel := self._settings.output_channel) is not None:

@@ -5,6 +5,7 @@ from pydantic import ValidationError
 
 from boltwatch.acquisition.backends.emulator.server import Emulator
 from boltwatch.acquisition.backends.emulator.wiring import emulated_ni_settings
+from boltwatch.acquisition.backends.ni.device import NiDevice
 from boltwatch.acquisition.backends.ni.settings import NiSettings
 from boltwatch.acquisition.backends.ni.thermometers import NiThermometers
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
@@ -34,6 +35,21 @@ def test_thermocouples_and_rtds_share_one_task_which_a_successor_clears(emulator
         assert emulator.counters().tasks == ["boltwatch_cdaq1mod2_thermometers"]
     assert readings_c == pytest.approx({"air": 25, "clamp": 35, "beam": 28.25}, abs=0.1)
     assert emulator.counters().tasks == []
+
+
+def test_connecting_clears_a_dead_workers_thermometers_but_not_our_own(emulator):
+    settings = wiring(emulator.address)
+    with (
+        closing(NiThermometers(settings)) as dead,
+        closing(NiThermometers(settings)) as own,
+        closing(NiDevice(settings)) as device,
+    ):
+        dead.read()
+        device.connect()
+        assert emulator.counters().tasks == []
+        own.read()
+        device.connect()
+        assert emulator.counters().tasks == ["boltwatch_cdaq1mod2_thermometers"]
 
 
 @pytest.mark.parametrize(
