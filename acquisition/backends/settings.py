@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from boltwatch.acquisition.backends.ni.settings import NiSettings
+from boltwatch.acquisition.backends.ni.settings import MAX_SENSORS, NiSettings
 from boltwatch.acquisition.backends.replay.device import ReplaySettings
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from boltwatch.acquisition.settings import Settings
@@ -52,6 +52,17 @@ class EmulatorSettings(Simulation):
     """Simulated seconds per second. Like hardware, the emulator does not wait."""
     clock_drift_ppm: float = Field(50.0, ge=-500, le=500)
     """How much faster the output's clock runs than the input's."""
+
+    @model_validator(mode="after")
+    def _check_sensor_count(self) -> Self:
+        design = self.design
+        count = design.channel_count + (design.hammer != "none") + len(design.thermometers)
+        if count > MAX_SENSORS:
+            raise ValueError(
+                f"a cDAQ rig can have {MAX_SENSORS} sensors, and this one has {count} with its "
+                "hammer and thermometers: lower design.response_channels"
+            )
+        return self
 
 
 def _simulated_by_default(table: Any) -> Any:

@@ -47,6 +47,16 @@ STROKE = {"limits": {"displacement_peak_mm": 1}}
         ({"segment_s": 3600}, "lower segment_s"),
         ({"device": {"state": {"fault_channel": 5}}}, "fault_channel must be"),
         ({"device": {"kind": "replay", "path": "x"}, "excitation": {"rest_s": 5}}, "rest_s"),
+        (
+            {
+                "device": {
+                    "kind": "ni-emulator",
+                    "thermometer": True,
+                    "design": {"response_channels": 63},
+                }
+            },
+            "has 65",
+        ),
     ],
 )
 def test_unsafe_or_impossible_settings_are_refused_by_name(table, message):
