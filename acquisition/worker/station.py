@@ -36,7 +36,7 @@ class Station:
     simulator: SimulatorControls | None = None
     thermometers: Thermometers | None = None
     read_conditions: Callable[[], Conditions] = Conditions
-    """What a tachometer shows now, where there is one."""
+    """What a tachometer shows now, or a replayed recording states."""
 
     @contextmanager
     def connected(self) -> Iterator[Device]:
@@ -69,7 +69,8 @@ def build_station(settings: AcquisitionSettings, emulator_address: str | None = 
         case NiSettings():
             return replace(_ni_station(device), identity=device.identity)
         case ReplaySettings():
-            return Station(ReplayDevice(device, settings.segment_s))
+            replay = ReplayDevice(device, settings.segment_s)
+            return Station(replay, read_conditions=replay.conditions)
 
 
 def _ni_station(settings: NiSettings) -> Station:

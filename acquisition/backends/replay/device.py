@@ -12,7 +12,7 @@ from boltwatch.acquisition.device import DeviceError, OutputStream, Recovery
 from boltwatch.acquisition.files.options import ReadOptions
 from boltwatch.acquisition.settings import ConfiguredPath
 from boltwatch.records.errors import BadInputError
-from boltwatch.records.record import TimeRecord
+from boltwatch.records.record import Conditions, TimeRecord
 
 
 class ReplaySettings(ReadOptions):
@@ -41,6 +41,11 @@ class ReplayDevice:
         self._clock = clock
         self._sleep = sleep
         self._segment_s = segment_s
+        self._input: ReplayInput | None = None
+
+    def conditions(self) -> Conditions:
+        """What the recording or its manifest says of the segment that was read last."""
+        return self._input.conditions if self._input else Conditions()
 
     def connect(self) -> None:
         """The files are opened as their turn comes."""
@@ -57,7 +62,8 @@ class ReplayDevice:
 
         settings = self._settings
         segments = play(settings.path, settings, self._segment_s, settings.loop)
-        return ReplayInput(segments, settings.speed, self._clock, self._sleep)
+        self._input = ReplayInput(segments, settings.speed, self._clock, self._sleep)
+        return self._input
 
     def open_output(self, sample_rate_hz: float, queue_s: float, limit_v: float) -> OutputStream:
         raise DeviceError("a replay rig cannot shake: it only listens", Recovery.STOP)
@@ -83,6 +89,7 @@ class ReplayInput:
         first = self._next_segment()
         self.channels = first.channels
         self.sample_rate_hz = first.sample_rate_hz
+        self.conditions = first.conditions
         self._waiting = first.samples
         self._due_s = 0.0
 
@@ -91,7 +98,9 @@ class ReplayInput:
 
     def read(self, sample_count: int) -> NDArray[np.float32]:
         while self._waiting.shape[1] < sample_count:
-            self._waiting = np.hstack([self._waiting, self._next_segment().samples])
+            segment = self._next_segment()
+            self.conditions = segment.conditions
+            self._waiting = np.hstack([self._waiting, segment.samples])
         block, self._waiting = np.split(self._waiting, [sample_count], axis=1)
         self._due_s += sample_count / self.sample_rate_hz / self._speed
         self._sleep(max(0.0, self._due_s - self._clock()))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Generator, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from boltwatch.acquisition.files.dispatch import open_file
@@ -10,7 +11,7 @@ from boltwatch.acquisition.files.recognition import recordings_in
 from boltwatch.acquisition.files.signals.time_history import TimeHistory
 from boltwatch.records.errors import BadInputError, naming
 from boltwatch.records.names import name_key
-from boltwatch.records.record import TimeRecord
+from boltwatch.records.record import Conditions, TimeRecord
 
 logger = logging.getLogger(__name__)
 
@@ -25,11 +26,11 @@ def play(path: Path, options: ReadOptions, segment_s: float, loop: bool) -> Gene
     first = None
     while True:
         played, refusal = False, BadInputError(f"{path}: it lists no file")
-        for listed, own_options in paths:
+        for listed, own_options, conditions in paths:
             try:
                 for segment in _segments(listed, own_options, segment_s, first):
                     first, played = first or segment, True
-                    yield segment
+                    yield segment.under(conditions)
             except BadInputError as error:
                 logger.warning("Not replayed: %s", error)
                 refusal = error
@@ -39,15 +40,18 @@ def play(path: Path, options: ReadOptions, segment_s: float, loop: bool) -> Gene
             return
 
 
-def _listed(path: Path, options: ReadOptions) -> list[tuple[Path, ReadOptions]]:
+def _listed(path: Path, options: ReadOptions) -> list[tuple[Path, ReadOptions, Conditions]]:
     if path.is_dir():
-        return [(each, options) for each in recordings_in(path)]
+        return [(each, options, Conditions()) for each in recordings_in(path)]
     with open_file(path, options) as contents:
         manifest = contents.manifest
     if manifest is None:
-        return [(path, options)]
+        return [(path, options, Conditions())]
     rows = filter(manifest.file_name, manifest.rows)
-    return [(manifest.file(row), manifest.options(row, options)) for row in rows]
+    return [
+        (manifest.file(row), manifest.options(row, options), manifest.conditions(row))
+        for row in rows
+    ]
 
 
 def _segments(
@@ -83,4 +87,6 @@ def _like(recording: TimeHistory, first: TimeRecord) -> TimeHistory:
     wanted = [(name_key(channel.name), channel.unit) for channel in first.channels]
     if not all(key in found for key in wanted):
         raise BadInputError("its channels or their units are not those of the first recording")
-    return TimeHistory([found[key] for key in wanted], first.sample_rate_hz)
+    return replace(
+        recording, traces=[found[key] for key in wanted], sample_rate_hz=first.sample_rate_hz
+    )

@@ -334,6 +334,19 @@ def test_a_replay_gives_each_whole_segment_and_then_stops(service, working, tmp_
     assert service.gaps == {}
 
 
+def test_a_replay_keeps_each_segments_temperature_and_speed(service, working, tmp_path):
+    rows = "".join(f"{row / 1000},{row % 7},{20 + row // 500}\n" for row in range(1000))
+    (tmp_path / "a.csv").write_text(f"time [s],tip [g],temperature [degC]\n{rows}")
+    (tmp_path / "list.csv").write_text(
+        "file,speed [rpm],temperature [degC]\na.csv,1200,\na.csv,,35\na.csv,1480,\n"
+    )
+    with working({"kind": "replay", "path": tmp_path / "list.csv", "speed": 20}, segment_s=0.5):
+        service.order(run=True)
+        played = [segment.record.conditions for segment in service.wait_for_segments(6)]
+    assert [each.temperature_c for each in played] == [20, 21, 35, 35, 20, 21]
+    assert [each.speed_rpm for each in played] == [1200, 1200, None, None, 1480, 1480]
+
+
 @every_drive_slowly
 def test_a_power_cut_leaves_a_gap_and_a_stop_leaves_none(service, working, tmp_path, drive):
     with working(**drive):
