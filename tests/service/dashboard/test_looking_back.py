@@ -181,6 +181,24 @@ def test_a_month_old_backlog_is_shown_at_its_own_scale_also_after_a_rename(rig, 
     expect_third_mode(tab, "390.0")
 
 
+def test_the_bar_keeps_its_place_when_the_connection_is_lost(rig, new_tab):
+    onset = loosen(rig)
+    tab = new_tab(rig.bench.url).open(SIGNED_IN)
+    tab.open(f"/#/rigs/bench?at={onset:%FT%TZ}")
+    expect_third_mode(tab, "382.0")
+    expect(tab.plot("Waterfall")).to_be_visible()
+    bar = tab.card("Looking back")
+    place = bar.bounding_box()
+
+    tab.allow_problem("net::ERR_")
+    rig.bench.go_away()
+    tab.wait_for_text("No connection to the service")
+    assert bar.bounding_box() == place
+    expect(tab.page.locator(".monitor")).to_have_css("filter", "grayscale(1)")
+    tab.press("Back to now")
+    expect(bar).to_be_hidden()
+
+
 def test_fingers_zoom_and_pick(rig, new_tab):
     loosen(rig)
     tab = new_tab(rig.bench.url, viewport=PHONE, has_touch=True, is_mobile=True).open(SIGNED_IN)
