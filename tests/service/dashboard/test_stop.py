@@ -172,6 +172,18 @@ def test_out_of_reach_it_claims_nothing_and_stops_the_service_that_comes_back(be
     tab.expect_problem("net::ERR_")
 
 
+def test_the_keyboard_gives_up_a_stop_and_its_ring_shows_on_the_red(tab):
+    give_up = tab.page.get_by_role("button", name="Give up")
+    tab.allow_problem("net::ERR_")
+    tab.page.route("**/acquisition", lambda route: route.abort())
+    tab.press("Stop bench")
+    expect(give_up).to_be_visible()
+    tab.tab_to(give_up, most_presses=60)
+    expect(give_up).to_have_css("outline", "rgb(255, 255, 255) solid 2px")
+    give_up.press("Enter")
+    expect(warning(tab)).to_be_hidden()
+
+
 def test_a_later_start_on_the_page_ends_the_repeating(bench, tab):
     bench.refusing = "/events"  # So that the logbook cannot be what ends it.
     tab.press("Stop bench")
