@@ -15,7 +15,7 @@ from boltwatch.records.record import Conditions
 
 _PATIENCE_S = 1.0
 """Short, since the next check-in may bring a stop."""
-_WARMTH = {"temperature_c", "clamp_warming_k"}
+_NOT_AWAITED = {"temperature_c", "clamp_warming_k", "hammer_blows"}
 
 _log = logging.getLogger(__name__)
 
@@ -30,6 +30,7 @@ class SimulatorFollower:
 
     An order to run is passed on only after that, and confirmed only once the signal has followed
     in all but warmth. So no take holds signal from before an adjustment. A stop waits for nothing.
+    A blow comes with no new orders, so a rig with a hammer asks for the state at every check-in.
     """
 
     def __init__(self, link: SimulatorLink, station: Station, simulation: Simulation) -> None:
@@ -38,12 +39,14 @@ class SimulatorFollower:
         self._link = link
         self._simulator = station.simulator
         self._simulation = simulation
+        self._has_hammer = simulation.design.hammer != "none"
         self._orders: Orders | None = None
         self._followed: Future[None] = Future()
         self._following = threading.Lock()
         self._state: SimulatorState | None = None
+        self._refused: SimulatorState | None = None
         self._live_state: SimulatorState | None = None
-        """At the end of the last segment."""
+        """At the end of the last segment or, with a hammer, at the last check-in."""
         station.read_conditions = self._read_conditions
 
     def check_in(self, report: WorkerReport) -> Orders:
@@ -54,6 +57,8 @@ class SimulatorFollower:
         if orders != self._orders or (self._followed.done() and self._followed.exception()):
             self._orders, self._followed = orders, Future()
             threading.Thread(target=self._follow, args=[self._followed], daemon=True).start()
+        elif self._has_hammer and orders.run and not self._following.locked():
+            threading.Thread(target=self._follow, args=[Future()], daemon=True).start()
         try:
             if orders.run:
                 self._followed.result(_PATIENCE_S)
@@ -65,6 +70,8 @@ class SimulatorFollower:
         try:
             with self._following:
                 self._adjust(self._link.simulator_state())
+                if self._has_hammer:  # No segment may come to show that the work is done.
+                    self._read_conditions()
         except (LinkError, BadInputError, DeviceError) as error:
             followed.set_exception(LinkError(str(error)))
         else:
@@ -72,10 +79,11 @@ class SimulatorFollower:
 
     def _adjust(self, state: SimulatorState | None) -> None:
         try:
-            if state and state != self._state:
+            if state and state not in (self._state, self._refused):
                 self._simulator.adjust(state)
                 self._state = state
         except BadInputError as error:
+            self._refused = state
             _log.error("the simulated rig stays as it is: %s", error)
 
     @property
@@ -83,7 +91,7 @@ class SimulatorFollower:
         live, wanted = self._live_state, self._state
         if live is None or wanted is None:
             return False
-        return live.model_dump(exclude=_WARMTH) != wanted.model_dump(exclude=_WARMTH)
+        return live.model_dump(exclude=_NOT_AWAITED) != wanted.model_dump(exclude=_NOT_AWAITED)
 
     def _read_conditions(self) -> Conditions:
         live = self._live_state

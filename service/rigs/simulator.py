@@ -37,7 +37,9 @@ class SimulatorControl:
         """What the demo does by itself has no actor, and is not logged."""
         if unknown := sorted(changes.keys() - SimulatorState.model_fields.keys()):
             raise BadInputError(f"{unknown[0]}: unknown key")
-        with self.shaker.reissuing_orders() as edit:
+        # A blow changes no condition. Under new orders, a take would pass over its own hit.
+        is_blow = changes.keys() == {"hammer_blows"}
+        with self.rig.edit() if is_blow else self.shaker.reissuing_orders() as edit:
             return self.adjust_within(edit, changes, actor)
 
     def adjust_within(

@@ -101,6 +101,15 @@ def test_orders_are_confirmed_only_when_the_wrench_has_finished(service, working
         assert device.live_state() == SimulatorState(torque_nm=0.1)
 
 
+def test_a_rig_that_waits_for_hits_confirms_a_finished_change_without_one(service, working):
+    device = {"speed": 50, "design": {"hammer": "manual", "damping_ratio": 0.02}}
+    with working(device, excitation={"kind": "impact"}, sample_rate_hz=5120) as device:
+        service.wait_for("waiting")
+        service.simulate(torque_nm=0.1)
+        service.wait_for("waiting")
+        assert device.live_state() == SimulatorState(torque_nm=0.1)
+
+
 def test_an_adjustment_holds_up_the_orders_to_run_but_never_a_stop(service, working, monkeypatch):
     monkeypatch.setattr("boltwatch.acquisition.worker.simulation._PATIENCE_S", 0.01)
     released = threading.Event()
