@@ -1,5 +1,6 @@
 """A simulated rig's controls. Its worker asks for their state whenever its orders change."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,7 +66,18 @@ class SimulatorControl:
         stored = connection.scalar(select(rigs.c.simulator).where(rigs.c.id == self.rig.id))
         if stored is None:
             return Simulator(state=self.simulation.state)
-        return Simulator.model_validate_json(stored)
+        simulator = Simulator.model_validate_json(stored)
+        simulator.state = self._fitted(simulator.state)
+        return simulator
+
+    def _fitted(self, stored: SimulatorState) -> SimulatorState:
+        """The design may have changed since. What no longer fits it is as configured."""
+        state = self.simulation.state
+        for name, value in stored:
+            with suppress(BadInputError):
+                self.simulation.design.check(wanted := state.model_copy(update={name: value}))
+                state = wanted
+        return state
 
 
 def set_up_simulator(rig: Rig, control: SimulatorControl | None) -> None:

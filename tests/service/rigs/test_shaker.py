@@ -185,6 +185,23 @@ def test_a_simulators_state_lasts_for_as_long_as_its_rig_is_simulated(make_rig):
     assert torque_after_a_start_with(0.6) == 0.6
 
 
+@pytest.mark.parametrize(
+    ("before", "change", "after"),
+    [
+        ({}, {"sensor_gains": [1, 1.1]}, {"response_channels": 4}),
+        ({"hammer": "manual"}, {"hammer_blows": 1}, {}),
+    ],
+)
+def test_a_new_design_keeps_what_fits_it_of_the_simulators_state(make_rig, before, change, after):
+    path = f"{RIG}/simulator"
+    bench = make_rig({"device": {"design": before}})
+    first = bench.get(path)
+    bench.client.patch(path, json=change | {"torque_nm": 0.3}).raise_for_status()
+    bench = make_rig({"device": {"design": after}})
+    assert bench.get(path) == first | {"torque_nm": 0.3}
+    assert bench.client.patch(path, json={"torque_nm": 0.5}).status_code == 200
+
+
 def test_an_adjustment_at_one_replica_reaches_the_worker_of_another(make_bench, postgresql_url):
     rigs = [{"name": "bench", "acquisition": {}, "worker": "remote"}]
     one, other = (make_bench(rigs=rigs, database_url=postgresql_url) for _ in range(2))
