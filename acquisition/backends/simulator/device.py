@@ -7,7 +7,7 @@ import time
 import numpy as np
 from numpy.typing import NDArray
 
-from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig, refuse_if_lost
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from boltwatch.acquisition.device import LOWEST_OUTPUT_RATE_HZ, DeviceError, Recovery
 from boltwatch.records.record import Channel
@@ -102,17 +102,17 @@ class SimulatedDevice:
         self.state = state
 
     def connect(self) -> None:
-        self._refuse_if_lost()
+        refuse_if_lost(self.state)
 
     def zero_output(self) -> None:
-        self._refuse_if_lost()
+        refuse_if_lost(self.state)
         self.output = None
 
     def cut_output(self) -> bool:
         return self.output is not None and self.output.cut()
 
     def open_input(self, sample_rate_hz: float, buffer_s: float) -> "SimulatedInput":
-        self._refuse_if_lost()
+        refuse_if_lost(self.state)
         # The rig is kept, so that its seeded noise does not repeat after a restart of the input.
         if self._rig is None or self._rig.sample_rate_hz != sample_rate_hz:
             self._rig = SimulatedRig(self._design, sample_rate_hz, self.state)
@@ -121,19 +121,13 @@ class SimulatedDevice:
         return SimulatedInput(self, self._rig)
 
     def open_output(self, sample_rate_hz: float, queue_s: float, limit_v: float) -> SimulatedOutput:
-        self._refuse_if_lost()
+        refuse_if_lost(self.state)
         self.output = SimulatedOutput(max(sample_rate_hz, LOWEST_OUTPUT_RATE_HZ), queue_s, limit_v)
         return self.output
 
     def close(self) -> None:
         if self.output:
             self.output.close()
-
-    def _refuse_if_lost(self) -> None:
-        if self.state.fault == "lost_device":
-            raise DeviceError(
-                "the simulated device is lost: set its fault to none", Recovery.RECONNECT
-            )
 
 
 class SimulatedInput:

@@ -123,7 +123,7 @@ class SimulatedRig:
 
         Cutting the drive into other blocks gives the same readings, to within rounding.
         """
-        self._refuse_if_lost()
+        refuse_if_lost(self._state)
         if self._live.hand:
             self._live.hand.is_shaking = bool(np.any(drive_v))
         base = self._shaker.shake(drive_v) + self._floor(len(drive_v))
@@ -135,7 +135,7 @@ class SimulatedRig:
         On a shaker it is what `respond` gives for a drive that is flat in `band_hz`, without the
         wait. Other forces wander about `level_rms`.
         """
-        self._refuse_if_lost()
+        refuse_if_lost(self._state)
         level_rms = self.nominal_level_rms if level_rms is None else level_rms
         sample_count = round(duration_s * self.sample_rate_hz)
         run = self._start_run(level_rms)
@@ -156,7 +156,7 @@ class SimulatedRig:
 
         `strength` is over that of a usual blow, and by default varies as a person's does.
         """
-        self._refuse_if_lost()
+        refuse_if_lost(self._state)
         run = self._start_run(self._resting_level_rms)
         if run.hand is None:
             raise BadInputError('this simulated rig has no hammer: set design.hammer = "manual"')
@@ -171,12 +171,6 @@ class SimulatedRig:
     def pass_time(self, duration_s: float) -> None:
         """Let the sensors' gains drift, as between two records."""
         self._sensors.drift.advance(duration_s)
-
-    def _refuse_if_lost(self) -> None:
-        if self._state.fault == "lost_device":
-            raise DeviceError(
-                "the simulated device is lost: set its fault to none", Recovery.RECONNECT
-            )
 
     @property
     def _resting_level_rms(self) -> float:
@@ -241,6 +235,11 @@ class SimulatedRig:
         draws = self._rng.standard_normal(2 * (last - first), dtype=np.float32).view(np.complex64)
         spectrum[first:last] = draws * np.sqrt(densities * self.sample_rate_hz * period / 4)
         return np.fft.irfft(spectrum, period)[:sample_count].astype(np.float64)
+
+
+def refuse_if_lost(state: SimulatorState) -> None:
+    if state.fault == "lost_device":
+        raise DeviceError("the simulated device is lost: set its fault to none", Recovery.RECONNECT)
 
 
 @lru_cache(maxsize=16)
