@@ -148,10 +148,6 @@ class SimulatedInput:
     def read(self, sample_count: int) -> NDArray[np.float32]:
         device, output = self._device, self._device.output
         self._keep_pace(sample_count / self.sample_rate_hz / device.speed)
-        if device.state.fault == "dropped_samples":
-            raise DeviceError(
-                "the simulated input dropped samples: set its fault to none", Recovery.RESTART
-            )
         self._rig.adjust(device.state)
         if output is None:
             return self._rig.respond(np.zeros(sample_count))

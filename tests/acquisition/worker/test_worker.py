@@ -155,14 +155,34 @@ def test_a_faulty_response_sensor_is_left_to_the_service(
         assert service.gaps == {}
 
 
-@pytest.mark.parametrize("fault", ["dropped_samples", "lost_device"])
+def test_dropped_samples_pass_with_no_error_and_no_gap(service, working):
+    def has_failed():
+        return any(report.phase == "recovering" for report in service.reports)
+
+    service.simulate(fault="dropped_samples")
+    with working():
+        wait_for(lambda: len(service.segments) > 2 or has_failed())
+        assert not has_failed()
+        assert service.gaps == {}
+
+
+@pytest.mark.parametrize("fault", ["overflow", "lost_device"])
 @every_drive_slowly
-def test_a_failing_device_leaves_one_gap_from_segment_to_segment(service, working, fault, drive):
+def test_a_failing_device_leaves_one_gap_from_segment_to_segment(
+    service, working, monkeypatch, fault, drive
+):
+    def overflow(*_):
+        raise DeviceError("the simulated input overflowed", Recovery.RESTART)
+
     with working(**drive):
         service.wait_for_segments()
-        service.simulate(fault=fault)
-        reason = service.wait_for("recovering").reason
-        wait_for(lambda: service.gaps)
+        with monkeypatch.context() as patch:
+            if fault == "overflow":
+                patch.setattr(SimulatedInput, "read", overflow)
+            else:
+                service.simulate(fault=fault)
+            reason = service.wait_for("recovering").reason
+            wait_for(lambda: service.gaps)
         service.simulate()
         wait_for(lambda: service.segments[-1].stream != service.segments[0].stream)
         (gap,) = service.gaps.values()
