@@ -83,7 +83,13 @@ class MachineForcing:
     """
 
     def __init__(
-        self, level_rms: float, top_hz: float, sample_rate_hz: float, rng: np.random.Generator
+        self,
+        level_rms: float,
+        top_hz: float,
+        sample_rate_hz: float,
+        rng: np.random.Generator,
+        *,
+        has_bolts: bool = True,
     ) -> None:
         self._flow_rms = level_rms * _FLOW_SHARE / math.sqrt(len(_FLOW_CORNERS))
         self._corners_hz = _FLOW_CORNERS * top_hz
@@ -96,7 +102,7 @@ class MachineForcing:
         self._orders = unbalance * sizes * np.exp(1j * _HALF_ORDERS**2)
         knock = np.where(_HALF_ORDERS % 1, _HALF_ORDER_SHARE, 1) * (_HALF_ORDERS > 0)
         knock = knock / (1 + 1j * _HALF_ORDERS / _KNOCK_CORNER_ORDER) ** 2
-        self._knock = unbalance * _KNOCK_OF_UNBALANCE * knock
+        self._knock = has_bolts * unbalance * _KNOCK_OF_UNBALANCE * knock
 
         self._slip = Wander(1, rng=rng, **_SLIP)
         self._loads = Wander(len(_FLOW_CORNERS) + len(_HALF_ORDERS), rng=rng, **_LOAD)

@@ -190,8 +190,10 @@ class SimulatedRig:
         return run
 
     def _forcing(self, level_rms: float, rng: np.random.Generator) -> Forcing:
-        kind = MachineForcing if self.design.forcing == "machine" else AmbientForcing
-        return kind(level_rms, self.band_hz[1], self.sample_rate_hz, rng)
+        arguments = level_rms, self.band_hz[1], self.sample_rate_hz, rng
+        if self.design.forcing == "machine":
+            return MachineForcing(*arguments, has_bolts=self.design.structure == "lap-joint")
+        return AmbientForcing(*arguments)
 
     def _nominal_rms(self, modes: Modes) -> Array:
         """Each channel's, from its resonances.

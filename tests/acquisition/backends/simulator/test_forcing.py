@@ -165,3 +165,11 @@ def test_what_this_rig_lacks_is_refused(state, message):
 def test_settings_that_do_not_fit_the_forcing_are_refused(table, message):
     with pytest.raises(ValueError, match=message):
         AcquisitionSettings(**table)
+
+
+def test_a_cantilever_has_no_bolts_to_rattle():
+    tight, loose = (
+        rig("machine", {"torque_nm": nm}, structure="cantilever").record(1).samples
+        for nm in (0.8, 0.05)
+    )
+    assert np.array_equal(loose, tight)
