@@ -70,13 +70,14 @@ class Hand:
         is_automatic: bool,
     ) -> None:
         self.hammer = hammer
-        self.is_shaking = False
+        self.drive_v: Array = np.empty(0)
+        """The shaker's, from the next sample on."""
         self._rate_hz = sample_rate_hz
         self._rng, self._noise = rng.spawn(2)
         self._is_automatic = is_automatic
         self._blows_asked = state.hammer_blows
         self._coming_n = np.empty(0)
-        self._wait_s = _SHORTEST_PAUSE_S
+        self._wait_samples = round(_SHORTEST_PAUSE_S * sample_rate_hz)
 
     def swing(self, strength: float | None = None, delay_s: float = 0.0) -> None:
         """One clean blow. `strength` is over the usual one, and by default left to chance."""
@@ -90,12 +91,13 @@ class Hand:
         self._coming_n = np.concatenate([self._coming_n, pause, pulse_n])
 
     def force_n(self, sample_count: int, state: SimulatorState) -> Array:
-        self._wait_s -= sample_count / self._rate_hz
-        if self.is_shaking:
-            self._wait_s = self.hammer.pause_s
+        drive_v, self.drive_v = np.split(self.drive_v, [sample_count])
         is_asked, self._blows_asked = state.hammer_blows != self._blows_asked, state.hammer_blows
-        if is_asked or (self._is_automatic and self._wait_s <= 0):
-            self._strike()
+        if is_asked:
+            self._strike(0)
+        while self._is_automatic and (due := self._put_off(drive_v)) < sample_count:
+            self._strike(due)
+        self._wait_samples -= sample_count
         now_n, self._coming_n = np.split(self._coming_n, [sample_count])
         return np.pad(now_n, (0, sample_count - len(now_n)))
 
@@ -104,9 +106,20 @@ class Hand:
         noise_n = self._noise.normal(0, _NOISE_OF_RANGE * range_n, len(force_n))
         return np.clip(force_n + noise_n, -range_n, range_n).astype(np.float32)
 
-    def _strike(self) -> None:
+    def _put_off(self, drive_v: Array) -> int:
+        """The sample at which the next blow is due: a whole pause after any drive before it."""
+        pause_samples = round(self.hammer.pause_s * self._rate_hz)
+        while (driven := np.flatnonzero(drive_v[: self._wait_samples + 1])).size:
+            if driven[-1] + pause_samples <= self._wait_samples:
+                break
+            self._wait_samples = int(driven[-1]) + pause_samples
+        return self._wait_samples
+
+    def _strike(self, at_sample: int) -> None:
         rng = self._rng
+        self._coming_n = np.pad(self._coming_n, (0, max(at_sample - len(self._coming_n), 0)))
         self.swing(_OVERLOAD_STRENGTH if rng.uniform() < _OVERLOAD_CHANCE else None)
         if rng.uniform() < _DOUBLE_CHANCE:
             self.swing(rng.uniform(*_BOUNCE_STRENGTH), rng.uniform(*_BOUNCE_S))
-        self._wait_s = self.hammer.pause_s * (_HASTY_SHARE if rng.uniform() < _HASTE_CHANCE else 1)
+        pause_s = self.hammer.pause_s * (_HASTY_SHARE if rng.uniform() < _HASTE_CHANCE else 1)
+        self._wait_samples = at_sample + max(round(pause_s * self._rate_hz), 1)

@@ -125,7 +125,7 @@ class SimulatedRig:
         """
         refuse_if_lost(self._state)
         if self._live.hand:
-            self._live.hand.is_shaking = bool(np.any(drive_v))
+            self._live.hand.drive_v = drive_v
         base = self._shaker.shake(drive_v) + self._floor(len(drive_v))
         return self._live.measure(base, self._state)
 

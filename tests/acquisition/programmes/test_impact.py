@@ -72,7 +72,7 @@ def test_a_test_that_was_left_unfinished_begins_anew(steady_hand):
 def test_the_average_of_a_fallible_hand_is_the_true_mobility():
     design = DAMPED | {"microslip": False, "gain_drift_ratio": 0, "seed": 3}
     with running({"design": design}, excitation=IMPACT, **SMALL) as (session, _):
-        hits = records(session, 10)
+        hits = records(session, 120)  # In ten, noise scatters the third peak by 1.5 %.
     curve = average_response(hits, SpectralSettings(8, "none", 0))
     modes = SimulatedRig(RigDesign(**design), 2560).true_modes(0.01)
     lines = np.abs(curve.frequencies_hz - modes.frequencies_hz[:, None]).argmin(axis=1)

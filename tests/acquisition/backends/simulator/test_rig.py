@@ -207,3 +207,18 @@ def test_the_floor_shakes_a_rig_that_only_listens():
     in_band = density[(frequencies_hz > rig.band_hz[0]) & (frequencies_hz < rig.band_hz[1])]
     assert np.sqrt(in_band.mean() * np.ptp(rig.band_hz)) == pytest.approx(2, rel=0.05)
     assert not AcquisitionSettings().device.design.ambient_rms
+
+
+@pytest.mark.parametrize(("shaken_s", "first_blow_s"), [(0, 10), (3.3, 13.3)])
+def test_the_automatic_hammer_keeps_its_time_in_blocks_of_any_size(shaken_s, first_blow_s):
+    rate_hz, design = 512, RigDesign(hammer="automatic", damping_ratio=0.02)
+    drive_v = 0.1 * (np.arange(60 * rate_hz) < shaken_s * rate_hz)
+
+    def force_n(block_count):
+        rig = SimulatedRig(design, rate_hz)
+        return np.hstack([rig.respond(each)[-1] for each in np.array_split(drive_v, block_count)])
+
+    whole_n = force_n(1)
+    assert np.argmax(whole_n > 0.02 * whole_n.max()) / rate_hz == pytest.approx(first_blow_s, 1e-3)
+    for block_count in (7, 600):
+        assert np.array_equal(force_n(block_count), whole_n)
