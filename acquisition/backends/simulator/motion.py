@@ -14,6 +14,7 @@ _LAGS = np.maximum(np.arange(_CHUNK) - np.arange(_CHUNK)[:, None], -1)
 """From an input's sample to an output's. -1 is the future, and picks a kernel's closing zero."""
 
 _GAIN_M_S2_PER_V = 20.0
+_SHAKER_TAPS, _SHAKER_LINES = 64, 1024
 
 _LEVEL_STEP = 0.01
 """Levels are rounded to this ratio, well under their own scatter, so that solutions recur."""
@@ -111,17 +112,21 @@ class Shaker:
         poles = np.concatenate(
             [_resonance(suspension, 0.35), [-coil], _resonance(armature, 0.08)], dtype=complex
         )
-        # Partial fractions of s^2 / prod(s - pole), each made discrete by the bilinear rule.
-        gaps = poles[:, None] - poles + np.eye(len(poles))
-        residues = _GAIN_M_S2_PER_V * coil * armature**2 * poles**2 / gaps.prod(axis=1)
-        self._poles, self._residues = poles, residues
-        above, below = 2 * sample_rate_hz + poles, 2 * sample_rate_hz - poles
-        self._filter = ModalFilter(
-            poles=np.asarray(above / below, np.complex128),
-            residues=(residues * (1 / below + 1 / above))[None],
-            direct=-(residues / above).real.sum(keepdims=True),
-        )
-        self._state = np.zeros(len(poles), dtype=complex)
+        # Partial fractions of s^2 / prod(s - pole).
+        self._poles = poles
+        self._residues = _GAIN_M_S2_PER_V * coil * armature**2 * poles**2 / _gaps(poles)
+
+        # The bilinear rule would warp the armature into the band. So the poles that ring for long
+        # are kept exactly, with both zeros, and a short filter makes up the rest of the gain.
+        kept = np.exp((poles if armature < np.pi * sample_rate_hz / 2 else poles[:3]) / sample_rate_hz)
+        residues = kept ** (len(kept) - 3) * (kept - 1) ** 2 / _gaps(kept)
+        self._filter = ModalFilter(kept, residues[None], np.zeros(1))
+        self._state = np.zeros(len(kept), dtype=complex)
+        cycles = np.fft.rfftfreq(_SHAKER_LINES).clip(min=0.1 / _SHAKER_LINES)
+        delays = np.exp(-2j * np.pi * cycles)
+        kept_gains = np.abs((1 - delays) ** 2 / (1 - kept * delays[:, None]).prod(axis=1))
+        self._taps = _minimum_phase(self.gain(cycles * sample_rate_hz) / kept_gains)[:_SHAKER_TAPS]
+        self._past_v = np.zeros(_SHAKER_TAPS)
 
     def gain(self, frequencies_hz: Array) -> Array:
         """The magnitude of the base's acceleration over the drive, in m/s2 per volt."""
@@ -131,9 +136,26 @@ class Shaker:
 
     def shake(self, drive_v: Array) -> Array:
         """The base's acceleration in m/s2, carrying on from the last block."""
-        accelerations, self._state = self._filter.run(self._state, drive_v)
+        drive_v = np.concatenate([self._past_v, drive_v])
+        self._past_v = drive_v[-_SHAKER_TAPS:]
+        shaped = np.convolve(drive_v, self._taps, "valid")[1:]
+        accelerations, self._state = self._filter.run(self._state, shaped)
         base: Array = accelerations[0]
         return base
+
+
+def _gaps(poles: ComplexArray) -> ComplexArray:
+    """The product of each pole's differences from the others."""
+    products: ComplexArray = (poles[:, None] - poles + np.eye(len(poles))).prod(axis=1)
+    return products
+
+
+def _minimum_phase(gains: Array) -> Array:
+    """The promptest impulse response with these gains from 0 Hz to Nyquist, by the cepstrum."""
+    cepstrum = np.fft.irfft(np.log(gains))
+    causal = cepstrum[: len(gains)]
+    causal[1:-1] *= 2
+    return np.fft.irfft(np.exp(np.fft.rfft(causal, len(cepstrum))))
 
 
 def _resonance(angular_frequency: float, damping_ratio: float) -> np.ndarray:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from boltwatch.acquisition.backends.simulator.modes import solve_modes
-from boltwatch.acquisition.backends.simulator.motion import ModalFilter
+from boltwatch.acquisition.backends.simulator.motion import ModalFilter, Shaker
 from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
 from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from boltwatch.acquisition.device import DeviceError
@@ -96,6 +96,15 @@ def test_the_shaker_colours_the_drive():
     assert middle == pytest.approx(20, rel=0.05)
     assert low < 0.2 * middle
     assert 0.5 * middle < high < 0.7 * middle
+
+
+@pytest.mark.parametrize("band_hz", [(10, 2000), (1.9, 736)])
+@pytest.mark.parametrize("rate_hz", [4500, 5120, 6400, 7200, 12_800, 25_600, 204_800])
+def test_the_live_shaker_has_its_gain_at_any_sample_rate(band_hz, rate_hz):
+    shaker, pulse_v = Shaker(band_hz, rate_hz), np.eye(1, 4 * rate_hz)[0]
+    frequencies_hz = np.arange(1, 0.45 * rate_hz, 0.25)
+    gains = abs(np.fft.rfft(shaker.shake(pulse_v)))[4 : 4 + len(frequencies_hz)]
+    assert abs(20 * np.log10(gains / shaker.gain(frequencies_hz))).max() < 0.1
 
 
 @pytest.mark.parametrize("level_rms", [4, 12])
