@@ -126,7 +126,7 @@ class SimulatedRig:
         refuse_if_lost(self._state)
         if self._live.hand:
             self._live.hand.drive_v = drive_v
-        base = self._shaker.shake(drive_v) + self._floor(len(drive_v))
+        base = self._floor(len(drive_v)) + self._shaker.shake(drive_v)
         return self._live.measure(base, self._state)
 
     def record(self, duration_s: float = 2.5, level_rms: float | None = None) -> TimeRecord:
@@ -142,13 +142,13 @@ class SimulatedRig:
         if self.design.has_shaker:
             run.motion.settle(lambda hz: level_rms**2 * self._base_density(hz), self._rng)
             # The first epoch is thrown away, which also keeps the rest from being periodic.
-            base = level_rms * self._shaken_base(_EPOCH_SAMPLES + sample_count)
+            base = np.tile(level_rms * self._shaken_base(_EPOCH_SAMPLES + sample_count), (2, 1))
         else:
             settling_s = _SETTLING_TIME_CONSTANTS / -self.true_modes(level_rms).poles.real.max()
             epochs = min(settling_s * self.sample_rate_hz / _EPOCH_SAMPLES, _MOST_SETTLING_EPOCHS)
             base = self._floor(math.ceil(epochs * _EPOCH_SAMPLES) + sample_count)
         channels = self._sensors.channels
-        samples = run.measure(base, self._state)[: len(channels), len(base) - sample_count :]
+        samples = run.measure(base, self._state)[: len(channels), base.shape[1] - sample_count :]
         return TimeRecord(channels, np.ascontiguousarray(samples), self.sample_rate_hz)
 
     def hit(self, duration_s: float = 2.5, strength: float | None = None) -> TimeRecord:
@@ -212,13 +212,15 @@ class SimulatedRig:
         return rms
 
     def _floor(self, sample_count: int) -> Array:
+        """Shape (2, samples): its white acceleration, and the same scaled to its RMS in the band."""
         in_band_rms = self.design.ambient_rms
         if in_band_rms is None and not self.design.has_shaker:
             in_band_rms = _FLOOR_OF_FORCING * self.design.forcing_rms
         if not in_band_rms:
-            return np.zeros(sample_count)
+            return np.zeros((2, sample_count))
         share_in_band = 2 * (self.band_hz[1] - self.band_hz[0]) / self.sample_rate_hz
-        return self._floor_rng.normal(0, in_band_rms / np.sqrt(share_in_band), sample_count)
+        white = self._floor_rng.normal(0, in_band_rms / np.sqrt(share_in_band), sample_count)
+        return np.array([white, white * np.sqrt(share_in_band)])
 
     def _base_density(self, frequencies_hz: Array) -> Array:
         """Per hertz, of a base that a drive which is flat in the band shakes at 1 m/s2."""
@@ -282,27 +284,28 @@ class _Run:
         self.motion.tune(state, self._level_rms)
 
     def measure(self, base: Array, target: SimulatorState) -> NDArray[np.float32]:
+        """`base` has two rows: its acceleration, and as much of it as counts towards the level."""
         if (state := approach(self.state, target, self.motion.beam, 0)) != self.state:
             self.take_on(state)
-        samples = np.empty(
-            (len(self._sensors.channels) + bool(self.hand), len(base)), dtype=np.float32
-        )
-        start = 0
-        while start < len(base):
+        start, count = 0, base.shape[1]
+        samples = np.empty((len(self._sensors.channels) + bool(self.hand), count), np.float32)
+        while start < count:
             stop = start + _EPOCH_SAMPLES - self._elapsed % _EPOCH_SAMPLES
-            self._measure_within_epoch(base[start:stop], samples[:, start:stop])
+            acceleration, felt = base[:, start:stop]
+            self._measure_within_epoch(acceleration, felt, samples[:, start:stop])
             if self._elapsed % _EPOCH_SAMPLES == 0:
                 self._end_epoch(target)
             start = stop
         return samples
 
-    def _measure_within_epoch(self, base: Array, samples: NDArray[np.float32]) -> None:
+    def _measure_within_epoch(self, base: Array, felt: Array, samples: NDArray[np.float32]) -> None:
         if self._forcing is None:
             loads = base
         else:
             if not (done := self._elapsed % _EPOCH_SAMPLES):
                 self._forces = self._forcing.stretch(_EPOCH_SAMPLES, self.state)
-            loads = np.vstack([base, self._forces[:, done : done + len(base)]])
+            forces = self._forces[:, done : done + len(base)]
+            loads, felt = np.vstack([base, forces]), np.vstack([felt, forces])
         inputs = loads
         if self.hand:
             force_n = self.hand.force_n(len(base), self.state)
@@ -316,7 +319,7 @@ class _Run:
         first_s = self._elapsed * self._step_s
         self._sensors.read(samples, self.state, self._level_rms, first_s, self._step_s, noise)
         self._elapsed += len(base)
-        self._epoch_energy += float(np.vdot(loads, loads))
+        self._epoch_energy += float(np.vdot(felt, felt))
 
     def _end_epoch(self, target: SimulatorState) -> None:
         self._level_rms = float(np.sqrt(self._epoch_energy / _EPOCH_SAMPLES))

@@ -218,6 +218,17 @@ def test_the_floor_shakes_a_rig_that_only_listens():
     assert not AcquisitionSettings().device.design.ambient_rms
 
 
+@pytest.mark.parametrize("rate_hz", [5120, 25_600, 102_400])
+def test_only_the_floors_part_in_the_band_softens_the_joint(rate_hz):
+    rig = SimulatedRig(RigDesign(ambient_rms=8, signal_to_noise_db=140), rate_hz)
+    base, tip = rig.respond(np.zeros(10 * rate_hz)).astype(float)
+    frequencies_hz, cross = signal.csd(base, tip, rate_hz, nperseg=rate_hz)
+    gains = abs(cross) / signal.welch(base, rate_hz, nperseg=rate_hz)[1]
+    weights = gains**6 * (abs(frequencies_hz - 1730) < 100)
+    true_hz = rig.true_modes(8).frequencies_hz[5]
+    assert np.average(frequencies_hz, weights=weights) == pytest.approx(true_hz, abs=0.3)
+
+
 @pytest.mark.parametrize(("shaken_s", "first_blow_s"), [(0, 10), (3.3, 13.3)])
 def test_the_automatic_hammer_keeps_its_time_in_blocks_of_any_size(shaken_s, first_blow_s):
     rate_hz, design = 512, RigDesign(hammer="automatic", damping_ratio=0.02)
