@@ -65,12 +65,13 @@ class Site:
         A machine runs up to 25 % either side of its rated speed.
         """
         gains = 1 + self.rng.choice([-0.02, 0.02], self.rig.design.channel_count)
-        return {
+        state = {
             "temperature_c": self.rng.uniform(10, 30),
             "clamp_warming_k": self.rng.uniform(0, 8),
             "sensor_gains": tuple(gains.tolist()),
-            "speed_rpm": RATED_SPEED_RPM * self.rng.uniform(0.75, 1.25),
         }
+        speed_rpm = RATED_SPEED_RPM * self.rng.uniform(0.75, 1.25)
+        return state | ({"speed_rpm": speed_rpm} if self.rig.design.forcing == "machine" else {})
 
     def on_any_days(self, count, torque_nm=TIGHT_NM):
         """Records, each under conditions of its own."""

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from boltwatch.acquisition.settings import Settings
 from boltwatch.records.errors import BadInputError
@@ -33,6 +33,7 @@ MAX_CRACK_DEPTH_RATIO = 0.6
 """The crack's flexibility is known only to this share of the thickness."""
 MAX_LOST_MASS_RATIO = 0.03
 """A point cannot lose more than the beam around it weighs."""
+_FORCING_RMS = 1.0
 
 
 class SimulatorState(Settings):
@@ -129,7 +130,7 @@ class RigDesign(Settings):
     """Two duralumin beams lapped with three bolts, or one uniform steel beam with no joint."""
     forcing: ForcingKind = "shaker"
     """What moves it. Without a shaker, the responses are accelerometers and have no reference."""
-    forcing_rms: float = Field(default=1.0, ge=0.001, le=100)
+    forcing_rms: float = Field(default=_FORCING_RMS, ge=0.001, le=100)
     """Ambient forces, or the machine's at 1480 rpm, over the structure's mass, in m/s2."""
     seed: int = Field(default=0, ge=0)
     """Fixes the noise, and the drive of the records that the rig makes by itself."""
@@ -161,6 +162,13 @@ class RigDesign(Settings):
     ambient_rms: float | None = Field(default=None, ge=0, le=100)
     """The floor's own white vibration in the band, in m/s2. Unset, 2 % of `forcing_rms`; or on a
     shaker, none unless the rig listens."""
+
+    @model_validator(mode="after")
+    def _check_forcing(self) -> Self:
+        # By its value, since a design that has been stored states every key.
+        if self.has_shaker and self.forcing_rms != _FORCING_RMS:
+            raise ValueError("forcing_rms does nothing on a shaker: set excitation.levels_rms")
+        return self
 
     @property
     def has_shaker(self) -> bool:
@@ -210,6 +218,8 @@ class RigDesign(Settings):
             )
         if state.thermometer_fault != "none" and not self.thermometers:
             raise BadInputError("thermometer_fault needs a thermometer, and this rig has none")
+        if state.speed_rpm != RATED_SPEED_RPM and self.forcing != "machine":
+            raise BadInputError("speed_rpm needs a machine, and this rig has none")
         if state.hammer_blows and self.hammer == "none":
             raise BadInputError("hammer_blows needs a hammer, and this rig has none")
         if state.fault not in self.faults:

@@ -190,14 +190,15 @@ def test_a_simulators_state_lasts_for_as_long_as_its_rig_is_simulated(make_rig):
     [
         ({}, {"sensor_gains": [1, 1.1]}, {"response_channels": 4}),
         ({"hammer": "manual"}, {"hammer_blows": 1}, {}),
+        ({"forcing": "machine"}, {"speed_rpm": 1200}, {"forcing": "ambient"}),
     ],
 )
 def test_a_new_design_keeps_what_fits_it_of_the_simulators_state(make_rig, before, change, after):
     path = f"{RIG}/simulator"
-    bench = make_rig({"device": {"design": before}})
+    bench = make_rig({"device": {"design": before}, "excitation": {"kind": "listen"}})
     first = bench.get(path)
     bench.client.patch(path, json=change | {"torque_nm": 0.3}).raise_for_status()
-    bench = make_rig({"device": {"design": after}})
+    bench = make_rig({"device": {"design": after}, "excitation": {"kind": "listen"}})
     assert bench.get(path) == first | {"torque_nm": 0.3}
     assert bench.client.patch(path, json={"torque_nm": 0.5}).status_code == 200
 

@@ -148,6 +148,7 @@ def test_a_running_rig_takes_time_to_follow_a_change(change, name, after_10_s):
         ({"sensor_gains": (1, 1)}, "4 channel"),
         ({"fault_channel": 0}, "fault_channel must be from 1 to 4"),
         ({"fault": "fallen_accelerometer"}, "needs a shaker"),
+        ({"speed_rpm": 1200}, "speed_rpm needs a machine"),
     ],
 )
 def test_what_this_rig_lacks_is_refused(state, message):
@@ -160,6 +161,7 @@ def test_what_this_rig_lacks_is_refused(state, message):
     [
         ({"device": {"design": {"forcing": "machine"}}}, 'excitation.kind = "listen"'),
         ({"device": {"tachometer": True}, "excitation": LISTEN}, "needs a machine"),
+        ({"device": {"design": {"forcing_rms": 2}}}, "forcing_rms does nothing on a shaker"),
     ],
 )
 def test_settings_that_do_not_fit_the_forcing_are_refused(table, message):
