@@ -24,7 +24,7 @@ MAX_RECORDS = 100_000
 MAX_VALUES_PER_RECORD = 20_000_000
 
 _OUTER_BOLTS = (1, 3)
-_RECORDS_PER_DAY = 24
+_DAY_S, _RECORDS_PER_DAY = 86400, 24
 _BYTES_PER_VALUE = {"tdms": 4, "wav": 4, "npz": 4, "csv": 20, "uff": 21}
 
 
@@ -40,7 +40,7 @@ class DataSetPlan(Settings):
     healthy_from_nm: float = Field(ge=0, le=TIGHT_NM)
     level_rms: tuple[Annotated[float, Field(ge=0.1, le=50)], ...] = Field(min_length=1)
     speed_rpm: tuple[Annotated[float, Field(gt=0, le=MAX_SPEED_RPM)], ...] = ()
-    """A machine takes these in turn, from record to record."""
+    """A machine takes these in turn, each for one record at every level."""
     temperature_swing_k: float = Field(ge=0, le=60)
     patterns: bool
     """Whether each bolt is also loosened alone."""
@@ -75,11 +75,13 @@ def write_data_set(
                 bolt_torques_nm=torques_nm, assembly=assembly, temperature_c=temperature_c
             )
         )
-        speeds_rpm = [plan.speed_rpm[number % len(plan.speed_rpm)]] if plan.speed_rpm else []
+        turn = number // len(plan.level_rms)
+        speeds_rpm = [plan.speed_rpm[turn % len(plan.speed_rpm)]] if plan.speed_rpm else []
         if speeds_rpm:
             rig.adjust(rig.state.changed(speed_rpm=speeds_rpm[0]))
         name = f"records/{number + 1:05}.{plan.file_format}"
         write_record(rig.record(plan.duration_s, level_rms), folder / name)
+        rig.pass_time(_DAY_S / _RECORDS_PER_DAY - plan.duration_s)
         is_healthy = torque_nm >= plan.healthy_from_nm
         rows.append(
             [

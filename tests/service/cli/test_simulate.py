@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from boltwatch.acquisition.backends.simulator.rig import SimulatedRig
+from boltwatch.acquisition.backends.simulator.state import RigDesign, SimulatorState
 from boltwatch.acquisition.files.dispatch import read_record
 from boltwatch.service.cli.main import main
 
@@ -71,6 +73,26 @@ def test_a_set_without_a_shaker_has_accelerometers_and_states_any_speed(
     assert [row.get("speed_rpm") and float(row["speed_rpm"]) for row in rows] == speeds_rpm
     channels = read_record(tmp_path / rows[0]["file"]).channels
     assert [each.unit for each in channels] == ["m/s2"] * 4
+
+
+def test_each_level_is_recorded_at_each_speed(tmp_path):
+    options = "--assemblies 1 --tight-records 2 --loose-records 0 --forcing machine"
+    options += " --level-rms 1 --level-rms 2 --speed-rpm 1200 --speed-rpm 1700"
+    simulate(tmp_path, *options.split())
+    pairs = {(float(row["level [m/s2]"]), float(row["speed_rpm"])) for row in manifest(tmp_path)}
+    assert pairs == {(1, 1200), (2, 1200), (1, 1700), (2, 1700)}
+
+
+def test_gains_drift_for_an_hour_between_records(tmp_path):
+    options = "--assemblies 1 --tight-records 2 --loose-records 0 --temperature-swing-k 0"
+    simulate(tmp_path, *options.split(), "--response-channels", "63", "--format", "npz")
+    rig = SimulatedRig(RigDesign(response_channels=63), 5120, SimulatorState(assembly=1))
+    first, second = (
+        read_record(tmp_path / row["file"]).samples.std(axis=1) / rig.record(0.1).samples.std(1)
+        for row in manifest(tmp_path)
+    )
+    assert first == pytest.approx(1)
+    assert second.std() == pytest.approx(0.01 * np.sqrt(2 / (14 * 24)), rel=0.25)
 
 
 def test_a_folder_in_use_is_left_alone(tmp_path):
