@@ -118,7 +118,8 @@ class Shaker:
 
         # The bilinear rule would warp the armature into the band. So the poles that ring for long
         # are kept exactly, with both zeros, and a short filter makes up the rest of the gain.
-        kept = np.exp((poles if armature < np.pi * sample_rate_hz / 2 else poles[:3]) / sample_rate_hz)
+        armature_rings = armature < np.pi * sample_rate_hz / 2
+        kept = np.exp((poles if armature_rings else poles[:3]) / sample_rate_hz)
         residues = kept ** (len(kept) - 3) * (kept - 1) ** 2 / _gaps(kept)
         self._filter = ModalFilter(kept, residues[None], np.zeros(1))
         self._state = np.zeros(len(kept), dtype=complex)

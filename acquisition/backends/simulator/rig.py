@@ -212,7 +212,7 @@ class SimulatedRig:
         return rms
 
     def _floor(self, sample_count: int) -> Array:
-        """Shape (2, samples): its white acceleration, and the same scaled to its RMS in the band."""
+        """Shape (2, samples): its white acceleration, and that scaled to its RMS in the band."""
         in_band_rms = self.design.ambient_rms
         if in_band_rms is None and not self.design.has_shaker:
             in_band_rms = _FLOOR_OF_FORCING * self.design.forcing_rms

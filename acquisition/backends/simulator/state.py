@@ -165,7 +165,7 @@ class RigDesign(Settings):
 
     @model_validator(mode="after")
     def _check_forcing(self) -> Self:
-        # By its value, since a design that has been stored states every key.
+        # By its value, so that a dump, which states every key, can be read back.
         if self.has_shaker and self.forcing_rms != _FORCING_RMS:
             raise ValueError("forcing_rms does nothing on a shaker: set excitation.levels_rms")
         return self
