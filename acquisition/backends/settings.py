@@ -56,7 +56,7 @@ class EmulatorSettings(Simulation):
     @model_validator(mode="after")
     def _check_sensor_count(self) -> Self:
         design = self.design
-        count = design.channel_count + (design.hammer != "none") + len(design.thermometers)
+        count = design.channel_count + design.has_hammer + len(design.thermometers)
         if count > MAX_SENSORS:
             raise ValueError(
                 f"a cDAQ rig can have {MAX_SENSORS} sensors, and this one has {count} with its "

@@ -93,7 +93,7 @@ class AcquisitionSettings(Settings):
     def hammer(self) -> str | None:
         """The name of the hammer's channel, if there is one."""
         if isinstance(self.device, Simulation):
-            return None if self.device.design.hammer == "none" else HAMMER
+            return HAMMER if self.device.design.has_hammer else None
         return self.device.hammer if isinstance(self.device, NiSettings) else None
 
     @property

@@ -39,7 +39,7 @@ class SimulatorFollower:
         self._link = link
         self._simulator = station.simulator
         self._simulation = simulation
-        self._has_hammer = simulation.design.hammer != "none"
+        self._has_hammer = simulation.design.has_hammer
         self._orders: Orders | None = None
         self._followed: Future[None] = Future()
         self._following = threading.Lock()

@@ -54,7 +54,7 @@ def wired_sensors(design: RigDesign) -> tuple[VibrationSensor, ...]:
 
 def wired_thermometers(design: RigDesign) -> tuple[Thermocouple | Rtd, ...]:
     """In the slots after the sensors': an RTD on the beam, and thermocouples elsewhere."""
-    slot = 2 + math.ceil((design.channel_count + (design.hammer != "none")) / CHANNELS_PER_MODULE)
+    slot = 2 + math.ceil((design.channel_count + design.has_hammer) / CHANNELS_PER_MODULE)
     possible = (
         Thermocouple(name="air", channel=f"{CHASSIS}Mod{slot}/ai0", type="K"),
         Thermocouple(name="clamp", channel=f"{CHASSIS}Mod{slot}/ai1", type="K"),

@@ -188,7 +188,7 @@ class Motion:
         self._microslip: Microslip | None = None
         self._step_sizes = np.zeros(len(self._coordinates))
         self._step_done = 0
-        self._takes_forces = design.hammer != "none"
+        self._takes_forces = design.has_hammer
 
     def tune(self, state: SimulatorState, level_rms: float) -> None:
         """Take on the modes of this state and level, keeping the present motion."""

@@ -78,7 +78,7 @@ class SimulatedRig:
         self._sensors = Sensors(design, nominal_rms)
         self.channels = self._sensors.channels
         self._hammer = None
-        if design.hammer != "none":
+        if design.has_hammer:
             self._hammer = Hammer.for_structure(
                 design,
                 nominal.lowest(self._band_modes),

@@ -175,6 +175,10 @@ class RigDesign(Settings):
         return self.forcing == "shaker"
 
     @property
+    def has_hammer(self) -> bool:
+        return self.hammer != "none"
+
+    @property
     def channel_count(self) -> int:
         """The responses, and on a shaker the base."""
         return self.response_channels + self.has_shaker
@@ -220,7 +224,7 @@ class RigDesign(Settings):
             raise BadInputError("thermometer_fault needs a thermometer, and this rig has none")
         if state.speed_rpm != RATED_SPEED_RPM and self.forcing != "machine":
             raise BadInputError("speed_rpm needs a machine, and this rig has none")
-        if state.hammer_blows and self.hammer == "none":
+        if state.hammer_blows and not self.has_hammer:
             raise BadInputError("hammer_blows needs a hammer, and this rig has none")
         if state.fault not in self.faults:
             raise BadInputError(f"the fault {state.fault} needs a shaker, and this rig has none")
