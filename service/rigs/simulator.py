@@ -1,4 +1,4 @@
-"""A simulated rig's controls. Its worker asks for their state whenever its orders change."""
+"""A simulated rig's controls. Its worker asks for their state, and follows it."""
 
 from contextlib import suppress
 from dataclasses import dataclass
